@@ -1,0 +1,24 @@
+/* Seeded hashing. A table that holds users' keys takes a fresh seed, so none can be chosen to
+ * clash. */
+#ifndef WEIR_BASE_HASH_H
+#define WEIR_BASE_HASH_H
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+__extension__ typedef unsigned __int128 Uint128;
+__extension__ typedef __int128 Int128;
+
+uint64_t hash_new_seed(void);
+
+uint64_t hash_text(Text text, uint64_t seed);
+
+/* Both halves of a wide product, folded: every bit of the word reaches every bit of the hash. */
+static inline uint64_t hash_word(uint64_t word, uint64_t seed) {
+  Uint128 product = (Uint128)(word ^ seed) * 0x9E3779B97F4A7C15U;
+  product = (Uint128)((uint64_t)product ^ (uint64_t)(product >> 64)) * 0xD6E8FEB86659FD93U;
+  return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+#endif

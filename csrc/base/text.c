@@ -1,0 +1,65 @@
+#include "base/text.h"
+
+#include <stdio.h>
+
+#include "base/utf8.h"
+
+int text_compare(Text a, Text b) {
+  size_t shared = a.length < b.length ? a.length : b.length;
+  int order = shared == 0 ? 0 : memcmp(a.bytes, b.bytes, shared);
+  return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+/* Covers the letters whose two cases are equally long in UTF-8. */
+static uint32_t lower_case(uint32_t letter) {
+  static const struct {
+    uint32_t first, last, stride, offset;
+  } capitals[] = {
+      {'A', 'Z', 1, 32},     {0xC0, 0xD6, 1, 32},   {0xD8, 0xDE, 1, 32},   {0x100, 0x12E, 2, 1},
+      {0x132, 0x136, 2, 1},  {0x139, 0x147, 2, 1},  {0x14A, 0x176, 2, 1},  {0x179, 0x17D, 2, 1},
+      {0x391, 0x3AB, 1, 32}, {0x400, 0x40F, 1, 80}, {0x410, 0x42F, 1, 32},
+  };
+  for (size_t i = 0; i < sizeof capitals / sizeof *capitals && letter >= capitals[i].first; i++) {
+    if (letter <= capitals[i].last && (letter - capitals[i].first) % capitals[i].stride == 0)
+      return letter + capitals[i].offset;
+  }
+  return letter;
+}
+
+bool text_equal_in_any_case(Text a, Text b) {
+  if (a.length != b.length)
+    return false;
+  for (size_t at = 0; at < a.length;) {
+    uint32_t left = 0, right = 0;
+    size_t width = utf8_decode(a.bytes + at, a.length - at, &left);
+    if (width == 0 || utf8_decode(b.bytes + at, b.length - at, &right) != width)
+      return text_equal(a, b);
+    if (left != right && lower_case(left) != lower_case(right))
+      return false;
+    at += width;
+  }
+  return true;
+}
+
+static bool is_control(uint32_t point) {
+  return point < ' ' || (point >= 0x7F && point < 0xA0);
+}
+
+Excerpt text_excerpt(Text text) {
+  Excerpt excerpt = {"\""};
+  const size_t room = sizeof excerpt.string - sizeof "\\xFF...\"";
+  size_t at = 0, used = 1;
+  while (at < text.length && used <= room) {
+    uint32_t point = 0;
+    size_t width = utf8_decode(text.bytes + at, text.length - at, &point);
+    if (width == 0 || is_control(point)) {
+      used += (size_t)sprintf(excerpt.string + used, "\\x%02X", (unsigned char)text.bytes[at++]);
+    } else {
+      memcpy(excerpt.string + used, text.bytes + at, width);
+      used += width;
+      at += width;
+    }
+  }
+  (void)sprintf(excerpt.string + used, "%s\"", at < text.length ? "..." : "");
+  return excerpt;
+}

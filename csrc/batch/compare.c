@@ -1,0 +1,145 @@
+#include "batch/compare.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+#include "batch/shape.h"
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static size_t present_cells(const Record *record) {
+  size_t count = 0;
+  for (uint32_t i = 0; i < record->shape->count; i++)
+    count += record->cells[i].type != VALUE_NIL;
+  return count;
+}
+
+/* The type that decides how a value compares. An empty record counts as an empty array. */
+static int family(Value value) {
+  if (value_is_missing(value))
+    return VALUE_OPAQUE + 1;
+  if (value.type == VALUE_RECORD && present_cells(value.as.record) == 0)
+    return VALUE_ARRAY;
+  return value.type == VALUE_FLOAT ? VALUE_INTEGER : value.type;
+}
+
+static int compare_integer_with_float(int64_t integer, double real) {
+  if (isnan(real) || real >= 0x1p63)
+    return -1;
+  if (real < -0x1p63)
+    return 1;
+  int64_t whole = (int64_t)real;
+  return integer != whole ? ORDER(integer, whole) : ORDER((double)whole, real);
+}
+
+static int compare_numbers(Value a, Value b) {
+  if (a.type == VALUE_INTEGER)
+    return b.type == VALUE_INTEGER ? ORDER(a.as.integer, b.as.integer)
+                                   : compare_integer_with_float(a.as.integer, b.as.real);
+  if (b.type == VALUE_INTEGER)
+    return -compare_integer_with_float(b.as.integer, a.as.real);
+  if (isnan(a.as.real) || isnan(b.as.real))
+    return ORDER(isnan(a.as.real) != 0, isnan(b.as.real) != 0);
+  return ORDER(a.as.real, b.as.real);
+}
+
+static int compare_arrays(Value a, Value b) {
+  for (uint32_t i = 0; i < a.length && i < b.length; i++) {
+    int order = value_compare(a.as.items[i], b.as.items[i]);
+    if (order != 0)
+      return order;
+  }
+  return ORDER(a.length, b.length);
+}
+
+/* Moves `*rank` to the next present field in the order of keys, and returns it or -1. */
+static int next_in_key_order(const Record *record, uint32_t *rank) {
+  while (*rank < record->shape->count) {
+    uint32_t field = record->shape->by_key[(*rank)++];
+    if (record->cells[field].type != VALUE_NIL)
+      return (int)field;
+  }
+  return -1;
+}
+
+static int compare_records(const Record *a, const Record *b) {
+  for (uint32_t a_rank = 0, b_rank = 0;;) {
+    int i = next_in_key_order(a, &a_rank), j = next_in_key_order(b, &b_rank);
+    if (i < 0 || j < 0)
+      return ORDER(i, j);
+    int order = value_compare(a->shape->fields[i].key, b->shape->fields[j].key);
+    if (order == 0)
+      order = value_compare(a->cells[i], b->cells[j]);
+    if (order != 0)
+      return order;
+  }
+}
+
+int value_compare(Value a, Value b) {
+  int type = family(a), other = family(b);
+  if (type != other)
+    return ORDER(type, other);
+  switch (type) {
+  case VALUE_BOOLEAN:
+    return ORDER(a.as.boolean, b.as.boolean);
+  case VALUE_INTEGER:
+    return compare_numbers(a, b);
+  case VALUE_TEXT:
+    return text_compare(value_as_text(a), value_as_text(b));
+  case VALUE_ARRAY:
+    return compare_arrays(a, b);
+  case VALUE_RECORD:
+    return compare_records(a.as.record, b.as.record);
+  case VALUE_OPAQUE:
+    return ORDER((uintptr_t)a.as.address, (uintptr_t)b.as.address);
+  default:
+    return 0;
+  }
+}
+
+bool value_equal(Value a, Value b) {
+  if (a.type == VALUE_TEXT && b.type == VALUE_TEXT)
+    return text_equal(value_as_text(a), value_as_text(b));
+  if (a.type == VALUE_INTEGER && b.type == VALUE_INTEGER)
+    return a.as.integer == b.as.integer;
+  return value_compare(a, b) == 0;
+}
+
+static uint64_t hash_array(Value array, uint64_t seed) {
+  uint64_t hash = hash_word(VALUE_ARRAY, ~seed);
+  for (uint32_t i = 0; i < array.length; i++)
+    hash = hash_word(value_hash(array.as.items[i], seed), hash);
+  return hash;
+}
+
+/* A sum, so that the order of the fields does not matter. */
+static uint64_t hash_record(const Record *record, uint64_t seed) {
+  uint64_t hash = hash_word(VALUE_ARRAY, ~seed);
+  for (uint32_t i = 0; i < record->shape->count; i++) {
+    if (record->cells[i].type != VALUE_NIL)
+      hash += value_hash(record->cells[i], value_hash(record->shape->fields[i].key, seed));
+  }
+  return hash;
+}
+
+uint64_t value_hash(Value value, uint64_t seed) {
+  value = value_as_key(value);
+  switch (value.type) {
+  case VALUE_BOOLEAN:
+    return hash_word(value.as.boolean, seed + VALUE_BOOLEAN);
+  case VALUE_INTEGER:
+    return hash_word((uint64_t)value.as.integer, seed);
+  case VALUE_FLOAT:
+    return hash_word(isnan(value.as.real) ? 0 : (uint64_t)value.as.integer, ~seed);
+  case VALUE_TEXT:
+    return hash_text(value_as_text(value), seed);
+  case VALUE_ARRAY:
+    return hash_array(value, seed);
+  case VALUE_RECORD:
+    return hash_record(value.as.record, seed);
+  case VALUE_OPAQUE:
+    return hash_word((uintptr_t)value.as.address, seed);
+  default:
+    return hash_word(VALUE_NULL, ~seed);
+  }
+}

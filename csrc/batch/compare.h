@@ -1,0 +1,28 @@
+/*
+ * Values as keys. 1 equals 1.0 but not "1", NaN equals itself, nil equals null, and tables are
+ * equal by content, whatever the order of their columns. Equality, hash and order agree.
+ */
+#ifndef WEIR_BATCH_COMPARE_H
+#define WEIR_BATCH_COMPARE_H
+
+#include "batch/value.h"
+
+/* A float that is exactly an integer becomes that integer, as in a Lua table. */
+static inline Value value_as_key(Value value) {
+  if (value.type == VALUE_FLOAT && value.as.real >= -0x1p63 && value.as.real < 0x1p63 &&
+      (double)(int64_t)value.as.real == value.as.real)
+    return value_integer((int64_t)value.as.real);
+  return value;
+}
+
+bool value_equal(Value a, Value b);
+
+uint64_t value_hash(Value value, uint64_t seed);
+
+/*
+ * A total order: booleans, numbers (exactly, NaN last), text (by bytes), arrays, records, opaque
+ * values, then null. Returns a negative number, zero or a positive one.
+ */
+int value_compare(Value a, Value b);
+
+#endif

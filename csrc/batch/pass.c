@@ -1,0 +1,47 @@
+#include "batch/pass.h"
+
+/* The lanes of `*selection` whose mark is `wanted`. */
+static bool narrow(Selection *selection, const bool *marks, bool wanted, Arena *arena) {
+  Lane *lanes = ARENA_NEW(arena, Lane, selection->count);
+  if (lanes == NULL)
+    return false;
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < selection->count; i++) {
+    if (marks[selection->lanes[i]] == wanted)
+      lanes[count++] = selection->lanes[i];
+  }
+  *selection = (Selection){lanes, count};
+  return true;
+}
+
+static bool set_exits_apart(Pass *pass, Selection *survivors, size_t count, const Exits *exits,
+                            Arena *arena) {
+  bool exited[BATCH_LANES] = {false};
+  for (uint32_t i = 0; i < exits->count; i++)
+    exited[exits->lanes[i]] = true;
+  for (size_t i = 0; i < count; i++) {
+    if (!narrow(&survivors[i], exited, false, arena))
+      return false;
+  }
+  return narrow(&pass->exits, exited, true, arena);
+}
+
+bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
+              Arena *arena) {
+  Selection *survivors = ARENA_NEW(arena, Selection, count);
+  if (survivors == NULL)
+    return false;
+  *pass = (Pass){.output = *input, .exits = input->selection, .survivors = survivors};
+  Exits exits;
+  exits.count = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (pass->output.selection.count > 0 &&
+        !kernels[i]->run(kernels[i], &pass->output, &exits, arena))
+      return false;
+    survivors[i] = pass->output.selection;
+  }
+  if (exits.count > 0)
+    return set_exits_apart(pass, survivors, count, &exits, arena);
+  pass->exits.count = 0;
+  return true;
+}

@@ -1,0 +1,177 @@
+#include "batch/shape.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "batch/compare.h"
+
+/* A signature is a header, then each field's mark followed by the bytes of its key. */
+typedef struct SignatureHeader {
+  uint32_t declared;
+  uint16_t kind;
+  uint16_t complete;
+} SignatureHeader;
+
+typedef struct FieldMark {
+  uint32_t length;
+  uint16_t type;
+  uint16_t untyped;
+} FieldMark;
+
+static Text key_bytes(const Value *key) {
+  if (key->type == VALUE_TEXT)
+    return value_as_text(*key);
+  return (Text){(const char *)&key->as, key->type == VALUE_BOOLEAN ? sizeof(bool) : sizeof key->as};
+}
+
+size_t shape_size(const Shape *draft) {
+  size_t size = sizeof(Shape) + sizeof(SignatureHeader);
+  for (uint32_t i = 0; i < draft->count; i++)
+    size += sizeof(Field) + sizeof(uint32_t) + sizeof(FieldMark) +
+            key_bytes(&draft->fields[i].key).length;
+  return size;
+}
+
+static char *put(char *at, const void *bytes, size_t length) {
+  if (length > 0)
+    memcpy(at, bytes, length);
+  return at + length;
+}
+
+/* Also points the text keys of `fields` into the signature, which saves a second copy of them. */
+static Text write_signature(char *start, const Shape *draft, Field *fields) {
+  SignatureHeader header = {draft->declared, (uint16_t)draft->kind, draft->complete};
+  char *at = put(start, &header, sizeof header);
+  for (uint32_t i = 0; i < draft->count; i++) {
+    fields[i] = draft->fields[i];
+    Text key = key_bytes(&draft->fields[i].key);
+    FieldMark mark = {(uint32_t)key.length, fields[i].key.type, fields[i].untyped};
+    at = put(at, &mark, sizeof mark);
+    if (fields[i].key.type == VALUE_TEXT)
+      fields[i].key.as.bytes = at;
+    at = put(at, key.bytes, key.length);
+  }
+  return (Text){start, (size_t)(at - start)};
+}
+
+static void sift_down(uint32_t *heap, uint32_t at, uint32_t count, const Field *fields) {
+  uint32_t sinking = heap[at];
+  for (uint32_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+    if (child + 1 < count &&
+        value_compare(fields[heap[child]].key, fields[heap[child + 1]].key) < 0)
+      child++;
+    if (value_compare(fields[sinking].key, fields[heap[child]].key) >= 0)
+      break;
+    heap[at] = heap[child];
+  }
+  heap[at] = sinking;
+}
+
+/* A heapsort, since qsort takes no context and may allocate. */
+static void rank_fields(uint32_t *by_key, const Shape *shape) {
+  for (uint32_t i = 0; i < shape->count; i++)
+    by_key[i] = i;
+  if (shape->declared == 0)
+    return;
+  for (uint32_t i = shape->count / 2; i-- > 0;)
+    sift_down(by_key, i, shape->count, shape->fields);
+  for (uint32_t end = shape->count; end-- > 1;) {
+    uint32_t greatest = by_key[0];
+    by_key[0] = by_key[end];
+    by_key[end] = greatest;
+    sift_down(by_key, 0, end, shape->fields);
+  }
+}
+
+const Shape *shape_place(void *memory, const Shape *draft) {
+  Shape *shape = memory;
+  Field *fields = (Field *)(shape + 1);
+  uint32_t *by_key = (uint32_t *)(fields + draft->count);
+  *shape = *draft;
+  shape->fields = fields;
+  shape->by_key = by_key;
+  shape->signature = write_signature((char *)(by_key + draft->count), draft, fields);
+  shape->hash = hash_text(shape->signature, 0);
+  if (draft->by_key != NULL && text_equal(draft->signature, shape->signature))
+    memcpy(by_key, draft->by_key, draft->count * sizeof *by_key);
+  else
+    rank_fields(by_key, shape);
+  return shape;
+}
+
+const Shape *shape_new(Arena *arena, const Shape *draft) {
+  void *memory = arena_alloc(arena, shape_size(draft));
+  return memory == NULL ? NULL : shape_place(memory, draft);
+}
+
+/* Up to this width a scan, which mostly compares lengths, beats a binary search. */
+enum { NARROW_SHAPE = 16 };
+
+int shape_find_exact(const Shape *shape, Value key) {
+  if (key.type == VALUE_TEXT && shape->count <= NARROW_SHAPE) {
+    for (uint32_t i = 0; i < shape->count; i++) {
+      Value name = shape->fields[i].key;
+      if (name.type == VALUE_TEXT && text_equal(value_as_text(name), value_as_text(key)))
+        return (int)i;
+    }
+    return -1;
+  }
+  for (uint32_t low = 0, high = shape->count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    int order = value_compare(shape->fields[shape->by_key[middle]].key, key);
+    if (order == 0)
+      return (int)shape->by_key[middle];
+    if (order < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return -1;
+}
+
+/* A name that matches two columns matches neither. */
+static int find_in_any_case(const Shape *shape, Text name) {
+  int found = -1;
+  for (uint32_t i = 0; i < shape->declared; i++) {
+    Value key = shape->fields[i].key;
+    if (key.type == VALUE_TEXT && text_equal_in_any_case(value_as_text(key), name)) {
+      if (found >= 0)
+        return -1;
+      found = (int)i;
+    }
+  }
+  return found;
+}
+
+int shape_find(const Shape *shape, Value key) {
+  int field = shape_find_exact(shape, key);
+  if (field < 0 && shape->kind == SHAPE_ROW && key.type == VALUE_TEXT)
+    return find_in_any_case(shape, value_as_text(key));
+  return field;
+}
+
+static int compare_fields(const void *a, const void *b) {
+  return value_compare(((const Field *)a)->key, ((const Field *)b)->key);
+}
+
+void shape_sort_fields(Field *fields, size_t count) {
+  if (count > 1)
+    qsort(fields, count, sizeof *fields, compare_fields);
+}
+
+const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, size_t count) {
+  Field *fields = ARENA_NEW(arena, Field, shape->count + count);
+  if (fields == NULL)
+    return NULL;
+  Shape draft = *shape;
+  memcpy(fields, shape->fields, shape->count * sizeof *fields);
+  for (size_t i = 0; i < count; i++) {
+    if (shape_find(shape, keys[i]) < 0)
+      fields[draft.count++] = (Field){.key = value_as_key(keys[i])};
+  }
+  if (draft.count == shape->count)
+    return shape;
+  shape_sort_fields(fields + draft.declared, draft.count - draft.declared);
+  draft.fields = fields;
+  return shape_new(arena, &draft);
+}

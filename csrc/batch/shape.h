@@ -1,0 +1,61 @@
+/*
+ * The keys of a table, in the order in which `pairs` and the writers give them: first the declared
+ * ones, which a row's metatable keeps, then those that a script added, sorted. Shapes never change,
+ * and live in the arena of whoever made them, so compare them with shape_equal, not by address.
+ */
+#ifndef WEIR_BATCH_SHAPE_H
+#define WEIR_BATCH_SHAPE_H
+
+#include "batch/value.h"
+
+typedef enum ShapeKind {
+  SHAPE_PLAIN,  /* a table with no metatable: it declares nothing */
+  SHAPE_OBJECT, /* keeps its order: a nested JSON object */
+  SHAPE_ROW,    /* keeps its order, and a declared name answers in any letter case */
+  SHAPE_ARRAY,  /* a row with the keys 1, 2, ...: CSV without a header */
+} ShapeKind;
+
+typedef struct Field {
+  Value key;    /* text, a number or a boolean; no two of a shape are equal */
+  bool untyped; /* a CSV column that is text only because `types` does not name it */
+} Field;
+
+struct Shape {
+  ShapeKind kind;
+  bool complete; /* the declared fields are all the columns of their source, as with a header */
+  uint32_t count;
+  uint32_t declared;
+  const Field *fields;
+  /* shape_new works out the rest */
+  const uint32_t *by_key; /* the fields' numbers in the order of their keys */
+  Text signature;         /* equal for equal shapes, and only for them */
+  uint64_t hash;          /* of the signature */
+};
+
+/* Finishes a draft, or copies a shape: the result stands on `arena` alone. NULL without memory. */
+const Shape *shape_new(Arena *arena, const Shape *draft);
+
+/* The bytes that shape_place needs for this draft. */
+size_t shape_size(const Shape *draft);
+
+/* As shape_new, in shape_size(draft) bytes of the caller's. */
+const Shape *shape_place(void *memory, const Shape *draft);
+
+static inline bool shape_equal(const Shape *a, const Shape *b) {
+  return a == b || (a->hash == b->hash && text_equal(a->signature, b->signature));
+}
+
+/* The number of the field with this very key, or -1. */
+int shape_find_exact(const Shape *shape, Value key);
+
+/* The field that `row[key]` reads and writes, or -1: in a row, also the one that matches in another
+ * case. */
+int shape_find(const Shape *shape, Value key);
+
+/* Sorts fields into the order of added ones. */
+void shape_sort_fields(Field *fields, size_t count);
+
+/* The shape after `row[key] = ...` for each of `keys`, which differ. NULL without memory. */
+const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, size_t count);
+
+#endif

@@ -1,0 +1,70 @@
+#include "batch/value.h"
+
+#include "batch/compare.h"
+#include "batch/shape.h"
+
+const char *value_describe_type(Value value) {
+  static const char *const names[] = {
+      [VALUE_NIL] = "nil",          [VALUE_NULL] = "null",      [VALUE_BOOLEAN] = "a boolean",
+      [VALUE_INTEGER] = "a number", [VALUE_FLOAT] = "a number", [VALUE_TEXT] = "text",
+      [VALUE_ARRAY] = "a table",    [VALUE_RECORD] = "a table", [VALUE_OPAQUE] = "a Lua object",
+  };
+  return names[value.type];
+}
+
+Record *record_new(Arena *arena, const Shape *shape) {
+  Record *record = arena_alloc(arena, sizeof *record + shape->count * sizeof(Value));
+  if (record != NULL)
+    record->shape = shape;
+  return record;
+}
+
+Value value_get(Value table, Value key) {
+  if (table.type == VALUE_RECORD) {
+    int field = shape_find(table.as.record->shape, key);
+    return field < 0 ? value_nil() : table.as.record->cells[field];
+  }
+  key = value_as_key(key);
+  bool inside = key.type == VALUE_INTEGER && key.as.integer >= 1 && key.as.integer <= table.length;
+  return inside ? table.as.items[key.as.integer - 1] : value_nil();
+}
+
+static bool copy_all(Value *copies, const Value *values, size_t count, Arena *arena) {
+  for (size_t i = 0; i < count; i++) {
+    copies[i] = values[i];
+    if (!value_copy(&copies[i], arena))
+      return false;
+  }
+  return true;
+}
+
+static bool copy_array(Value *value, Arena *arena) {
+  Value *items = ARENA_NEW(arena, Value, value->length);
+  if (items == NULL || !copy_all(items, value->as.items, value->length, arena))
+    return false;
+  value->as.items = items;
+  return true;
+}
+
+static bool copy_record(Value *value, Arena *arena) {
+  const Shape *shape = shape_new(arena, value->as.record->shape);
+  Record *record = shape == NULL ? NULL : record_new(arena, shape);
+  if (record == NULL || !copy_all(record->cells, value->as.record->cells, shape->count, arena))
+    return false;
+  value->as.record = record;
+  return true;
+}
+
+bool value_copy(Value *value, Arena *arena) {
+  switch (value->type) {
+  case VALUE_TEXT:
+    value->as.bytes = arena_copy(arena, value->as.bytes, value->length);
+    return value->as.bytes != NULL;
+  case VALUE_ARRAY:
+    return copy_array(value, arena);
+  case VALUE_RECORD:
+    return copy_record(value, arena);
+  default:
+    return true;
+  }
+}

@@ -1,0 +1,49 @@
+/* Bytes to batches. A decoder knows one format, and nothing of where the bytes come from. */
+#ifndef WEIR_FORMAT_DECODER_H
+#define WEIR_FORMAT_DECODER_H
+
+#include "base/problem.h"
+#include "batch/batch.h"
+
+/* This many bytes past the end of any input can be read, so that scanners need no tail loop. */
+enum { DECODER_PADDING = 64 };
+
+typedef enum DecodeStatus {
+  DECODE_BATCH,   /* `batch` holds one or more items */
+  DECODE_BAD_ROW, /* `problem` is about one row, which was consumed; decoding can go on */
+  DECODE_MORE,    /* no whole item is left: append bytes to the rest, or stop if it was the last */
+  DECODE_FAILED,  /* `problem` says why decoding cannot go on */
+} DecodeStatus;
+
+/* Lines count from 0 at the start of the input, in `batch.origin.lines` and in `problem.line`. */
+typedef struct Decoded {
+  size_t consumed; /* bytes that must not be offered again, under any status */
+  int64_t lines;   /* line ends among them */
+  Batch batch;     /* stands on the input and the arena, and on nothing that decoding changes */
+  Problem problem;
+} Decoded;
+
+typedef struct Decoder Decoder;
+
+typedef struct DecoderClass {
+  /*
+   * Decodes from the front of `input`, which it does not change; `last` says that no bytes follow.
+   * The items before a bad row come first, as a batch of their own. Results never depend on how
+   * the bytes were cut, nor does the time grow faster than their number.
+   */
+  DecodeStatus (*decode)(Decoder *decoder, Text input, bool last, Arena *arena, Decoded *decoded);
+  /*
+   * A decoder for another thread, which goes on from the start of any later row; NULL while this
+   * one has yet to read its header, or without memory. The member is NULL if the format cannot be
+   * cut at line ends. Every batch and problem of the copy is one that the original would give.
+   */
+  Decoder *(*clone)(const Decoder *decoder);
+  void (*free)(Decoder *decoder);
+} DecoderClass;
+
+/* The first member of each format's own struct. */
+struct Decoder {
+  const DecoderClass *class;
+};
+
+#endif

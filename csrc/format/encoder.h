@@ -1,0 +1,32 @@
+/* Batches to bytes. An encoder knows one format, and nothing of where the bytes go. */
+#ifndef WEIR_FORMAT_ENCODER_H
+#define WEIR_FORMAT_ENCODER_H
+
+#include "base/buffer.h"
+#include "base/problem.h"
+#include "batch/batch.h"
+
+typedef struct Encoder Encoder;
+
+typedef struct EncoderClass {
+  /*
+   * Appends the selected items, after whatever must open the file. Returns how many it wrote,
+   * each whole; if that is not all, `problem` says what is wrong with the next.
+   */
+  uint32_t (*encode)(Encoder *encoder, const Batch *batch, Buffer *bytes, Problem *problem);
+  /* Appends whatever must close the file, even one with no items. The member may be NULL. */
+  void (*finish)(Encoder *encoder, Buffer *bytes);
+  /*
+   * An encoder for another thread, which gives later items the bytes that this one would; NULL
+   * until this one has written an item, or without memory. The member may be NULL.
+   */
+  Encoder *(*clone)(const Encoder *encoder);
+  void (*free)(Encoder *encoder);
+} EncoderClass;
+
+/* The first member of each format's own struct. */
+struct Encoder {
+  const EncoderClass *class;
+};
+
+#endif
