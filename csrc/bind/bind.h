@@ -1,0 +1,17 @@
+/* Each of these adds one area's functions and stage classes to `weir.core`, which is at the top. */
+#ifndef WEIR_BIND_BIND_H
+#define WEIR_BIND_BIND_H
+
+#include <lua.h>
+
+void bind_values(lua_State *L);
+void bind_streams(lua_State *L);
+void bind_lifting(lua_State *L);
+void bind_relations(lua_State *L);
+void bind_readers(lua_State *L);
+void bind_writers(lua_State *L);
+void bind_json(lua_State *L);
+
+__attribute__((visibility("default"))) int luaopen_weir_core(lua_State *L);
+
+#endif

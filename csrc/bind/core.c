@@ -1,0 +1,16 @@
+#include <lauxlib.h>
+
+#include "bind/bind.h"
+
+int luaopen_weir_core(lua_State *L) {
+  luaL_checkversion(L);
+  lua_newtable(L);
+  bind_values(L);
+  bind_streams(L);
+  bind_lifting(L);
+  bind_relations(L);
+  bind_readers(L);
+  bind_writers(L);
+  bind_json(L);
+  return 1;
+}

@@ -1,0 +1,37 @@
+#include <lauxlib.h>
+
+#include "bind/bind.h"
+#include "value/builtin.h"
+#include "value/error.h"
+#include "value/read.h"
+#include "value/row.h"
+
+static int is_sequence(lua_State *L) {
+  lua_pushboolean(L, lua_istable(L, 1) && table_is_sequence(L, 1));
+  return 1;
+}
+
+/* Whether the table is a row that has all the columns of its source, and none by this name. */
+static int lacks_column(lua_State *L) {
+  const Shape *shape = row_shape(L, 1);
+  lua_pushboolean(L, shape != NULL && shape->complete &&
+                         shape_find(shape, value_read_scalar(L, 2)) < 0);
+  return 1;
+}
+
+void bind_values(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"coalesce", builtin_coalesce},
+      {"is_sequence", is_sequence},
+      {"lacks_column", lacks_column},
+      {NULL, NULL},
+  };
+  row_open(L);
+  luaL_setfuncs(L, functions, 0);
+  lua_pushlightuserdata(L, NULL);
+  lua_setfield(L, -2, "null");
+  luaL_newmetatable(L, ERROR_METATABLE);
+  lua_setfield(L, -2, "Error");
+  luaL_getmetatable(L, ARRAY_METATABLE);
+  lua_setfield(L, -2, "Array");
+}

@@ -1,0 +1,92 @@
+/*
+ * Stages that fold items with `call(accumulator, item)`, from the node's `accumulator`. That stays
+ * in the node, where a reducible source reads and writes it.
+ *   scan: gives each running value
+ *   reduce: ends with the last, or with a value wrapped by weir.reduced
+ */
+#include <lauxlib.h>
+
+#include "stream/stages.h"
+
+enum { SLOT_CALL = SLOT_OWN, SLOT_NAME };
+
+static void open_fold(Stage *stage, lua_State *L, int node) {
+  lua_getfield(L, node, "call");
+  stage_keep(stage, L, SLOT_CALL);
+  lua_pushliteral(L, "accumulator");
+  stage_keep(stage, L, SLOT_NAME);
+}
+
+static void push_accumulator(const Stage *stage, lua_State *L) {
+  stage_push(stage, L, SLOT_NODE);
+  stage_push(stage, L, SLOT_NAME);
+  lua_rawget(L, -2);
+  lua_remove(L, -2);
+}
+
+/* Leaves the new accumulator at the top. */
+static void set_accumulator(const Stage *stage, lua_State *L) {
+  stage_push(stage, L, SLOT_NODE);
+  stage_push(stage, L, SLOT_NAME);
+  lua_pushvalue(L, -3);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+static Move fold(Stage *stage, lua_State *L, Handler then) {
+  stage_push(stage, L, SLOT_CALL);
+  push_accumulator(stage, L);
+  lua_pushvalue(L, STAGE_ITEM);
+  return stage_call(stage, 2, 1, then, stage_reject);
+}
+
+static Move give_running_value(Stage *stage, lua_State *L) {
+  if (lua_isnil(L, -1)) {
+    lua_pushliteral(L, "the function returned nil, which is not an item");
+    return stage_reject(stage, L);
+  }
+  set_accumulator(stage, L);
+  return stage_give_item(stage, L);
+}
+
+static Move scan_item(Stage *stage, lua_State *L) {
+  return fold(stage, L, give_running_value);
+}
+
+const StageClass scan_stage = {
+    .name = "scan", .size = sizeof(Stage), .open = open_fold, .item = scan_item};
+
+/* Replaces the value at the top with the one that it wraps, if it is reduced. */
+static bool unwrap_reduced(lua_State *L) {
+  if (!lua_getmetatable(L, -1))
+    return false;
+  luaL_getmetatable(L, REDUCED_METATABLE);
+  bool is_reduced = lua_rawequal(L, -1, -2);
+  lua_pop(L, 2);
+  if (is_reduced)
+    lua_getfield(L, -1, "value");
+  return is_reduced;
+}
+
+static Move accumulate(Stage *stage, lua_State *L) {
+  bool stop = unwrap_reduced(L);
+  set_accumulator(stage, L);
+  return stop ? MOVE_END : MOVE_PULL;
+}
+
+static Move reduce_item(Stage *stage, lua_State *L) {
+  return fold(stage, L, accumulate);
+}
+
+static Move finish_reduce(Stage *stage, lua_State *L) {
+  if (stage->failed)
+    return MOVE_PULL;
+  push_accumulator(stage, L);
+  return MOVE_END;
+}
+
+const StageClass reduce_stage = {.name = "reduce",
+                                 .size = sizeof(Stage),
+                                 .open = open_fold,
+                                 .item = reduce_item,
+                                 .finish = finish_reduce};

@@ -1,0 +1,22 @@
+/* weir's errors: tables with a code, a message and a place. lua/weir/errors.lua gives their text.
+ */
+#ifndef WEIR_VALUE_ERROR_H
+#define WEIR_VALUE_ERROR_H
+
+#include <lua.h>
+
+#include "base/problem.h"
+
+#define ERROR_METATABLE "weir.error"
+
+void error_push(lua_State *L, const Problem *problem);
+
+/* These do not return; the type allows `return error_raise(...)`. */
+int error_raise(lua_State *L, const Problem *problem);
+int error_raise_no_memory(lua_State *L);
+int error_raise_usage(lua_State *L, const char *message);
+
+/* Whether the value at `index` is one of weir's errors, with this code. */
+bool error_has_code(lua_State *L, int index, const char *code);
+
+#endif

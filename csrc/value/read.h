@@ -1,0 +1,38 @@
+/*
+ * Lua values into C. Tables are read raw, so no Lua code runs. Text is borrowed from Lua's
+ * strings: a value lasts while the Lua value is alive and unchanged, or else needs value_copy.
+ */
+#ifndef WEIR_VALUE_READ_H
+#define WEIR_VALUE_READ_H
+
+#include <lua.h>
+
+#include "base/problem.h"
+#include "value/push.h"
+
+typedef struct Reading {
+  Arena *arena;
+  Problem *problem;
+  int anchors;  /* gains each opaque value (see push.h); with NO_ANCHORS they are refused */
+  bool shallow; /* tables inside the outermost one are opaque, so they keep their identity */
+} Reading;
+
+/* Refuses nesting past VALUE_MAX_DEPTH, and so cycles, and keys that are not scalars. */
+bool value_read(lua_State *L, int index, const Reading *reading, Value *value);
+
+/* Gives a table, a function or a userdata as an opaque value that nothing anchors. */
+Value value_read_scalar(lua_State *L, int index);
+
+/* Whether the keys of the table at `index` are 1 to n; true of an empty table. */
+bool table_is_sequence(lua_State *L, int index);
+
+static inline bool is_null(lua_State *L, int index) {
+  return lua_islightuserdata(L, index) && lua_touserdata(L, index) == NULL;
+}
+
+/* What a predicate means by the result at `index`: nil, false and null say no. */
+static inline bool says_yes(lua_State *L, int index) {
+  return lua_toboolean(L, index) && !is_null(L, index);
+}
+
+#endif

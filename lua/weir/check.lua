@@ -1,0 +1,152 @@
+-- Checks of arguments and options. Each takes the name of the function that was called, the name
+-- of the argument and its value, and returns the value or raises a `usage` error.
+
+local core = require "weir.core"
+local errors = require "weir.errors"
+
+local check = {}
+
+---@alias weir.private.Check fun(caller: string, name: string, value: any): any
+
+---@param value any
+---@return string
+function check.describe(value)
+  if type(value) == "string" then
+    return ("%q"):format(#value > 60 and value:sub(1, 57) .. "..." or value)
+  elseif value == core.null then
+    return "null"
+  elseif value == nil or type(value) == "number" or type(value) == "boolean" then
+    return tostring(value)
+  end
+  return "a " .. type(value)
+end
+
+---@param expected string What the value must be, as in "a function".
+---@param accepts fun(value: any): any
+---@return weir.private.Check
+function check.that(expected, accepts)
+  return function(caller, name, value)
+    if not accepts(value) then
+      errors.usage(caller, "%s must be %s, not %s", name, expected, check.describe(value))
+    end
+    return value
+  end
+end
+
+---@param value any
+---@return boolean
+function check.is_callable(value)
+  local metatable = getmetatable(value)
+  return type(value) == "function" or type(metatable) == "table" and rawget(metatable, "__call") ~= nil
+end
+
+---@param name type
+---@return weir.private.Check
+local function of_type(name)
+  return check.that("a " .. name, function(value)
+    return type(value) == name
+  end)
+end
+
+check.callable = check.that("a function", check.is_callable)
+check.boolean = of_type("boolean")
+check.string = of_type("string")
+check.table = of_type("table")
+check.array = check.that("an array", core.is_sequence)
+check.number = check.that("a number", function(value)
+  return type(value) == "number" and value == value
+end)
+
+---A check that returns an integer; `math.huge` becomes `math.maxinteger`.
+---@param least integer
+---@return weir.private.Check
+function check.at_least(least)
+  local is_count = check.that(("a whole number, %d or more"):format(least), function(value)
+    return type(value) == "number" and value >= least and math.floor(value) == value
+  end)
+  return function(caller, name, value)
+    return math.tointeger(is_count(caller, name, value)) or math.maxinteger
+  end
+end
+
+check.count = check.at_least(0)
+check.positive_count = check.at_least(1)
+
+---@param ... string
+---@return weir.private.Check
+function check.one_of(...)
+  local allowed = {}
+  for _, choice in ipairs { ... } do
+    allowed[choice] = true
+  end
+  return check.that(('one of "%s"'):format(table.concat({ ... }, '", "')), function(value)
+    return allowed[value]
+  end)
+end
+
+---The edits that turn one name into the other: a byte added, removed or changed, or two swapped.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local before, previous = {}, {}
+  for i = 0, #a do
+    local row = { [0] = i }
+    for j = 1, #b do
+      row[j] = i == 0 and j
+        or math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], before[j - 2] + 1)
+      end
+    end
+    before, previous = previous, row
+  end
+  return previous[#b]
+end
+
+---The key of `known` that is most like `name`, and how many edits away it is.
+---@param name any
+---@param known table
+---@return string?
+---@return number
+function check.nearest(name, known)
+  local wanted = tostring(name):lower():sub(1, 80)
+  local best, least = nil, math.huge
+  for key in pairs(known) do
+    local candidate = tostring(key)
+    local edits = distance(wanted, candidate:lower():sub(1, 80))
+    if edits < least or edits == least and candidate < best then
+      best, least = candidate, edits
+    end
+  end
+  return best, least
+end
+
+---Raises for a name that is no key of `known`.
+---@param caller string
+---@param kind string What the names are, as in "option".
+---@param name any
+---@param known table
+function check.unknown(caller, kind, name, known)
+  local nearest = check.nearest(name, known)
+  local hint = nearest and ('; did you mean "%s"?'):format(nearest) or ""
+  errors.usage(caller, "unknown %s %s%s", kind, check.describe(name), hint)
+end
+
+---Returns a new table with the options that were given, each as its check returned it.
+---@param caller string
+---@param options table?
+---@param checks table<string, weir.private.Check>
+---@return table
+function check.options(caller, options, checks)
+  local checked = {}
+  for name, value in pairs(options == nil and {} or check.table(caller, "the options", options)) do
+    if not checks[name] then
+      check.unknown(caller, "option", name, checks)
+    end
+    checked[name] = checks[name](caller, name, value)
+  end
+  return checked
+end
+
+return check

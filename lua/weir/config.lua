@@ -1,0 +1,64 @@
+-- The defaults of this Lua state.
+
+local check = require "weir.check"
+---@class weir
+local weir = require "weir.api"
+
+---Where failures go that no caller can receive.
+---@class weir.Log
+---@field debug? fun(message: string)
+---@field error? fun(err: any)
+
+---@class weir.Config
+---@field lift? boolean Whether pure functions run in C. On, unless `WEIR_LIFT` is 0.
+---@field threads? integer The most threads that a run may use. `WEIR_THREADS`, or else one a core.
+---@field memory? integer The bytes that one stage may hold: 1 GiB.
+---@field log? weir.Log By default `error` writes a line to standard error.
+
+local threads = math.tointeger(tonumber(os.getenv("WEIR_THREADS") or ""))
+
+local config = {
+  lift = os.getenv("WEIR_LIFT") ~= "0",
+  threads = threads and threads >= 1 and threads or nil,
+  memory = 1 << 30,
+  ---@type weir.Log
+  log = {
+    error = function(err)
+      io.stderr:write("weir: ", tostring(err), "\n")
+    end,
+  },
+}
+
+---@type weir.private.Check
+function config.check_log(caller, name, log)
+  for _, level in ipairs { "debug", "error" } do
+    if check.table(caller, name, log)[level] ~= nil then
+      check.callable(caller, name .. "." .. level, log[level])
+    end
+  end
+  return log
+end
+
+local checks = {
+  lift = check.boolean,
+  threads = check.positive_count,
+  memory = check.positive_count,
+  log = config.check_log,
+}
+
+---Sets this Lua state's defaults. What is not given stays as it is.
+---@param options weir.Config
+function weir.configure(options)
+  for name, value in pairs(check.options("configure", options, checks)) do
+    config[name] = value
+  end
+end
+
+---Tells the log of a failure that no caller can receive. Never raises.
+---@param err any
+---@param log? weir.Log
+function config.log_error(err, log)
+  pcall((log or config.log).error --[[@as function]], err)
+end
+
+return config

@@ -1,0 +1,100 @@
+-- weir's errors, and their one line of text.
+
+local core = require "weir.core"
+
+---@alias weir.ErrorCode
+---| "usage" | "data" | "callback" | "io" | "command" | "limit" | "overflow" | "timeout" | "cancelled" | "deadlock"
+
+---What a failure raises. `tostring` and `..` give it as one line.
+---@class weir.Error
+---@field code weir.ErrorCode
+---@field message string The cause, without the place.
+---@field stage? string The stage or function that failed.
+---@field item? any The item that failed, or the raw text of a row that could not be parsed.
+---@field file? string The data's file.
+---@field line? integer The line on which the row starts.
+---@field column? string|integer The column's name, or for JSON the byte in the line.
+---@field where? string For wrong usage, the script's own file and line.
+local Error = core.Error
+
+local errors = {}
+
+---@param text string
+---@return string
+local function on_one_line(text)
+  return (text:gsub("%s*\n%s*", " "):gsub("[\0-\31\127]", function(byte)
+    return ("\\x%02X"):format(byte:byte())
+  end))
+end
+
+---@param err weir.Error
+---@return string
+function Error.__tostring(err)
+  local place = err.file and err.line and err.file .. ":" .. err.line or err.file or err.line and "line " .. err.line
+  local cause = err.column and ("column %s: %s"):format(err.column, err.message) or err.message
+  if place and err.code ~= "callback" then
+    return on_one_line(place .. ": " .. cause)
+  end
+  place = place or err.where
+  return on_one_line((err.stage and err.stage .. ": " or "") .. cause .. (place and " (at " .. place .. ")" or ""))
+end
+
+---@param left any
+---@param right any
+---@return string
+function Error.__concat(left, right)
+  return tostring(left) .. tostring(right)
+end
+
+---@param code weir.ErrorCode
+---@param message string
+---@param fields? table Becomes the error.
+---@return weir.Error
+function errors.new(code, message, fields)
+  fields = fields or {}
+  fields.code, fields.message = code, message
+  return setmetatable(fields, Error)
+end
+
+---@param value any
+---@param code? weir.ErrorCode
+---@return boolean
+function errors.is(value, code)
+  return getmetatable(value) == Error and (code == nil or value.code == code)
+end
+
+local own_folder = debug.getinfo(1, "S").source:match("^(.*)errors") or "="
+
+---The innermost place on the stack that is the user's.
+---@return string?
+local function calling_place()
+  for level = 2, math.huge do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      return nil
+    elseif frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
+      return frame.short_src .. ":" .. frame.currentline
+    end
+  end
+end
+
+---Raises a `usage` error.
+---@param stage string? The function that was misused.
+---@param format string
+---@param ... any
+function errors.usage(stage, format, ...)
+  error(errors.new("usage", format:format(...), { stage = stage, where = calling_place() }))
+end
+
+---What the caller gets for something that a callback raised: a string is wrapped, the rest is not.
+---@param raised any
+---@param stage string
+---@return any
+function errors.from_callback(raised, stage)
+  if raised == "not enough memory" then
+    return errors.new("limit", raised, { stage = stage })
+  end
+  return type(raised) == "string" and errors.new("callback", raised, { stage = stage }) or raised
+end
+
+return errors

@@ -1,0 +1,5 @@
+-- Files and their formats.
+
+require "weir.files.readers"
+require "weir.files.writers"
+require "weir.files.json"

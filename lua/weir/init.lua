@@ -1,0 +1,8 @@
+-- weir: lazy streams written in plain Lua, with the hot loop in C.
+
+require "weir.config"
+require "weir.stream"
+require "weir.relation"
+require "weir.files"
+
+return (require "weir.api")

@@ -1,0 +1,1 @@
+-- Rows as relations: columns, groups and order.

@@ -1,0 +1,116 @@
+-- A stream is a stage and the stream above it. Neither ever changes; plan.lua makes them run.
+
+local check = require "weir.check"
+local errors = require "weir.errors"
+
+---An immutable, lazy description of items. Each sink runs it again from the start.
+---@class weir.Stream
+local Stream = {}
+
+---A step treats each item by itself; neighbouring steps run as one chain.
+---@class weir.private.Step
+---@field role "map"|"filter"|"filter_map"|"tap"|"key" A key goes, with the item, to the stage's `class`.
+---@field callback? function The user's function, which may be lifted.
+---@field field? string|integer Or else a field selector.
+---@field build? fun(columns_known: boolean): function, userdata? Or else weir's own function, and its kernel.
+
+---What a stage does: its steps, then its class. At each run it gets a node, which inherits these
+---fields and those that its class reads.
+---@class weir.private.Stage
+---@field name string As the user wrote it.
+---@field detail? string Follows the name in `explain`.
+---@field steps? weir.private.Step[]
+---@field class? lightuserdata One of `core.stages`.
+---@field inputs? weir.Stream[] Other streams that it opens, as far as they are known beforehand.
+---@field batches? "gives"|"passes" Whether its class may give batches: always, or if it gets them.
+---@field columns? "known"|"kept" Whether all its rows have all their columns: always, or if they had.
+---@field calls_lua? boolean Its class runs the user's code, or waits, between two items.
+---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
+---@field holds? boolean It gives nothing until its input has ended.
+---@field boundary? boolean No `on_error` below it reaches its inputs.
+---@field detached? boolean It is a pipe or concurrent, so no accumulator passes through it.
+---@field handler? weir.private.Handler Gets the failures of items upstream, which are skipped unless it raises.
+---@field start? fun(node: weir.private.Node) Prepares the node for one run, but opens nothing.
+---@field close? fun(node: weir.private.Node, failed: boolean, err: any) Called once, however the run ends.
+---@field [string] any
+
+---@alias weir.private.Handler
+---| fun(err: any, node: weir.private.Node, stage: string, item: any, file?: string, line?: integer)
+
+local streams = {}
+
+streams.methods = Stream
+streams.metatable = { __index = Stream, __name = "weir.Stream" }
+
+-- Keys that no script can name, so that a stream has no fields to depend on or to change.
+local STAGE, UPSTREAM, BATCHES = {}, {}, {}
+
+---@param value any
+---@return boolean
+function streams.is(value)
+  return getmetatable(value) == streams.metatable
+end
+
+streams.check = check.that("a stream", streams.is)
+
+---@param caller string
+---@param ... any
+---@return weir.Stream[]
+function streams.check_all(caller, ...)
+  local list = { ... }
+  for i = 1, select("#", ...) do
+    streams.check(caller, "argument " .. i, list[i])
+  end
+  return list
+end
+
+---@param stage weir.private.Stage
+---@param upstream? weir.Stream
+---@return weir.Stream
+local function new(stage, upstream)
+  local passes = upstream and upstream[BATCHES] and (stage.batches == "passes" or not stage.class)
+  local batches = stage.batches == "gives" or passes or false
+  return setmetatable({ [STAGE] = stage, [UPSTREAM] = upstream, [BATCHES] = batches }, streams.metatable)
+end
+
+---@param stage weir.private.Stage
+---@return weir.Stream
+function streams.source(stage)
+  return new(stage)
+end
+
+---@param upstream weir.Stream The `self` of a method, which is checked here.
+---@param stage weir.private.Stage
+---@return weir.Stream
+function streams.extend(upstream, stage)
+  if not streams.is(upstream) then
+    errors.usage(stage.name, "call it on a stream, with a colon: stream:%s(...)", stage.name)
+  end
+  return new(stage, upstream)
+end
+
+---@param stream weir.Stream
+---@return weir.private.Stage[] stages From the source on.
+function streams.stages(stream)
+  local reversed, stages = {}, {}
+  while stream do
+    reversed[#reversed + 1], stream = stream[STAGE], stream[UPSTREAM]
+  end
+  for i = #reversed, 1, -1 do
+    stages[#stages + 1] = reversed[i]
+  end
+  return stages
+end
+
+---The `batches` of a stage that hands on what these streams give.
+---@param inputs weir.Stream[]
+---@return "gives"?
+function streams.batches_of(inputs)
+  for _, input in ipairs(inputs) do
+    if input[BATCHES] then
+      return "gives"
+    end
+  end
+end
+
+return streams

@@ -1,0 +1,49 @@
+-- A stream's plan as text.
+
+local plan = require "weir.stream.plan"
+local streams = require "weir.stream.class"
+local tally = require "weir.stream.tally"
+
+---@class weir.Stream
+local Stream = streams.methods
+
+---@param node weir.private.Node
+---@return string
+local function describe(node)
+  local verdicts = {}
+  for _, step in ipairs(node.step_nodes) do
+    if step.callback then
+      verdicts[#verdicts + 1] = step.kernel and "lifted" or ("lua (%s)"):format(step.reason)
+    end
+  end
+  if node.call then
+    verdicts[#verdicts + 1] = ("lua (%s always calls its function)"):format(node.name)
+  end
+  local title = node.detail and node.name .. " " .. node.detail or node.name
+  return #verdicts > 0 and title .. ": " .. table.concat(verdicts, ", ") or title
+end
+
+---@param stream weir.Stream
+---@param owner? weir.private.Node
+---@param indent string
+---@param lines string[]
+---@return string[]
+local function add_lines(stream, owner, indent, lines)
+  for _, node in ipairs(plan.nodes(stream, tally.new(stream), owner)) do
+    -- A source with one input, such as recover, reads as the next stage of that input.
+    local inputs = node.inputs or {}
+    local is_inline = #inputs == 1 and streams.stages(stream)[1] == node.tally.of
+    for _, input in ipairs(inputs) do
+      add_lines(input, node, is_inline and indent or indent .. "  ", lines)
+    end
+    lines[#lines + 1] = indent .. describe(node)
+  end
+  return lines
+end
+
+---The plan as text, a line a stage, with each function marked `lifted`, or `lua` and the reason.
+---It runs nothing.
+---@return string
+function Stream:explain()
+  return table.concat(add_lines(streams.check("explain", "self", self), nil, "", {}), "\n")
+end

@@ -1,0 +1,86 @@
+-- What becomes of an error in a run: its final form, and whether its item is skipped.
+
+local config = require "weir.config"
+local current = require "weir.current"
+local errors = require "weir.errors"
+
+local failure = {}
+
+local never_skipped = { usage = true, io = true, cancelled = true, deadlock = true }
+
+-- Errors with these codes are made for one failure, so they can be told where it was.
+local placeable = { usage = true, data = true, callback = true, io = true, command = true, limit = true }
+
+---@param err any
+---@return boolean
+local function is_skippable(err)
+  return not (errors.is(err) and (never_skipped[err.code] or err.message == "not enough memory"))
+end
+
+---@param raised any
+---@param node weir.private.Node
+---@param item any
+---@param file string?
+---@param line integer
+---@return any
+local function place(raised, node, item, file, line)
+  if errors.is(raised) and (raised.stage or not placeable[raised.code]) then
+    return raised
+  end
+  local err = errors.from_callback(raised, node.name)
+  if errors.is(err) then
+    err.stage = node.name
+    if err.item == nil then
+      err.item = item
+    end
+    if file and not err.file then
+      -- A line of its own is one in some text that a callback parsed, not in this file.
+      err.file, err.column = file, not err.line and err.column or nil
+      err.line = line > 0 and line or nil
+    end
+  end
+  return err
+end
+
+---Returns if the item is skipped, and otherwise raises the error in its final form.
+---@param raised any
+---@param node weir.private.Node The stage or step that failed.
+---@param of_one_item boolean
+---@param item any
+---@param file? string
+---@param line? integer
+function failure.handle(raised, node, of_one_item, item, file, line)
+  local err = place(raised, node, item, file, line or 0)
+  local catcher = node.catcher
+  if of_one_item then
+    node.tally.failed = node.tally.failed + 1
+  end
+  if not (of_one_item and catcher and is_skippable(err)) then
+    error(err, 0)
+  end
+  local handled, problem = pcall(catcher.handler, err, catcher, node.name, item, file, line)
+  if not handled then
+    error(errors.from_callback(problem, catcher.name), 0)
+  end
+  catcher.tally.dropped = catcher.tally.dropped + 1
+end
+
+---Runs a node's `close`. An error in it never hides an earlier one, and then goes to the log.
+---@param node weir.private.Node
+---@param failed boolean
+---@param outcome any
+function failure.close(node, failed, outcome)
+  local err = nil
+  if failed then
+    err = outcome
+  end
+  local closed, raised = pcall(current.shield, node.close, node, failed, err)
+  if closed or failed and rawequal(raised, err) then
+    return
+  elseif not failed then
+    error(place(raised, node, nil, nil, 0), 0)
+  end
+  config.log_error(errors.from_callback(raised, node.name))
+end
+
+return failure

@@ -1,0 +1,59 @@
+-- Decides which steps run on batches, and makes their kernels.
+
+local config = require "weir.config"
+local core = require "weir.core"
+local selector = require "weir.stream.selector"
+
+---A step in one run.
+---@class weir.private.StepNode: weir.private.Step, weir.private.Node
+---@field call function
+---@field kernel? userdata
+---@field reason? string Why a callback has no kernel.
+
+local lifting = {}
+
+---@param step weir.private.StepNode
+---@param lua_between_items boolean
+---@return userdata?
+---@return string?
+local function lift(step, lua_between_items)
+  if not config.lift then
+    return nil, "lifting is turned off"
+  end
+  return core.lift(step.callback, step.role, lua_between_items)
+end
+
+---Gives a step its `call`, and its kernel if it can have one.
+---@param step weir.private.StepNode
+---@param batches boolean Whether batches may reach it.
+---@param columns_known boolean
+---@param lua_between_items boolean
+function lifting.prepare(step, batches, columns_known, lua_between_items)
+  local kernel
+  if step.field then
+    step.call = selector.reader(step.name, step.field, columns_known)
+    step.check_sample = selector.check_sample
+    kernel = batches and core.field_kernel(step.field, columns_known)
+  elseif step.build then
+    step.call, kernel = step.build(columns_known)
+  else
+    step.call, step.reason = step.callback, "its items come from Lua"
+    if batches then
+      kernel, step.reason = lift(step, lua_between_items)
+    end
+  end
+  step.kernel = batches and kernel or nil
+end
+
+---A stage gets its keys with the item, so all of them come from kernels or none does.
+---@param steps weir.private.StepNode[] Those of one stage.
+function lifting.keep_keys_together(steps)
+  local last = steps[#steps]
+  for _, step in ipairs(last and not last.kernel and steps or {}) do
+    if step.role == "key" and step.kernel then
+      step.kernel, step.reason = nil, "another selector of the stage runs in Lua"
+    end
+  end
+end
+
+return lifting

@@ -1,0 +1,144 @@
+-- Turns a stream into the nodes of one run: finds what each stage needs to know of those around
+-- it, lifts what can be lifted, and joins neighbouring steps into chains.
+
+local core = require "weir.core"
+local lifting = require "weir.stream.lifting"
+local streams = require "weir.stream.class"
+
+---A stage in one run. It inherits the stage's fields, and keeps whatever state the run has in Lua.
+---@class weir.private.Node: weir.private.Stage
+---@field tally weir.private.Tally
+---@field step_nodes weir.private.StepNode[]
+---@field consumer? weir.private.Node The next node downstream.
+---@field catcher? weir.private.Node The node whose `handler` gets the failures of its items.
+---@field reducer? weir.private.Node The `reduce` whose accumulator reaches it.
+---@field lua_follows? boolean Whether Lua code may run downstream between two of its items.
+---@field gets_batches? boolean
+---@field columns_known? boolean Of the rows that reach its class.
+
+local plan = {}
+
+-- Steps that leave the columns of a row as they are, as far as a selector's spelling goes.
+local keeps_columns = { filter = true, key = true }
+
+---@param parent table
+---@param fields table
+---@return any
+local function inherit(parent, fields)
+  return setmetatable(fields, { __index = parent })
+end
+
+---Makes the nodes, and tells each of them about those downstream.
+---@param stream weir.Stream
+---@param tallies weir.private.Tally[]
+---@param below? weir.private.Node
+---@return weir.private.Node[]
+local function make_nodes(stream, tallies, below)
+  local nodes, stages = {}, streams.stages(stream)
+  for i = #stages, 1, -1 do
+    local node = inherit(stages[i], { tally = tallies[i], consumer = below, step_nodes = {} })
+    if below then
+      node.catcher = not below.boundary and (below.handler and below or below.catcher) or nil
+      node.reducer = not below.detached and (below.reduces and below or below.reducer) or nil
+    end
+    for number, step in ipairs(node.steps or {}) do
+      node.step_nodes[number] = inherit(step, { name = node.name, tally = node.tally, catcher = node.catcher })
+    end
+    nodes[i], below = node, node
+  end
+  return nodes
+end
+
+---@param nodes weir.private.Node[]
+---@param lua_between_items boolean
+local function lift_steps(nodes, lua_between_items)
+  local batches, known = false, false
+  for _, node in ipairs(nodes) do
+    for _, step in ipairs(node.step_nodes) do
+      lifting.prepare(step, batches, known, lua_between_items)
+      batches = step.kernel ~= nil
+      known = known and (keeps_columns[step.role] or node.columns == "kept")
+    end
+    lifting.keep_keys_together(node.step_nodes)
+    node.gets_batches, node.columns_known = batches, known
+    if node.class then
+      batches = node.batches == "gives" or batches and node.batches == "passes"
+    end
+    known = node.columns == "known" or known and (node.columns == "kept" or not node.class)
+  end
+end
+
+---Whether the user's code may run as one item goes through the node.
+---@param node weir.private.Node
+---@return boolean
+local function runs_lua(node)
+  for _, step in ipairs(node.step_nodes) do
+    if step.callback and not (step.kernel and core.basic_types_are_plain()) then
+      return true
+    end
+  end
+  return node.calls_lua or false
+end
+
+---Marks the nodes that Lua code follows, and returns whether any that makes batches is among them.
+---@param nodes weir.private.Node[]
+---@param follows boolean Whether it follows the last.
+---@return boolean
+local function mark_lua(nodes, follows)
+  local between_items = false
+  for i = #nodes, 1, -1 do
+    local node = nodes[i]
+    node.lua_follows = node.calls_lua or follows and not node.holds or false
+    follows = node.lua_follows or runs_lua(node)
+    between_items = between_items or node.lua_follows and node.gets_batches or false
+  end
+  return between_items
+end
+
+---@param stream weir.Stream
+---@param tallies weir.private.Tally[]
+---@param owner? weir.private.Node The node that opens this stream as an input.
+---@param pulled? boolean Or else whether Lua code will take its items.
+---@return weir.private.Node[]
+function plan.nodes(stream, tallies, owner, pulled)
+  local nodes = make_nodes(stream, tallies, owner)
+  local follows = owner and owner.lua_follows or pulled or false
+  lift_steps(nodes, false)
+  -- A large lookup table is too costly to guard after every item, and only now is that known.
+  if mark_lua(nodes, follows) then
+    lift_steps(nodes, true)
+    mark_lua(nodes, follows)
+  end
+  return nodes
+end
+
+---What the driver makes stages of: the nodes that have a class, and chains for the steps.
+---@param nodes weir.private.Node[]
+---@return table[]
+function plan.parts(nodes)
+  local parts, chain = {}, nil
+  for _, node in ipairs(nodes) do
+    if node.start then
+      node.start(node)
+    end
+    local steps = node.step_nodes
+    for number, step in ipairs(steps) do
+      if chain and (chain.steps[1].kernel == nil) ~= (step.kernel == nil) then
+        chain.lua_follows, chain = chain.lua_follows or not step.kernel, nil
+      end
+      if not chain then
+        chain = { class = core.stages.chain, steps = {}, name = node.name, tally = node.tally }
+        parts[#parts + 1] = chain
+      end
+      chain.steps[#chain.steps + 1], chain.lua_follows = step, node.lua_follows
+      step.counts_input, step.counts_output = number == 1, number == #steps and not node.class
+    end
+    if node.class then
+      node.counts_input, node.counts_output = #steps == 0, true
+      parts[#parts + 1], chain = node, nil
+    end
+  end
+  return parts
+end
+
+return plan

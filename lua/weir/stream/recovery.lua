@@ -1,0 +1,69 @@
+-- Transforms for when an item or a stream fails.
+
+local check = require "weir.check"
+local core = require "weir.core"
+local streams = require "weir.stream.class"
+
+---@class weir.Stream
+local Stream = streams.methods
+
+local check_handler = check.that('"skip" or a function', function(value)
+  return value == "skip" or check.is_callable(value)
+end)
+
+---Drops an item that fails upstream (a bad row, a callback that raised on it), and goes on.
+---Failures of I/O, wrong usage and cancellation are never skipped.
+---@param x "skip"|fun(err: any) A function gets each error, and may raise to end the run.
+---@return weir.Stream
+function Stream:on_error(x)
+  check_handler("on_error", "the argument", x)
+  return streams.extend(self, {
+    name = "on_error",
+    calls_lua = x ~= "skip",
+    handler = function(err)
+      if x ~= "skip" then
+        x(err)
+      end
+    end,
+  })
+end
+
+---If the stream fails, goes on with the stream that `f` returns.
+---@param f fun(err: any): weir.Stream
+---@return weir.Stream
+function Stream:recover(f)
+  streams.check("recover", "self", self)
+  check.callable("recover", "the argument", f)
+  return streams.source {
+    name = "recover",
+    class = core.stages.relay,
+    inputs = { self },
+    batches = streams.batches_of { self },
+    boundary = true,
+    opened = 0,
+    next = function(node, failed, err)
+      node.opened = node.opened + 1
+      if node.opened == 1 then
+        return self
+      elseif node.opened == 2 and failed then
+        return streams.check("recover", "the function's result", f(err))
+      end
+    end,
+  }
+end
+
+---Calls `f` once when this part of the run is over: with the error, or with nil if there was none.
+---@param f fun(err: any)
+---@return weir.Stream
+function Stream:finally(f)
+  check.callable("finally", "the argument", f)
+  return streams.extend(self, {
+    name = "finally",
+    class = core.stages.pass,
+    batches = "passes",
+    columns = "kept",
+    close = function(_, _, err)
+      f(err)
+    end,
+  })
+end

@@ -1,0 +1,65 @@
+-- Starts runs.
+
+local core = require "weir.core"
+local current = require "weir.current"
+local failure = require "weir.stream.failure"
+local plan = require "weir.stream.plan"
+local streams = require "weir.stream.class"
+local tally = require "weir.stream.tally"
+
+---A run in the core. It is to-be-closed.
+---@class weir.private.Run
+---@field next fun(run: weir.private.Run): any, any The next item; from the end on, nil and the result.
+---@field close fun(run: weir.private.Run, err?: any)
+
+local run = {}
+
+---@param stream weir.Stream
+---@param owner weir.private.Node
+---@return table[]
+local function plan_input(stream, owner)
+  return plan.parts(plan.nodes(stream, tally.for_input(owner.tally, stream), owner))
+end
+
+---@param parts table[]
+---@return weir.private.Run
+local function start(parts)
+  return core.new_run(parts, failure.handle, plan_input, failure.close, current.pause)
+end
+
+---Opens a stream for the caller to pull from. Once it has finished, `weir.stats()` describes it.
+---@param stream weir.Stream
+---@return weir.private.Run
+function run.open(stream)
+  local tallies = tally.new(stream)
+  local parts = plan.parts(plan.nodes(stream, tallies, nil, true))
+  parts[#parts + 1] = {
+    class = core.stages.pass,
+    tally = tallies[#tallies],
+    close = function()
+      tally.publish(tallies)
+    end,
+  }
+  return start(parts)
+end
+
+---Opens one of a stage's inputs as a run of its own, which an `on_error` below the stage still reaches.
+---@param stream weir.Stream
+---@param owner weir.private.Node
+---@return weir.private.Run
+function run.open_input(stream, owner)
+  return start(plan_input(stream, owner))
+end
+
+---Runs a stream into a sink, and returns the sink's result.
+---@param stream weir.Stream
+---@param sink weir.private.Stage
+---@return any
+function run.into(stream, sink)
+  sink.holds = true
+  local running <close> = run.open(streams.extend(stream, sink))
+  local _, result = running:next()
+  return result
+end
+
+return run

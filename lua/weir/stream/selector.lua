@@ -1,0 +1,77 @@
+-- Selectors and keys, as steps.
+
+local check = require "weir.check"
+local core = require "weir.core"
+local errors = require "weir.errors"
+
+---A field name, an array index or a function of the item.
+---@alias weir.Selector string|integer|fun(item: any): any
+
+---A selector, or a list of them.
+---@alias weir.Keys weir.Selector|weir.Selector[]
+
+local selector = {}
+
+---@param value any
+---@return boolean
+local function is_field(value)
+  return type(value) == "string" or math.type(value) == "integer"
+end
+
+selector.check = check.that("a field name, an index or a function", function(value)
+  return is_field(value) or check.is_callable(value)
+end)
+
+---Returns the keys as a new list.
+---@type weir.private.Check
+function selector.check_keys(caller, name, keys)
+  local list = {}
+  for i, key in ipairs(core.is_sequence(keys) and not check.is_callable(keys) and keys or { keys or false }) do
+    list[i] = selector.check(caller, name, key or keys)
+  end
+  return list
+end
+
+---The steps that give a stage these keys with each item.
+---@param selectors weir.Selector[]
+---@return weir.private.Step[]
+function selector.steps(selectors)
+  local steps = {}
+  for i, key in ipairs(selectors) do
+    steps[i] = is_field(key) and { role = "key", field = key } or { role = "key", callback = key }
+  end
+  return steps
+end
+
+---The function that reads a field. Where the columns are known, one that is not among them raises.
+---@param caller string
+---@param field string|integer
+---@param columns_known boolean
+---@return fun(item: any): any
+function selector.reader(caller, field, columns_known)
+  return function(item)
+    if type(item) ~= "table" and (type(item) ~= "userdata" or item == core.null) then
+      error(errors.new("data", ("%s has no field %s"):format(check.describe(item), check.describe(field))))
+    end
+    local value = item[field]
+    if value == nil and columns_known and core.lacks_column(item, field) then
+      check.unknown(caller, "column", field, item)
+    end
+    return value
+  end
+end
+
+---Judges a field that no row of a run had, though a function upstream was free to add it. That may
+---be down to the data, so only a name that looks like a slip raises.
+---@param step {name: string, field: string|integer, sample: table}
+function selector.check_sample(step)
+  local field = step.field
+  if type(field) == "string" and core.lacks_column(step.sample, field) then
+    local _, edits = check.nearest(field, step.sample)
+    if edits <= math.min(2, #field // 3) then
+      check.unknown(step.name, "column", field, step.sample)
+    end
+  end
+end
+
+return selector

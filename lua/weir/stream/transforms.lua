@@ -1,0 +1,159 @@
+-- Transforms that look at one item at a time, or at a few neighbours.
+
+local check = require "weir.check"
+local core = require "weir.core"
+local streams = require "weir.stream.class"
+
+---@class weir.Stream
+local Stream = streams.methods
+
+---@param stream weir.Stream
+---@param role "map"|"filter"|"filter_map"|"tap"
+---@param f function
+---@return weir.Stream
+local function with_step(stream, role, f)
+  local extended = streams.extend(stream, { name = role, steps = { { role = role, callback = f } } })
+  check.callable(role, "the argument", f)
+  return extended
+end
+
+---Replaces each item with `f(item)`. A result of nil is an error, not a filter.
+---@param f fun(item: any): any
+---@return weir.Stream
+function Stream:map(f)
+  return with_step(self, "map", f)
+end
+
+---Keeps the items for which `f` returns neither nil, false nor null.
+---@param f fun(item: any): any
+---@return weir.Stream
+function Stream:filter(f)
+  return with_step(self, "filter", f)
+end
+
+---Replaces each item with `f(item)`, and drops it if that is nil.
+---@param f fun(item: any): any
+---@return weir.Stream
+function Stream:filter_map(f)
+  return with_step(self, "filter_map", f)
+end
+
+---Calls `f` on each item, and hands the item on.
+---@param f fun(item: any)
+---@return weir.Stream
+function Stream:tap(f)
+  return with_step(self, "tap", f)
+end
+
+---Replaces each item with the items of the array or stream that `f` returns.
+---@param f fun(item: any): any[]|weir.Stream
+---@param options? {}
+---@return weir.Stream
+function Stream:flat_map(f, options)
+  check.options("flat_map", options, {})
+  return streams.extend(self, {
+    name = "flat_map",
+    class = core.stages.flat_map,
+    call = check.callable("flat_map", "the first argument", f),
+    streams = streams.metatable,
+    batches = "gives",
+  })
+end
+
+---Gives each running value of `acc = f(acc, item)`. `init` is not among them.
+---@param f fun(acc: any, item: any): any
+---@param init any
+---@return weir.Stream
+function Stream:scan(f, init)
+  return streams.extend(self, {
+    name = "scan",
+    class = core.stages.scan,
+    call = check.callable("scan", "the first argument", f),
+    calls_lua = true,
+    start = function(node)
+      node.accumulator = init
+    end,
+  })
+end
+
+---Gives `{ index, item }` for each item, counting from 1.
+---@return weir.Stream
+function Stream:enumerate()
+  return streams.extend(self, { name = "enumerate", class = core.stages.enumerate })
+end
+
+---@param stream weir.Stream
+---@param name "take"|"drop"
+---@param n integer
+---@return weir.Stream
+local function with_slice(stream, name, n)
+  local count = check.count(name, "the count", n)
+  local stage = { name = name, detail = tostring(n), class = core.stages[name], count = count }
+  stage.batches, stage.columns = "passes", "kept"
+  return streams.extend(stream, stage)
+end
+
+---The first `n` items. It asks upstream for exactly that many.
+---@param n integer
+---@return weir.Stream
+function Stream:take(n)
+  return with_slice(self, "take", n)
+end
+
+---All but the first `n` items.
+---@param n integer
+---@return weir.Stream
+function Stream:drop(n)
+  return with_slice(self, "drop", n)
+end
+
+---The items before the first for which `f` says no.
+---@param f fun(item: any): any
+---@return weir.Stream
+function Stream:take_while(f)
+  return streams.extend(self, {
+    name = "take_while",
+    steps = { { role = "key", callback = check.callable("take_while", "the argument", f) } },
+    class = core.stages.take_while,
+    batches = "passes",
+    columns = "kept",
+  })
+end
+
+---The items from the first for which `f` says no.
+---@param f fun(item: any): any
+---@return weir.Stream
+function Stream:drop_while(f)
+  return streams.extend(self, {
+    name = "drop_while",
+    class = core.stages.drop_while,
+    call = check.callable("drop_while", "the argument", f),
+    calls_lua = true,
+    batches = "passes",
+    columns = "kept",
+  })
+end
+
+---Arrays of `n` items; the last may be shorter. Holds `n` items.
+---@param n integer
+---@return weir.Stream
+function Stream:batch(n)
+  local count = check.positive_count("batch", "the size", n)
+  return streams.extend(self, { name = "batch", detail = tostring(n), class = core.stages.batch, count = count })
+end
+
+---An array for each run of `n` neighbours; none if there are fewer items. Holds `n` items.
+---@param n integer
+---@return weir.Stream
+function Stream:sliding(n)
+  local count = check.positive_count("sliding", "the size", n)
+  return streams.extend(self, { name = "sliding", detail = tostring(n), class = core.stages.sliding, count = count })
+end
+
+---Applies a function from stream to stream, so that a series of stages can be named and reused.
+---@param x fun(stream: weir.Stream): weir.Stream
+---@return weir.Stream
+function Stream:through(x)
+  streams.check("through", "self", self)
+  return streams.check("through", "the function's result", check.callable("through", "the argument", x)(self))
+end

@@ -1,0 +1,49 @@
+-- Runs every example in the manual. On a page, in order and in one scratch folder:
+--   ```csv orders.csv   a block with a file name is written to that file
+--   ```lua              is run, with `weir` defined, and must succeed
+--   ```output           right after a Lua block is what that block must print
+
+local support = require "spec.support"
+
+local function blocks_of(page)
+  local blocks, open = {}, nil
+  local number = 0
+  for line in io.lines(page) do
+    number = number + 1
+    if open and line == "```" then
+      blocks[#blocks + 1], open = open, nil
+    elseif open then
+      open.text = open.text .. line .. "\n"
+    elseif line:match("^```") then
+      local language, file = line:match("^```(%S*)%s*(%S*)")
+      open = { language = language, file = file ~= "" and file or nil, line = number, text = "" }
+    end
+  end
+  return blocks
+end
+
+local function run_examples(page)
+  local folder <close> = support.folder()
+  local blocks = blocks_of(page)
+  for i, block in ipairs(blocks) do
+    local place = page .. ":" .. block.line
+    if block.file then
+      support.shell("mkdir -p " .. support.quote(folder:file(block.file):match("(.*)/")))
+      folder:file(block.file, block.text)
+    elseif block.language == "lua" then
+      folder:file("example.lua", block.text)
+      local output, status = support.shell("cd " .. folder.path .. " && lua5.4 -l weir example.lua </dev/null")
+      assert.equal(0, status, place .. ": " .. output)
+      local shown = blocks[i + 1]
+      assert.equal(shown and shown.language == "output" and shown.text or "", output, place)
+    end
+  end
+end
+
+describe("the manual", function()
+  for page in support.shell("find README.md docs -name '*.md' 2>/dev/null | sort"):gmatch("[^\n]+") do
+    it(page .. " shows what its examples print", function()
+      run_examples(page)
+    end)
+  end
+end)

@@ -1,0 +1,103 @@
+-- What many specs need.
+
+local assert = require "luassert"
+local uv = require "luv"
+local weir = require "weir"
+
+local support = {}
+
+--- Calls `f`, which must raise one of weir's errors with this code, and returns the error.
+function support.raises(code, f, ...)
+  local returned, err = pcall(f, ...)
+  assert.is_false(returned, "expected a " .. code .. " error")
+  assert.is_table(err, tostring(err))
+  assert.equal(code, err.code, tostring(err))
+  return err
+end
+
+--- Asserts that `tostring(value)` holds each of the plain texts.
+function support.mentions(value, ...)
+  for _, text in ipairs { ... } do
+    assert.matches(text, tostring(value), 1, true)
+  end
+end
+
+function support.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read("a")
+end
+
+--- A folder that goes when the variable does: `local folder <close> = support.folder()`.
+--- `folder:file(name, content)` writes a file there and returns its path.
+function support.folder()
+  local folder = { path = assert(uv.fs_mkdtemp(uv.os_tmpdir() .. "/weir-XXXXXX")) }
+  function folder:file(name, content)
+    local path = self.path .. "/" .. name
+    if content then
+      local file <close> = assert(io.open(path, "wb"))
+      assert(file:write(content))
+    end
+    return path
+  end
+  function folder:names()
+    local names, listing = {}, assert(uv.fs_scandir(self.path))
+    for name in uv.fs_scandir_next, listing do
+      names[#names + 1] = name
+    end
+    table.sort(names)
+    return names
+  end
+  return setmetatable(folder, {
+    __close = function()
+      os.execute("rm -rf " .. support.quote(folder.path))
+    end,
+  })
+end
+
+function support.quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+--- Runs a shell command, and returns what it wrote to either output, and its exit status.
+function support.shell(command)
+  local process = assert(io.popen("(" .. command .. ") 2>&1"))
+  local output = process:read("a")
+  local _, _, status = process:close()
+  return output, status
+end
+
+--- The command that runs `code` in a new Lua process, with `weir` defined.
+function support.lua_command(code)
+  return "lua5.4 -e " .. support.quote('weir = require "weir"; ' .. code)
+end
+
+--- `text` as a stream of strings of `size` bytes.
+function support.chunks(text, size)
+  local chunks = {}
+  for at = 1, #text, size do
+    chunks[#chunks + 1] = text:sub(at, at + size - 1)
+  end
+  return weir.from(chunks)
+end
+
+local function defaults()
+  local threads = tonumber(os.getenv("WEIR_THREADS") or "") or uv.available_parallelism()
+  local log = {
+    error = function(err)
+      io.stderr:write("weir: ", tostring(err), "\n")
+    end,
+  }
+  return { lift = os.getenv("WEIR_LIFT") ~= "0", memory = 1 << 30, threads = threads, log = log }
+end
+
+--- Settings that last as long as the variable: `local _ <close> = support.configured { lift = true }`.
+function support.configured(options)
+  weir.configure(options)
+  return setmetatable({}, {
+    __close = function()
+      weir.configure(defaults())
+    end,
+  })
+end
+
+return support
