@@ -24,7 +24,10 @@ NumberStatus number_parse_float(Text text, double *real);
 /* The formatters return the length, and add no NUL. */
 size_t number_format_integer(int64_t integer, char text[NUMBER_TEXT_SIZE]);
 
-/* The shortest text that reads back as this finite float, with a point or an exponent: "3.0". */
+/*
+ * The shortest text that reads back as this finite float, with a point, or with an exponent under
+ * 0.0001 and from 1e16 on: "3.0", "1.5e-07", "1e+16".
+ */
 size_t number_format_float(double real, char text[NUMBER_TEXT_SIZE]);
 
 #endif
