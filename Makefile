@@ -1,35 +1,130 @@
+# make             builds the C modules into $(BUILD); installs nothing
+# make deps        installs the Debian packages that are missing
+# make demo        generates orders and prints revenue by country
+# make test        runs the specs; SPECS=spec/x_spec.lua runs some
+# make lint        runs the linters and the type checker
+# make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
+# make peers       installs those peers into $(BUILD)
+# make install     installs under PREFIX
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
+LIBFLAG ?= -shared
+LUA ?= lua5.4
 LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
 
+PREFIX ?= /usr/local
+LUA_MODULE_DIR ?= $(PREFIX)/share/lua/5.4
+C_MODULE_DIR ?= $(PREFIX)/lib/lua/5.4
+
 # Lifted arithmetic must round as Lua's does, so no operations are fused.
-REQUIRED_CFLAGS = -std=c11 -D_XOPEN_SOURCE=700 -fPIC -fvisibility=hidden -ffp-contract=off \
-  -Icsrc $(LUA_CFLAGS)
+REQUIRED_CFLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -fPIC -fvisibility=hidden \
+  -ffp-contract=off -Icsrc $(LUA_CFLAGS) $(CPPFLAGS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LIBS = -luv -lz -lm
 
-SOURCES = $(wildcard csrc/*/*.c)
-OBJECTS = $(SOURCES:csrc/%.c=$(BUILD)/objects/%.o)
+objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
+SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES),$(wildcard csrc/*/*.c))
+OBJECTS = $(call objects,$(CORE_SOURCES) $(SQLITE_SOURCES))
+MODULES = $(BUILD)/weir/core.so $(if $(SQLITE_SOURCES),$(BUILD)/weir/sqlite_core.so)
 
-export LUA_PATH = $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;
-export LUA_CPATH = $(abspath $(BUILD))/?.so;;
+# Runs a command with this checkout's weir on Lua's paths.
+WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
+  LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-all: $(BUILD)/weir/core.so
+.PHONY: all deps demo test lint lint-deps bench peers install clean
+.DELETE_ON_ERROR:
 
-$(BUILD)/weir/core.so: $(OBJECTS)
+all: $(MODULES)
+
+$(BUILD)/weir/core.so: $(call objects,$(CORE_SOURCES))
+$(BUILD)/weir/sqlite_core.so: $(call objects,$(SQLITE_SOURCES))
+$(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
+$(MODULES):
 	@mkdir -p $(@D)
-	$(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@echo "link $@"
+	@$(CC) $(LIBFLAG) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/objects/%.o: csrc/%.c
+$(BUILD)/objects/%.o: csrc/%.c | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	$(CC) $(REQUIRED_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@echo "cc $<"
+	@$(CC) $(REQUIRED_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-test: all
-	busted $(SPECS)
+-include $(OBJECTS:.o=.d)
+
+install: all
+	mkdir -p '$(DESTDIR)$(LUA_MODULE_DIR)' '$(DESTDIR)$(C_MODULE_DIR)/weir'
+	cp -R lua/weir '$(DESTDIR)$(LUA_MODULE_DIR)'
+	install $(MODULES) '$(DESTDIR)$(C_MODULE_DIR)/weir'
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all test clean
+# Packages
 
--include $(OBJECTS:.o=.d)
+PACKAGES = gcc libc6-dev pkg-config lua5.4 liblua5.4-dev libuv1-dev lua-luv lua-argparse \
+  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks
+LINT_PACKAGES = clang-format clang-tidy lua-check git
+
+define install_missing
+	@missing=$$(for package in $(1); do \
+	  dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q ' installed' || echo $$package; \
+	done); \
+	if [ -n "$$missing" ]; then \
+	  [ "$$(id -u)" = 0 ] && sudo= || sudo=sudo; \
+	  echo installing $$missing; \
+	  $$sudo apt-get update -qq && $$sudo env DEBIAN_FRONTEND=noninteractive \
+	    apt-get install -y -qq --no-install-recommends $$missing; \
+	fi
+endef
+
+# What Debian lacks comes from conda-forge, into a folder of its own under $(TOOLS).
+TOOLS ?= build/tools
+define install_from_conda
+	@command -v micromamba >/dev/null || { echo "installing $(1) takes micromamba" >&2; exit 1; }
+	micromamba create -y -q -p $(abspath $(2)) -c conda-forge $(1)
+endef
+
+deps:
+	$(call install_missing,$(PACKAGES))
+
+# The demo and the specs
+
+demo: all
+	@mkdir -p $(BUILD)/demo
+	@$(LUA) bench/generate.lua $(BUILD)/demo 200000
+	@$(WITH_WEIR) $(LUA) examples/revenue.lua $(BUILD)/demo/orders.csv
+
+test: all
+	@$(WITH_WEIR) $(TEST_ENV) busted $(SPECS)
+
+# Checks
+
+C_FILES = $(shell find csrc spec examples -name '*.[ch]')
+TYPE_CHECKER = $(TOOLS)/types/bin/lua-language-server
+
+$(TYPE_CHECKER):
+	$(call install_from_conda,lua-language-server,$(TOOLS)/types)
+
+lint-deps: deps $(TYPE_CHECKER)
+	$(call install_missing,$(LINT_PACKAGES))
+
+lint: lint-deps
+	luacheck --quiet --no-color .
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	$(TYPE_CHECKER) --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
+	  --logpath=$(BUILD)/types --metapath=$(BUILD)/types/meta
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) -fno-caret-diagnostics
+
+# Benchmarks
+
+peers: deps
+	$(call install_missing,time $(if $(shell command -v npm),,nodejs npm))
+	$(call install_from_conda,duckdb-cli miller,$(TOOLS)/peers)
+	npm install --silent --prefix $(TOOLS)/node p-queue@8 @tanstack/db-ivm@0.2
+
+bench: all
+	@$(WITH_WEIR) PATH="$(abspath $(TOOLS))/peers/bin:$$PATH" $(LUA) bench/run.lua \
+	  $(abspath $(BUILD))/bench $(abspath $(TOOLS))/node $(JOBS)

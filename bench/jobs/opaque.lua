@@ -1,0 +1,13 @@
+local weir = require "weir"
+
+local types = { order_id = "integer", customer_id = "integer", qty = "integer", price = "number" }
+local calls = 0
+
+weir.csv("orders.csv", { types = types })
+  :filter(function(r) calls = calls + 1; return r.status == "paid" end)
+  :map(function(r) r.total = r.qty * r.price; return r end)
+  :group_by("country", { revenue = weir.sum("total") })
+  :sort_by("country")
+  :write_csv("-")
+
+assert(calls > 0)

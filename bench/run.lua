@@ -1,0 +1,154 @@
+-- Runs each job beside its peer, checks that their answers agree, and prints a table.
+-- Usage: run.lua DATA_FOLDER NODE_FOLDER [JOB ...]; `make bench` calls it.
+
+local uv = require "luv"
+
+local here = uv.fs_realpath(arg[0]):match("(.*)/")
+package.path = here .. "/?.lua;" .. package.path
+
+local duckdb = require "peers.duckdb"
+local measure = require "measure"
+
+local data, node_folder = arg[1], arg[2]
+local quote = measure.quote
+
+local function lua(script, environment)
+  return ("env %s lua5.4 %s"):format(environment or "", quote(here .. "/" .. script))
+end
+
+local function sql(statement)
+  return "duckdb -csv -c " .. quote(statement)
+end
+
+local function duckdb_peer(statement)
+  return { name = "DuckDB", command = sql(statement), installed = measure.is_installed("duckdb") }
+end
+
+-- Node finds packages beside the script, so the script goes to them.
+local function node_peer(name, script)
+  local copy = node_folder .. "/" .. script
+  local installed = uv.fs_stat(node_folder .. "/node_modules/" .. name) and measure.is_installed("node")
+  return {
+    name = name,
+    command = "node " .. quote(copy),
+    installed = installed and uv.fs_copyfile(here .. "/peers/" .. script, copy),
+  }
+end
+
+local miller = {
+  name = "Miller",
+  installed = measure.is_installed("mlr"),
+  command = [[mlr --csv filter '$status == "paid"' then put '$total = $qty * $price' ]]
+    .. "then stats1 -a sum -f total -g country then sort -f country then rename total_sum,revenue orders.csv",
+}
+
+local function digest_of(make_statement)
+  return function(_, path)
+    return measure.output(sql(make_statement(path)))
+  end
+end
+
+-- `answer` makes what must agree from a process's output, or from the file that it wrote.
+local jobs = {
+  { name = "chain", target = 2, peer = { name = "a Lua loop", command = lua("peers/chain.lua"), installed = true } },
+  { name = "revenue", target = 3, peer = duckdb_peer(duckdb.revenue) },
+  {
+    name = "revenue, 1 thread",
+    command = lua("jobs/revenue.lua", "WEIR_THREADS=1"),
+    target = 2,
+    peer = duckdb_peer("SET threads = 1; " .. duckdb.revenue),
+  },
+  { name = "events", target = 1.5, peer = duckdb_peer(duckdb.events) },
+  { name = "convert", target = 2, peer = duckdb_peer(duckdb.convert), answer = digest_of(duckdb.converted_digest) },
+  { name = "join", target = 2, peer = duckdb_peer(duckdb.join) },
+  {
+    name = "sort",
+    target = 1.5,
+    peer = duckdb_peer(duckdb.sort("orders.csv")),
+    answer = digest_of(duckdb.sorted_digest),
+  },
+  {
+    name = "spill",
+    orders = 10300000,
+    rounds = 1,
+    peer = duckdb_peer(duckdb.sort("large/orders.csv")),
+    answer = digest_of(duckdb.sorted_digest),
+  },
+  { name = "opaque", target = 1.25, peer = miller },
+  { name = "tasks", target = 1, peer = node_peer("p-queue", "tasks.mjs") },
+}
+
+--- Whether two answers have the same words, and numbers that differ by no more than rounding.
+local function agree(ours, theirs)
+  local next_theirs = theirs:gmatch("[^,%s]+")
+  for word in ours:gmatch("[^,%s]+") do
+    local other = next_theirs()
+    local a, b = tonumber(word), tonumber(other or "")
+    local close = math.type(a) == "float" and b and math.abs(a - b) <= 1e-9 * math.abs(a)
+    if word ~= other and not close then
+      return false
+    end
+  end
+  return ours:find("%S") ~= nil and next_theirs() == nil
+end
+
+local function generate(folder, orders)
+  if not uv.fs_stat(folder .. "/customers.csv") then
+    io.stderr:write(("generating %d orders\n"):format(orders))
+    measure.output(("mkdir -p %s && %s %s %d"):format(folder, lua("generate.lua"), folder, orders))
+  end
+end
+
+local function duration(seconds)
+  return seconds < 1e-3 and ("%.1f us"):format(seconds * 1e6) or ("%.3f s"):format(seconds)
+end
+
+local function print_row(...)
+  print(("| %-17s | %8s | %6s | %-16s | %8s | %7s | %6s | %6s |"):format(...))
+end
+
+local function report(job, ours, theirs)
+  print_row(
+    job.name,
+    duration(ours.seconds),
+    ("%.0f MB"):format(ours.megabytes),
+    job.peer.name,
+    theirs and duration(theirs.seconds) or "skipped",
+    theirs and ("%.0f MB"):format(theirs.megabytes) or "missing",
+    theirs and ("%.2fx"):format(theirs.seconds / ours.seconds) or "",
+    job.target and job.target .. "x" or ""
+  )
+end
+
+local function run(job)
+  if job.orders then
+    generate("large", job.orders)
+  end
+  local commands = { job.command or lua("jobs/" .. job.name .. ".lua"), job.peer.installed and job.peer.command or nil }
+  local ours, theirs = measure.in_turn(commands, job.rounds or 5)
+  if theirs then
+    local answer = job.answer or tostring
+    local a, b = answer(ours.output, "weir.out"), answer(theirs.output, "peer.out")
+    assert(agree(a, b), ("%s: the answers differ\n%s\n%s"):format(job.name, a, b))
+  end
+  report(job, ours, theirs)
+  os.remove("weir.out")
+  os.remove("peer.out")
+end
+
+assert(uv.fs_stat("/usr/bin/time"), "peak memory is taken with GNU time; `make peers` installs it")
+measure.output("mkdir -p " .. quote(data))
+assert(uv.chdir(data))
+generate(".", 2000000)
+
+local chosen = {}
+for i = 3, #arg do
+  chosen[arg[i]] = true
+end
+print_row("job", "weir", "peak", "peer", "its time", "peak", "ratio", "target")
+print_row("---", "---:", "---:", "---", "---:", "---:", "---:", "---:")
+for _, job in ipairs(jobs) do
+  if #arg < 3 or chosen[job.name:match("%a+")] then
+    run(job)
+  end
+end
