@@ -16,6 +16,7 @@ typedef enum ProblemCode {
   PROBLEM_DATA,
   PROBLEM_IO,
   PROBLEM_LIMIT,
+  PROBLEM_OVERFLOW,
   PROBLEM_MEMORY, /* a limit too, but never the fault of one item */
 } ProblemCode;
 

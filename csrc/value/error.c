@@ -18,8 +18,10 @@ static void set_number(lua_State *L, const char *name, int64_t number) {
 
 void error_push(lua_State *L, const Problem *problem) {
   static const char *const codes[] = {
-      [PROBLEM_NONE] = "usage", [PROBLEM_USAGE] = "usage", [PROBLEM_DATA] = "data",
-      [PROBLEM_IO] = "io",      [PROBLEM_LIMIT] = "limit", [PROBLEM_MEMORY] = "limit",
+      [PROBLEM_NONE] = "usage",        [PROBLEM_USAGE] = "usage",
+      [PROBLEM_DATA] = "data",         [PROBLEM_IO] = "io",
+      [PROBLEM_LIMIT] = "limit",       [PROBLEM_MEMORY] = "limit",
+      [PROBLEM_OVERFLOW] = "overflow",
   };
   luaL_checkstack(L, 2, NULL);
   lua_createtable(L, 0, 8);

@@ -1,1 +1,3 @@
 -- Rows as relations: columns, groups and order.
+
+require "weir.relation.aggregates"
