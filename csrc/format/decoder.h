@@ -28,6 +28,7 @@ typedef struct Decoder Decoder;
 typedef struct DecoderClass {
   /*
    * Decodes from the front of `input`, which it does not change; `last` says that no bytes follow.
+   * `decoded` starts with no bytes and no lines, and a byte-order mark has been taken off.
    * The items before a bad row come first, as a batch of their own. Results never depend on how
    * the bytes were cut, nor does the time grow faster than their number.
    */
@@ -38,6 +39,11 @@ typedef struct DecoderClass {
    * cut at line ends. Every batch and problem of the copy is one that the original would give.
    */
   Decoder *(*clone)(const Decoder *decoder);
+  /*
+   * Goes on to the start of another file, and keeps what the files must agree on. If the member is
+   * NULL, each file gets a new decoder.
+   */
+  void (*restart)(Decoder *decoder);
   void (*free)(Decoder *decoder);
 } DecoderClass;
 
@@ -45,5 +51,13 @@ typedef struct DecoderClass {
 struct Decoder {
   const DecoderClass *class;
 };
+
+/* For a row of more than `max_row` bytes, which starts on this line. */
+static inline DecodeStatus decoder_refuse_long_row(Decoded *decoded, size_t max_row, int64_t line) {
+  problem_set(&decoded->problem, PROBLEM_LIMIT,
+              "the row is longer than %zu bytes; to read it, raise max_row", max_row);
+  decoded->problem.line = line;
+  return DECODE_FAILED;
+}
 
 #endif

@@ -1,0 +1,113 @@
+-- What all readers share: from a path and a format to a stream.
+
+local check = require "weir.check"
+local core = require "weir.core"
+local errors = require "weir.errors"
+local streams = require "weir.stream.class"
+
+---What a reader reads: a file's name, "-" for standard input, a glob, a list of those, or a stream
+---of byte strings. A name that ends in `.gz` is read as gzip.
+---@alias weir.Input string|string[]|weir.Stream
+
+---@class weir.ReadOptions
+---@field encoding? string An iconv name, such as "CP1252" or "UTF-16". The default is UTF-8.
+---@field max_row? integer The longest row, in bytes: 64 MiB unless set, and at most 1 GiB.
+
+local source = {}
+
+local DEFAULT_MAX_ROW, GREATEST_MAX_ROW = 64 << 20, 1 << 30
+
+local check_name = check.that("a path, a list of paths or a stream of strings", function(value)
+  return type(value) == "string" and value ~= ""
+end)
+
+---@type weir.private.Check
+function source.check_path(caller, name, path)
+  if check_name(caller, name, path):find("\0", 1, true) then
+    errors.usage(caller, "%s cannot hold a NUL byte: %s", name, check.describe(path))
+  end
+  return path
+end
+
+---@param caller string
+---@param path any
+---@return string[] paths A new list.
+function source.check_paths(caller, path)
+  if not core.is_sequence(path) then
+    return { source.check_path(caller, "the path", path) }
+  end
+  local paths = {}
+  for i, name in ipairs(path) do
+    paths[i] = source.check_path(caller, "path " .. i, name)
+  end
+  return paths
+end
+
+-- A suffix such as //IGNORE would lose text, and an empty name means the locale's encoding.
+local check_encoding = check.that('an encoding that iconv knows, such as "CP1252"', function(value)
+  return type(value) == "string" and value:find("^[0-9A-Za-z][0-9A-Za-z_.: -]*$") and core.is_encoding(value)
+end)
+
+---Checks the options of a text format: `encoding`, `max_row` and its own.
+---@param caller string
+---@param options any
+---@param own_checks? table<string, weir.private.Check>
+---@return table options A new table.
+function source.options(caller, options, own_checks)
+  local checks = { encoding = check_encoding, max_row = check.positive_count }
+  for name, own in pairs(own_checks or {}) do
+    checks[name] = own
+  end
+  local checked = check.options(caller, options, checks)
+  checked.max_row = math.min(checked.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
+  checked.is_text = true
+  return checked
+end
+
+---The files that a glob matches now.
+---@param caller string
+---@param glob string
+---@return string[]
+function source.match(caller, glob)
+  if glob:find("**", 1, true) then
+    errors.usage(caller, 'a glob cannot hold "**"; give one for each depth, as in { "*.csv", "*/*.csv" }')
+  end
+  return core.glob(glob)
+end
+
+---@param caller string
+---@param paths string[]
+---@return fun(): string[]
+local function file_lister(caller, paths)
+  local has_read_stdin = false
+  return function()
+    local files = {}
+    for _, path in ipairs(paths) do
+      if path == "-" and has_read_stdin then
+        errors.usage(caller, "standard input can be read only once; to read on from it, use weir.defer")
+      end
+      has_read_stdin = has_read_stdin or path == "-"
+      local matches = path:find("[*?[]") and source.match(caller, path) or { path }
+      table.move(matches, 1, #matches, #files + 1, files)
+    end
+    return files
+  end
+end
+
+---The stream of a format's items.
+---@param name string The reader's, which is also that of its decoder in `core.formats`.
+---@param path weir.Input Is checked here.
+---@param stage table What `source.options` returned, with any other fields of the stage.
+---@return weir.Stream
+function source.new(name, path, stage)
+  stage.name, stage.format, stage.class, stage.batches = name, core.formats[name], core.stages.reader, "gives"
+  if streams.is(path) then
+    return streams.extend(path --[[@as weir.Stream]], stage)
+  end
+  local paths = source.check_paths(name, path)
+  stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
+  stage.list_files = file_lister(name, paths)
+  return streams.source(stage)
+end
+
+return source
