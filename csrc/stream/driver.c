@@ -40,7 +40,7 @@ static Move go_on_closing(Stage *stage, lua_State *L) {
   return MOVE_CLOSE;
 }
 
-static Move fail_in_cleanup(Stage *stage, lua_State *L) {
+Move run_fail_in_cleanup(Stage *stage, lua_State *L) {
   Stage *root = &stage->run->root;
   if (!root->failed)
     stage_keep(root, L, SLOT_OUTCOME);
@@ -55,7 +55,7 @@ static Move call_close(Stage *stage, lua_State *L) {
   stage_push(stage, L, SLOT_NODE);
   lua_pushboolean(L, root->failed);
   stage_push(root, L, SLOT_OUTCOME);
-  return stage_call(stage, 3, 0, go_on_closing, fail_in_cleanup);
+  return stage_call(stage, 3, 0, go_on_closing, run_fail_in_cleanup);
 }
 
 static Move tell_of_finish(Stage *consumer, lua_State *L) {
@@ -83,6 +83,8 @@ static Move close_one_stage(Run *run, lua_State *L) {
   }
   if (stage->must_close)
     return call_close(stage, L);
+  if (stage->pushing_turn == run->turn)
+    return MOVE_LEAVE; /* closing goes on when its function has returned */
   bool is_last = stage == run->closing;
   Stage *consumer = stage->consumer;
   run_remove_stage(stage, L);
@@ -322,6 +324,44 @@ int driver_close(lua_State *L) {
   lua_settop(L, 2);
   bool failed = !lua_isnil(L, 2);
   return close_run(L, run, failed, !failed);
+}
+
+/* (run, item) */
+static int drive_from_source(lua_State *L) {
+  enter(L)->calling = false;
+  return drive(L, MOVE_ITEM);
+}
+
+/* An error that escapes the drive ends the run, and unwinds the function on its way. */
+static int after_feed(lua_State *L, int status, lua_KContext context) {
+  Run *run = lua_touserdata(L, STAGE_RUN);
+  bool raised = status != LUA_OK && status != LUA_YIELD;
+  if (was_taken_over(L, run))
+    return raised ? lua_error(L) : 0;
+  Stage *source = lua_touserdata(L, (int)context);
+  if (raised) {
+    enter(L);
+    lua_pushvalue(L, -1);
+    begin_closing(run, L, &run->root, true);
+    source->must_close = false;
+  }
+  reducible_regain(source);
+  return raised ? lua_error(L) : 0;
+}
+
+int driver_feed(lua_State *L) {
+  enum { SOURCE = 3 };
+  Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
+  if (run->finished || run->current->pushing_turn != run->turn)
+    return error_raise_usage(L, "the run is over");
+  lua_settop(L, 2);
+  lua_pushlightuserdata(L, run->current);
+  lua_pushcfunction(L, drive_from_source);
+  lua_pushvalue(L, STAGE_RUN);
+  lua_pushvalue(L, 2);
+  lua_pushinteger(L, (lua_Integer)run->turn);
+  lua_replace(L, 2);
+  return after_feed(L, lua_pcallk(L, 2, 0, 0, SOURCE, after_feed), SOURCE);
 }
 
 int driver_collect(lua_State *L) {

@@ -15,6 +15,9 @@ int driver_next(lua_State *L);
 /* run:close([err]): closes what is still open. Raises if cleanup fails and there is no `err`. */
 int driver_close(lua_State *L);
 
+/* core.feed(run, item): for the function of a reducible, while it has control; see reducible.c. */
+int driver_feed(lua_State *L);
+
 /* Frees what an abandoned run holds in C. */
 int driver_collect(lua_State *L);
 

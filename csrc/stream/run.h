@@ -52,4 +52,10 @@ void run_report(lua_State *L, Counts counts);
 /* As stage_reject or stage_fail, with the node to blame at the top and the error below it. */
 Move run_blame(Stage *stage, lua_State *L, bool skippable);
 
+/* A handler for an error while closing: it becomes the run's failure, unless there is one. */
+Move run_fail_in_cleanup(Stage *stage, lua_State *L);
+
+/* Puts the run back as it was when a reducible's function began to feed it an item. */
+void reducible_regain(Stage *stage);
+
 #endif

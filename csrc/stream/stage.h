@@ -67,8 +67,9 @@ struct Stage {
   Counts counts;
   /* the driver's own */
   Stage *consumer, *first_input, *next_input;
-  Batch batch;    /* the last one given */
-  Selection rest; /* what the consumer has yet to take of it */
+  Batch batch;           /* the last one given */
+  Selection rest;        /* what the consumer has yet to take of it */
+  uint64_t pushing_turn; /* the run's turn while a reducible's function is on the stack, or 0 */
   int first_slot;
   bool must_close; /* the node has a `close` that is yet to be called */
 };

@@ -7,7 +7,7 @@
 #define REDUCED_METATABLE "weir.reduced"
 
 extern const StageClass chain_stage;
-extern const StageClass array_stage, range_stage, generator_stage;
+extern const StageClass array_stage, range_stage, generator_stage, reducible_stage;
 extern const StageClass relay_stage, flat_map_stage, zip_stage;
 extern const StageClass pass_stage, take_stage, take_while_stage, drop_stage, drop_while_stage;
 extern const StageClass scan_stage, enumerate_stage, batch_stage, sliding_stage;

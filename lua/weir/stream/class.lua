@@ -27,6 +27,7 @@ local Stream = {}
 ---@field calls_lua? boolean Its class runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
 ---@field holds? boolean It gives nothing until its input has ended.
+---@field interleaves? boolean It pulls from several inputs in turn.
 ---@field boundary? boolean No `on_error` below it reaches its inputs.
 ---@field detached? boolean It is a pipe or concurrent, so no accumulator passes through it.
 ---@field handler? weir.private.Handler Gets the failures of items upstream, which are skipped unless it raises.

@@ -66,7 +66,19 @@ function failure.handle(raised, node, of_one_item, item, file, line)
   catcher.tally.dropped = catcher.tally.dropped + 1
 end
 
----Runs a node's `close`. An error in it never hides an earlier one, and then goes to the log.
+---An error in cleanup never hides an earlier one: it then goes to the log, and is otherwise raised.
+---@param raised any
+---@param node weir.private.Node
+---@param failed boolean Whether the run had failed already.
+function failure.in_cleanup(raised, node, failed)
+  local err = place(raised, node, nil, nil, 0)
+  if not failed then
+    error(err, 0)
+  end
+  config.log_error(err)
+end
+
+---Runs a node's `close`.
 ---@param node weir.private.Node
 ---@param failed boolean
 ---@param outcome any
@@ -76,12 +88,9 @@ function failure.close(node, failed, outcome)
     err = outcome
   end
   local closed, raised = pcall(current.shield, node.close, node, failed, err)
-  if closed or failed and rawequal(raised, err) then
-    return
-  elseif not failed then
-    error(place(raised, node, nil, nil, 0), 0)
+  if not (closed or failed and rawequal(raised, err)) then
+    failure.in_cleanup(raised, node, failed)
   end
-  config.log_error(errors.from_callback(raised, node.name))
 end
 
 return failure

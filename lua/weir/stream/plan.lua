@@ -13,6 +13,7 @@ local streams = require "weir.stream.class"
 ---@field catcher? weir.private.Node The node whose `handler` gets the failures of its items.
 ---@field reducer? weir.private.Node The `reduce` whose accumulator reaches it.
 ---@field lua_follows? boolean Whether Lua code may run downstream between two of its items.
+---@field drained? boolean Its items are taken without a break by one stage of this run, so it may push them.
 ---@field gets_batches? boolean
 ---@field columns_known? boolean Of the rows that reach its class.
 
@@ -32,14 +33,16 @@ end
 ---@param stream weir.Stream
 ---@param tallies weir.private.Tally[]
 ---@param below? weir.private.Node
+---@param pulled? boolean
 ---@return weir.private.Node[]
-local function make_nodes(stream, tallies, below)
+local function make_nodes(stream, tallies, below, pulled)
   local nodes, stages = {}, streams.stages(stream)
   for i = #stages, 1, -1 do
     local node = inherit(stages[i], { tally = tallies[i], consumer = below, step_nodes = {} })
     if below then
       node.catcher = not below.boundary and (below.handler and below or below.catcher) or nil
       node.reducer = not below.detached and (below.reduces and below or below.reducer) or nil
+      node.drained = not (pulled and i == #stages or below.interleaves) and (below.holds or below.drained)
     end
     for number, step in ipairs(node.steps or {}) do
       node.step_nodes[number] = inherit(step, { name = node.name, tally = node.tally, catcher = node.catcher })
@@ -98,10 +101,10 @@ end
 ---@param stream weir.Stream
 ---@param tallies weir.private.Tally[]
 ---@param owner? weir.private.Node The node that opens this stream as an input.
----@param pulled? boolean Or else whether Lua code will take its items.
+---@param pulled? boolean Whether it is a run of its own, whose items Lua code will take.
 ---@return weir.private.Node[]
 function plan.nodes(stream, tallies, owner, pulled)
-  local nodes = make_nodes(stream, tallies, owner)
+  local nodes = make_nodes(stream, tallies, owner, pulled)
   local follows = owner and owner.lua_follows or pulled or false
   lift_steps(nodes, false)
   -- A large lookup table is too costly to guard after every item, and only now is that known.

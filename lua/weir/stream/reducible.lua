@@ -3,6 +3,7 @@
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
+local failure = require "weir.stream.failure"
 local fiber = require "weir.stream.fiber"
 local streams = require "weir.stream.class"
 ---@class weir
@@ -35,45 +36,68 @@ local function accumulator_of(node)
 end
 
 ---@param node weir.private.Node
+---@param deliver fun(item: any) Returns when the next item is wanted, or the node has been stopped.
 ---@return fun(accumulator: any, item: any): any
-local function make_step(node)
+local function make_step(node, deliver)
+  local thread, reducer = coroutine.running(), node.reducer
   return function(accumulator, item)
-    if node.stopped then
+    if not node.may_step or coroutine.running() ~= thread then
+      errors.usage("reducible", "only the reducible's own function may call step, and not from another coroutine")
+    elseif node.stopped then
       error(node.unwinding, 0)
-    elseif coroutine.running() ~= node.fiber then
-      errors.usage("reducible", "step was called after its function returned, or from another coroutine")
     elseif item == nil then
       errors.usage("reducible", "step takes the accumulator and an item, which cannot be nil")
+    elseif reducer then
+      reducer.accumulator = accumulator
     end
-    if node.reducer then
-      node.reducer.accumulator = accumulator
-    end
-    fiber.yield(item)
-    if node.stopped and node.unwinding ~= STOPPED then
+    node.may_step = false
+    deliver(item)
+    node.may_step = true
+    if not node.stopped then
+      return accumulator_of(node)
+    elseif node.unwinding ~= STOPPED then
       error(node.unwinding, 0)
     end
-    return node.stopped and weir.reduced(accumulator_of(node)) or accumulator_of(node)
+    return weir.reduced(accumulator_of(node))
+  end
+end
+
+---Runs the user's function. Of the errors after a stop, only a new one in a healthy run is raised.
+---@param node weir.private.Node
+---@param deliver fun(item: any)
+local function run_body(node, deliver)
+  node.may_step = true
+  local returned, value = pcall(node.body, make_step(node, deliver), accumulator_of(node))
+  node.may_step = false
+  if returned then
+    if weir.is_reduced(value) then
+      value = value.value
+    end
+    if node.reducer and value ~= nil and not node.stopped then
+      node.reducer.accumulator = value
+    end
+  elseif not node.stopped then
+    error(value, 0)
+  elseif not rawequal(value, node.unwinding) then
+    failure.in_cleanup(value, node, node.unwinding ~= STOPPED)
   end
 end
 
 ---@param node weir.private.Node
+---@param running weir.private.Run
+local function push(node, running)
+  run_body(node, function(item)
+    core.feed(running, item)
+  end)
+end
+
+---Where items are pulled one at a time (a cursor, `zip`), the function runs in a fiber.
+---@param node weir.private.Node
 ---@return any item
 local function next_item(node)
-  local status, value
-  if node.fiber then
-    status, value = fiber.resume(node.fiber)
-  else
-    node.fiber = fiber.new(node.body)
-    status, value = fiber.resume(node.fiber, make_step(node), accumulator_of(node))
-  end
-  if status == "yielded" then
-    return value
-  elseif weir.is_reduced(value) then
-    value = value.value
-  end
-  if node.reducer and value ~= nil then
-    node.reducer.accumulator = value
-  end
+  node.fiber = node.fiber or fiber.new(run_body)
+  local _, item = fiber.resume(node.fiber, node, fiber.yield)
+  return item
 end
 
 ---Lets the function finish: its `step` returns a reduced accumulator, or raises the run's failure.
@@ -87,17 +111,20 @@ local function stop(node, failed, err)
   end
   if not node.fiber or coroutine.status(node.fiber) ~= "suspended" then
     return
+  elseif not fiber.resumer(node.fiber) then
+    fiber.resume(node.fiber)
+    return
   end
-  -- One that is in mid-resume was left waiting for something else, and cannot be told.
-  local finished, raised
-  if fiber.resumer(node.fiber) then
-    finished, raised = coroutine.close(node.fiber)
-  else
-    finished, raised = pcall(fiber.resume, node.fiber)
-  end
-  if not finished and raised ~= STOPPED then
+  -- It was left in mid-resume, waiting for something else, and cannot be told.
+  local closed, raised = coroutine.close(node.fiber)
+  if not closed then
     error(raised, 0)
   end
+end
+
+---@param node weir.private.Node
+local function choose_class(node)
+  node.class = node.drained and core.stages.reducible or core.stages.generator
 end
 
 ---A source that pushes: `f` calls `acc = step(acc, item)` for each item, and returns `acc`.
@@ -106,5 +133,13 @@ end
 ---@return weir.Stream
 function weir.reducible(f)
   check.callable("reducible", "the argument", f)
-  return streams.source { name = "reducible", class = core.stages.generator, body = f, next = next_item, close = stop }
+  return streams.source {
+    name = "reducible",
+    class = core.stages.reducible,
+    body = f,
+    start = choose_class,
+    push = push,
+    next = next_item,
+    close = stop,
+  }
 end

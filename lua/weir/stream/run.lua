@@ -16,9 +16,10 @@ local run = {}
 
 ---@param stream weir.Stream
 ---@param owner weir.private.Node
+---@param pulled? boolean
 ---@return table[]
-local function plan_input(stream, owner)
-  return plan.parts(plan.nodes(stream, tally.for_input(owner.tally, stream), owner))
+local function plan_input(stream, owner, pulled)
+  return plan.parts(plan.nodes(stream, tally.for_input(owner.tally, stream), owner, pulled))
 end
 
 ---@param parts table[]
@@ -48,7 +49,7 @@ end
 ---@param owner weir.private.Node
 ---@return weir.private.Run
 function run.open_input(stream, owner)
-  return start(plan_input(stream, owner))
+  return start(plan_input(stream, owner, true))
 end
 
 ---Runs a stream into a sink, and returns the sink's result.

@@ -189,5 +189,5 @@ end
 ---@return weir.Stream
 function weir.zip(...)
   local inputs = streams.check_all("zip", ...)
-  return streams.source { name = "zip", class = core.stages.zip, inputs = inputs, calls_lua = true }
+  return streams.source { name = "zip", class = core.stages.zip, inputs = inputs, interleaves = true, calls_lua = true }
 end
