@@ -10,6 +10,7 @@ int luaopen_weir_core(lua_State *L) {
   bind_lifting(L);
   bind_relations(L);
   bind_readers(L);
+  bind_csv(L);
   bind_writers(L);
   bind_json(L);
   return 1;

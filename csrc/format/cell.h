@@ -36,4 +36,7 @@ bool cell_type_parse(Text name, CellType *type, Problem *problem);
 bool cell_read(const CellType *type, Text text, char room[CELL_ROOM], Value *value,
                Problem *problem);
 
+/* Without the white space, no-break spaces included, at either end. */
+Text cell_trim(Text text);
+
 #endif
