@@ -1,4 +1,5 @@
 #include <lauxlib.h>
+#include <uv.h>
 
 #include "bind/bind.h"
 #include "format/input.h"
@@ -48,8 +49,14 @@ static int is_encoding(lua_State *L) {
   return 1;
 }
 
+static int count_cores(lua_State *L) {
+  lua_pushinteger(L, uv_available_parallelism());
+  return 1;
+}
+
 void bind_readers(lua_State *L) {
   static const luaL_Reg functions[] = {
+      {"count_cores", count_cores},
       {"glob", match_paths},
       {"is_encoding", is_encoding},
       {NULL, NULL},

@@ -32,6 +32,8 @@ static bool open_descriptor(Input *input, const char *path, Problem *problem) {
     return problem_set(problem, PROBLEM_IO,
                        "cannot read a folder; to read its files, give a glob such as folder/*.csv");
   input->is_regular = S_ISREG(status.st_mode);
+  input->start = input->is_regular ? lseek(input->descriptor, 0, SEEK_CUR) : 0;
+  input->size = status.st_size;
   return true;
 }
 
@@ -75,14 +77,25 @@ static InputStatus take_fed(Input *input, char *room, size_t *length) {
   return INPUT_READ;
 }
 
+/* Files under /proc and /sys claim sizes that they do not have, but those never change. */
+static InputStatus end_descriptor(const Input *input, Problem *problem) {
+  struct stat status;
+  if (!input->is_regular || fstat(input->descriptor, &status) != 0 || status.st_size >= input->size)
+    return INPUT_ENDED;
+  problem_set(problem, PROBLEM_IO, "the file was cut short while it was being read");
+  return INPUT_FAILED;
+}
+
 static InputStatus read_descriptor(Input *input, char *room, size_t *length, Problem *problem) {
   struct pollfd wish = {.fd = input->descriptor, .events = POLLIN};
   if (!input->is_regular && poll(&wish, 1, 0) <= 0)
     return INPUT_BLOCKED;
-  ssize_t count = read(input->descriptor, room, WINDOW_BLOCK);
+  if (input->is_regular)
+    (void)lseek(input->descriptor, input_offset(input), SEEK_SET);
+  ssize_t count = read(input->descriptor, room, input->options.block);
   if (count >= 0) {
     *length = (size_t)count;
-    return count > 0 ? INPUT_READ : INPUT_ENDED;
+    return count > 0 ? INPUT_READ : end_descriptor(input, problem);
   }
   if (errno == EINTR || errno == EAGAIN)
     return errno == EINTR ? INPUT_READ : INPUT_BLOCKED;
@@ -225,6 +238,16 @@ InputStatus input_fill(Input *input, Problem *problem) {
       !pass_mark(input, status == INPUT_ENDED, problem))
     return INPUT_FAILED;
   return status;
+}
+
+bool input_add(Input *input, Text bytes) {
+  char *room = window_reserve(&input->window);
+  if (room == NULL)
+    return false;
+  memcpy(room, bytes.bytes, bytes.length);
+  window_add(&input->window, bytes.length);
+  input_skip(input, bytes.length);
+  return true;
 }
 
 void input_close(Input *input) {

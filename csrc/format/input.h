@@ -13,6 +13,7 @@
 typedef struct InputOptions {
   bool is_text;         /* a byte-order mark is passed over */
   const char *encoding; /* an iconv name, or NULL; must outlive the input */
+  size_t block;         /* the bytes that one step reads; at most WINDOW_BLOCK */
 } InputOptions;
 
 typedef enum InputStatus {
@@ -33,8 +34,9 @@ typedef struct Input {
   /* the origin */
   int descriptor; /* -1 if the input is fed */
   bool owns_descriptor;
-  bool is_regular; /* a file on disk, which is always ready */
-  Text fed;        /* what is left of the last piece */
+  bool is_regular;     /* a file on disk, which is always ready */
+  int64_t start, size; /* of such a file when it was opened: where reading began, and its end */
+  Text fed;            /* what is left of the last piece */
   bool fed_all;
   /* gzip */
   bool unpacks;
@@ -64,6 +66,24 @@ static inline Text input_text(const Input *input) {
 static inline void input_consume(Input *input, size_t length) {
   input->window.used += length;
 }
+
+/* Whether the text is simply the bytes of a file on disk, which others may read for the input. */
+static inline bool input_is_plain_file(const Input *input) {
+  return input->is_regular && !input->unpacks && !input->recodes && !input->at_start;
+}
+
+/* In a plain file: where the next byte is. */
+static inline int64_t input_offset(const Input *input) {
+  return input->start + input->bytes_read;
+}
+
+/* In a plain file: passes over bytes that were read elsewhere. */
+static inline void input_skip(Input *input, size_t length) {
+  input->bytes_read += (int64_t)length;
+}
+
+/* As input_skip, but adds those bytes, a block at most, to the text. False without memory. */
+bool input_add(Input *input, Text bytes);
 
 void input_close(Input *input);
 

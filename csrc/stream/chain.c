@@ -42,6 +42,7 @@ typedef struct Chain {
   Arena scratch;
   Batch input;
   Pass pass;
+  const Prepared *prepared; /* where the pass came from, if a worker made it */
   Selection results, exits; /* those of the pass that are still to come */
   uint32_t done;            /* lanes below this have been handed on or dropped */
 } Chain;
@@ -228,7 +229,11 @@ static Move pull_chain(Stage *stage, lua_State *L) {
     slice->selection = selection_take(
         &chain->results, singly ? 1 : selection_count_below(chain->results, next_exit));
     chain->done = slice->selection.lanes[slice->selection.count - 1] + 1U;
-    return stage_give_batch(stage, slice);
+    Move move = stage_give_batch(stage, slice);
+    if (chain->prepared != NULL &&
+        slice->selection.count == chain->prepared->pass.output.selection.count)
+      stage->prepared = chain->prepared;
+    return move;
   }
   if (chain->exits.count > 0) {
     chain->done = next_exit + 1;
@@ -264,20 +269,42 @@ static void note_fields(Chain *chain, lua_State *L) {
   }
 }
 
+static bool keep_lanes(Selection *selection, Arena *arena) {
+  selection->lanes = arena_copy(arena, selection->lanes, selection->count * sizeof(Lane));
+  return selection->lanes != NULL;
+}
+
+/* The input is closed first, and the lanes must still be there to be counted. */
+static bool take_prepared_pass(Chain *chain, Pass *pass) {
+  *pass = chain->prepared->pass;
+  Selection *survivors =
+      arena_copy(&chain->scratch, pass->survivors, chain->count * sizeof *survivors);
+  bool kept = survivors != NULL && keep_lanes(&pass->exits, &chain->scratch);
+  for (uint32_t i = 0; kept && i < chain->count; i++)
+    kept = keep_lanes(&survivors[i], &chain->scratch);
+  pass->survivors = survivors;
+  return kept;
+}
+
+static bool make_pass(Chain *chain, Pass *pass) {
+  arena_reset(&chain->scratch);
+  if (!keep_lanes(&chain->input.selection, &chain->scratch))
+    return false;
+  return chain->prepared != NULL
+             ? take_prepared_pass(chain, pass)
+             : pass_run(pass, chain->kernels, chain->count, &chain->input, &chain->scratch);
+}
+
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Chain *chain = (Chain *)stage;
   check_guards(chain, L);
   chain->input = *batch;
+  chain->prepared = stage_prepared(stage);
   chain->exits = batch->selection;
   chain->done = 0;
   if (chain->lifted) {
-    arena_reset(&chain->scratch);
-    /* The input is closed first, and the lanes must still be there to be counted. */
-    Selection *lanes = &chain->input.selection;
-    lanes->lanes = arena_copy(&chain->scratch, lanes->lanes, lanes->count * sizeof(Lane));
     Pass pass;
-    if (lanes->lanes == NULL ||
-        !pass_run(&pass, chain->kernels, chain->count, &chain->input, &chain->scratch))
+    if (!make_pass(chain, &pass))
       return stage_fail_no_memory(stage, L);
     chain->pass = pass;
     chain->used_kernels = true;
@@ -286,6 +313,14 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
     note_fields(chain, L);
   }
   return pull_chain(stage, L);
+}
+
+static void name_errands(const Stage *stage, Errands *errands) {
+  const Chain *chain = (const Chain *)stage;
+  if (!chain->lifted || errands->kernel_count > 0)
+    return;
+  *errands = (Errands){.kernels = chain->kernels, .kernel_count = chain->count};
+  stage_ask_errands(stage, errands);
 }
 
 /* At the end, each selector whose field no row had may object to its name. */
@@ -333,6 +368,7 @@ const StageClass chain_stage = {
     .item = take_item,
     .batch = take_batch,
     .finish = check_next_sample,
+    .name_errands = name_errands,
     .report = report_chain,
     .release = release_chain,
 };

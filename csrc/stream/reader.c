@@ -1,6 +1,7 @@
 /*
  * A reader decodes all that it has before it asks for more bytes, so what has arrived is delivered
- * at once, and it holds one block and the row that crosses into it.
+ * at once, and it holds one block and the row that crosses into it. In a large file, workers
+ * decode the next blocks ahead, and the reader itself only the rows that they leave.
  */
 #include "stream/reader.h"
 
@@ -8,8 +9,9 @@
 #include <poll.h>
 
 #include "format/input.h"
+#include "format/read_ahead.h"
 
-enum { SLOT_PATHS = SLOT_OWN, SLOT_PIECE };
+enum { SLOT_PATHS = SLOT_OWN, SLOT_PIECE, SLOT_AHEAD };
 
 typedef struct Reader {
   Stage stage;
@@ -25,13 +27,16 @@ typedef struct Reader {
   bool ended;       /* no bytes follow its text */
   bool starved;     /* the decoder can do no more with its text */
   Decoder *decoder;
-  Arena arena; /* of the last batch */
+  Arena arena;      /* of the last batch */
+  ReadAhead *ahead; /* in SLOT_AHEAD, once a file was large enough */
 } Reader;
 
 static void open_reader(Stage *stage, lua_State *L, int node) {
   Reader *reader = (Reader *)stage;
   reader->is_fed = !node_flag(L, node, "list_files");
   reader->options.is_text = node_flag(L, node, "is_text");
+  lua_Integer block = node_integer(L, node, "block_size");
+  reader->options.block = block > 0 && block < WINDOW_BLOCK ? (size_t)block : WINDOW_BLOCK;
   lua_getfield(L, node, "encoding");
   reader->options.encoding = lua_tostring(L, -1);
 }
@@ -41,6 +46,10 @@ static void set_node_count(const Reader *reader, lua_State *L, const char *name,
   lua_pushinteger(L, count);
   lua_setfield(L, -2, name);
   lua_pop(L, 1);
+}
+
+static void report_progress(const Reader *reader, lua_State *L) {
+  set_node_count(reader, L, "bytes_read", reader->bytes_before + reader->input.bytes_read);
 }
 
 static Move fail_in_file(Reader *reader, lua_State *L, Problem *problem) {
@@ -160,7 +169,7 @@ static Move fill(Reader *reader, lua_State *L) {
   }
   reader->ended = status == INPUT_ENDED;
   reader->starved = false;
-  set_node_count(reader, L, "bytes_read", reader->bytes_before + reader->input.bytes_read);
+  report_progress(reader, L);
   return MOVE_AGAIN;
 }
 
@@ -194,17 +203,75 @@ static Move decode(Reader *reader, lua_State *L) {
   return hand_on(reader, L, status, &decoded);
 }
 
+/* Reading ahead */
+
+static int end_workers(lua_State *L) {
+  read_ahead_end_workers(lua_touserdata(L, 1));
+  return 0;
+}
+
+/* Finalizers run newest first, so this one ends the workers before their kernels are freed. */
+static ReadAhead *new_read_ahead(const Reader *reader, lua_State *L) {
+  stage_push_field(&reader->stage, L, "threads");
+  size_t threads = (size_t)lua_tointeger(L, -1);
+  ReadAhead *ahead = lua_newuserdatauv(L, sizeof *ahead, 0);
+  *ahead = (ReadAhead){.threads = threads, .piece_size = reader->options.block};
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, end_workers);
+  lua_setfield(L, -2, "__gc");
+  lua_setmetatable(L, -2);
+  stage_keep(&reader->stage, L, SLOT_AHEAD);
+  return ahead;
+}
+
+static bool is_reading_ahead(Reader *reader, lua_State *L) {
+  const Input *input = &reader->input;
+  if (!input_is_plain_file(input) || reader->decoder->class->clone == NULL)
+    return false;
+  /* The first block is read without threads: it has the header, and may be all that is wanted. */
+  if (input->bytes_read == 0 || input_offset(input) >= input->size)
+    return false;
+  if (reader->ahead == NULL)
+    reader->ahead = new_read_ahead(reader, L);
+  return reader->ahead->is_reading ||
+         read_ahead_start(reader->ahead, input->descriptor, input_offset(input), input->size);
+}
+
+static Move take_stretch(Reader *reader, lua_State *L) {
+  Errands errands = {0};
+  stage_ask_errands(&reader->stage, &errands);
+  Stretch stretch = read_ahead_next(reader->ahead, input_text(&reader->input).length == 0,
+                                    reader->decoder, errands);
+  if (stretch.bytes.length == 0)
+    return fill(reader, L);
+  if (stretch.span == NULL) {
+    reader->starved = false;
+    return input_add(&reader->input, stretch.bytes) ? MOVE_AGAIN
+                                                    : stage_fail_no_memory(&reader->stage, L);
+  }
+  input_skip(&reader->input, stretch.bytes.length);
+  report_progress(reader, L);
+  Decoded decoded = {.lines = stretch.span->lines, .batch = stretch.span->batch};
+  Move move = hand_on(reader, L, DECODE_BATCH, &decoded);
+  reader->stage.prepared = &stretch.span->prepared;
+  return move;
+}
+
 static Move pull_reader(Stage *stage, lua_State *L) {
   Reader *reader = (Reader *)stage;
   if (!reader->input.is_open)
     return open_next_input(reader, L);
   if (!reader->starved)
     return decode(reader, L);
-  return reader->ended ? close_input(reader) : fill(reader, L);
+  if (reader->ended)
+    return close_input(reader);
+  return is_reading_ahead(reader, L) ? take_stretch(reader, L) : fill(reader, L);
 }
 
 static void release_reader(Stage *stage) {
   Reader *reader = (Reader *)stage;
+  if (reader->ahead != NULL)
+    read_ahead_free(reader->ahead);
   input_close(&reader->input);
   if (reader->decoder != NULL)
     reader->decoder->class->free(reader->decoder);

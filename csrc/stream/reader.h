@@ -4,7 +4,8 @@
  *   format: one of `core.formats`, which reads its own options from the node
  *   list_files(node): the paths to read in turn; absent if an input stage gives the bytes
  *   wait(descriptor): returns once that can be read
- *   is_text, encoding: see InputOptions
+ *   is_text, encoding, block_size: see InputOptions
+ *   threads: the most that may decode a file
  * As it reads, it keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is
  * known.
  */

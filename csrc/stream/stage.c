@@ -40,9 +40,22 @@ Move stage_give_combined(Stage *stage, lua_State *L) {
 }
 
 Move stage_give_batch(Stage *stage, const Batch *batch) {
+  stage->prepared = NULL;
   stage->batch = *batch;
   stage->rest = batch->selection;
   return batch->selection.count > 0 ? MOVE_BATCH : MOVE_AGAIN;
+}
+
+void stage_ask_errands(const Stage *stage, Errands *errands) {
+  const Stage *consumer = stage->consumer;
+  if (consumer->class->name_errands != NULL)
+    consumer->class->name_errands(consumer, errands);
+}
+
+const Prepared *stage_prepared(const Stage *stage) {
+  const Prepared *prepared = stage->input->prepared;
+  stage->input->prepared = NULL; /* lanes that are put back come without */
+  return prepared;
 }
 
 Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch) {

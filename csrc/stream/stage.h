@@ -14,7 +14,7 @@
 #include <lua.h>
 
 #include "base/problem.h"
-#include "batch/batch.h"
+#include "format/errands.h"
 
 typedef struct Run Run;
 typedef struct Stage Stage;
@@ -48,6 +48,8 @@ typedef struct StageClass {
   /* The input ended or, if `failed`, failed; it is closed and `input` is NULL. Default: MOVE_PULL.
    */
   Handler finish;
+  /* Says what threads may do ahead with the input's batches; see stage_prepared. */
+  void (*name_errands)(const Stage *stage, Errands *errands);
   /* Adds to the node's tally in place of the default, which adds `counts`. */
   void (*report)(Stage *stage, lua_State *L);
   /* Frees what the stage holds in C. Called once, on every way out, after the node's `close`. */
@@ -65,6 +67,7 @@ struct Stage {
   Stage *input; /* the one that MOVE_PULL asks; a stage with several sets it before each pull */
   bool failed;  /* how the last input to finish did so; its result or error is in SLOT_OUTCOME */
   Counts counts;
+  const Prepared *prepared; /* a stage may set this for the batch that it has just given */
   /* the driver's own */
   Stage *consumer, *first_input, *next_input;
   Batch batch;           /* the last one given */
@@ -109,6 +112,12 @@ Move stage_give_combined(Stage *stage, lua_State *L);
 
 /* Hands on a batch, whose memory must last until the next pull. An empty one is MOVE_AGAIN. */
 Move stage_give_batch(Stage *stage, const Batch *batch);
+
+/* Adds what the stage's consumer would have done ahead with the stage's batches. */
+void stage_ask_errands(const Stage *stage, Errands *errands);
+
+/* From a batch handler: the results of the errands for this whole batch, or NULL. */
+const Prepared *stage_prepared(const Stage *stage);
 
 /* A batch handler that hands the batch on as it is. */
 Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch);

@@ -1,6 +1,7 @@
 -- The defaults of this Lua state.
 
 local check = require "weir.check"
+local core = require "weir.core"
 ---@class weir
 local weir = require "weir.api"
 
@@ -15,11 +16,20 @@ local weir = require "weir.api"
 ---@field memory? integer The bytes that one stage may hold: 1 GiB.
 ---@field log? weir.Log By default `error` writes a line to standard error.
 
-local threads = math.tointeger(tonumber(os.getenv("WEIR_THREADS") or ""))
+local MOST_THREADS = 256
+
+---@param name string
+---@return integer?
+local function count_from_environment(name)
+  local count = math.tointeger(tonumber(os.getenv(name) or ""))
+  return count and count >= 1 and count or nil
+end
 
 local config = {
   lift = os.getenv("WEIR_LIFT") ~= "0",
-  threads = threads and threads >= 1 and threads or nil,
+  threads = count_from_environment("WEIR_THREADS") or core.count_cores(),
+  -- For the specs: with tiny blocks, even small files are cut into pieces for the threads.
+  block_size = count_from_environment("WEIR_BLOCK_SIZE"),
   memory = 1 << 30,
   ---@type weir.Log
   log = {
@@ -52,6 +62,11 @@ function weir.configure(options)
   for name, value in pairs(check.options("configure", options, checks)) do
     config[name] = value
   end
+end
+
+---@return integer
+function config.usable_threads()
+  return math.min(config.threads, MOST_THREADS)
 end
 
 ---Tells the log of a failure that no caller can receive. Never raises.

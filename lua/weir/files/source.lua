@@ -1,6 +1,7 @@
 -- What all readers share: from a path and a format to a stream.
 
 local check = require "weir.check"
+local config = require "weir.config"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local streams = require "weir.stream.class"
@@ -94,6 +95,11 @@ local function file_lister(caller, paths)
   end
 end
 
+---@param node weir.private.Node
+local function take_settings(node)
+  node.threads, node.block_size = config.usable_threads(), config.block_size
+end
+
 ---The stream of a format's items.
 ---@param name string The reader's, which is also that of its decoder in `core.formats`.
 ---@param path weir.Input Is checked here.
@@ -106,7 +112,7 @@ function source.new(name, path, stage)
   end
   local paths = source.check_paths(name, path)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
-  stage.list_files = file_lister(name, paths)
+  stage.list_files, stage.start = file_lister(name, paths), take_settings
   return streams.source(stage)
 end
 
