@@ -1,3 +1,4 @@
 -- Rows as relations: columns, groups and order.
 
 require "weir.relation.aggregates"
+require "weir.relation.groups"

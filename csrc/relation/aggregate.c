@@ -1,0 +1,306 @@
+/*
+ * Each kind keeps one of four states for a group: a count, a Total, one value, or a list of them.
+ * A zeroed state is empty. Every kind adds a whole batch in one loop, so it is chosen once a batch.
+ */
+#include "relation/aggregate.h"
+
+#include <stdlib.h>
+
+#include "batch/compare.h"
+#include "relation/median.h"
+#include "relation/total.h"
+
+enum { PREFETCH_DISTANCE = 16, GROUPS_IN_CACHE = 1 << 10, GARBAGE_ALLOWED = 1 << 14 };
+
+static inline Value member_cell(Key key, Members members, uint32_t i) {
+  return key.cells[members.selection.lanes[i]];
+}
+
+/* Counts */
+
+static uint32_t add_to_counts(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  (void)problem;
+  int64_t *counts = BUFFER_ITEMS(&aggregate->states, int64_t);
+  if (key.cells == NULL && aggregate->groups == 1) {
+    counts[0] += members.selection.count;
+  } else {
+    for (uint32_t i = 0; i < members.selection.count; i++)
+      counts[members.ids[i]] +=
+          key.cells == NULL || !value_is_missing(member_cell(key, members, i));
+  }
+  return members.selection.count;
+}
+
+static uint32_t count_new_values(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  Value groups[BATCH_LANES];
+  Lane lanes[BATCH_LANES];
+  uint32_t ids[BATCH_LANES], count = 0, known = aggregate->seen.count;
+  for (uint32_t i = 0; i < members.selection.count; i++) {
+    lanes[count] = members.selection.lanes[i];
+    groups[lanes[count]] = value_integer(members.ids[i]);
+    count += !value_is_missing(member_cell(key, members, i));
+  }
+  Key tuple[] = {key, {.cells = groups}};
+  if (!key_table_add(&aggregate->seen, tuple, (Selection){lanes, count}, ids))
+    return problem_no_memory(problem);
+  for (uint32_t i = 0; i < count; i++) {
+    if (ids[i] == known) {
+      BUFFER_ITEMS(&aggregate->states, int64_t)[groups[lanes[i]].as.integer]++;
+      known++;
+    }
+  }
+  return members.selection.count;
+}
+
+/* Totals */
+
+static bool add_unusual_term(Aggregate *aggregate, Total *total, Value term, Problem *problem) {
+  bool had_spill = total->sum.spill != NULL;
+  bool added = total_add(total, term, 1, problem);
+  if (!had_spill && total->sum.spill != NULL)
+    aggregate->outside += EXACT_SUM_SPILL_SIZE;
+  return added;
+}
+
+/*
+ * Adds the integers at the front to the only group, and returns how many it added. Without floats,
+ * no stream is long enough to make the sum spill.
+ */
+static uint32_t add_leading_integers(Total *total, Key key, Selection selection) {
+  Int128 sum = 0;
+  uint32_t count = 0;
+  for (; count < selection.count; count++) {
+    const Value *cell = &key.cells[selection.lanes[count]];
+    if (cell->type != VALUE_INTEGER)
+      break;
+    sum += cell->as.integer;
+  }
+  if (total->floats > 0 || !exact_sum_add_integer(&total->sum, sum))
+    return 0;
+  total->integers += count;
+  return count;
+}
+
+static uint32_t add_to_totals(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  Total *totals = BUFFER_ITEMS(&aggregate->states, Total);
+  uint32_t count = members.selection.count;
+  uint32_t prefetched = aggregate->groups > GROUPS_IN_CACHE ? count : 0;
+  uint32_t i = aggregate->groups == 1 ? add_leading_integers(totals, key, members.selection) : 0;
+  for (; i < count; i++) {
+    if (i + PREFETCH_DISTANCE < prefetched)
+      __builtin_prefetch(&totals[members.ids[i + PREFETCH_DISTANCE]]);
+    Total *total = &totals[members.ids[i]];
+    const Value *term = &key.cells[members.selection.lanes[i]];
+    if (term->type == VALUE_FLOAT && exact_sum_try_float(&total->sum, term->as.real))
+      total->floats++;
+    else if (term->type == VALUE_INTEGER && exact_sum_try_term(&total->sum, term->as.integer, 0))
+      total->integers++;
+    else if (!add_unusual_term(aggregate, total, *term, problem))
+      break;
+  }
+  return i;
+}
+
+/* One value a group */
+
+static inline bool own(Aggregate *aggregate, Value *value, Problem *problem) {
+  return value->type < VALUE_TEXT || value_copy(value, &aggregate->arena) ||
+         problem_no_memory(problem);
+}
+
+/* Values that were replaced stay in the arena. Once they fill half of it, the others move out. */
+static void collect_garbage(Aggregate *aggregate) {
+  if (aggregate->arena.held <= 2 * aggregate->live + aggregate->states.length + GARBAGE_ALLOWED)
+    return;
+  Arena fresh = {0};
+  Buffer moved = {0};
+  bool done = buffer_append(&moved, aggregate->states.bytes, aggregate->states.length);
+  for (uint32_t group = 0; done && group < aggregate->groups; group++)
+    done = value_copy(&BUFFER_ITEMS(&moved, Value)[group], &fresh);
+  arena_free(done ? &aggregate->arena : &fresh);
+  buffer_free(done ? &aggregate->states : &moved);
+  if (done) {
+    aggregate->arena = fresh;
+    aggregate->states = moved;
+  }
+  aggregate->live = aggregate->arena.held;
+}
+
+static bool can_order(Value held, Value cell, Problem *problem) {
+  if (cell.type == VALUE_OPAQUE)
+    return problem_set(problem, PROBLEM_USAGE, "%s has no order", value_describe_type(cell));
+  if (held.type == VALUE_NIL || held.type == cell.type ||
+      (value_is_number(held) && value_is_number(cell)) ||
+      (value_is_table(held) && value_is_table(cell)))
+    return true;
+  return problem_set(problem, PROBLEM_USAGE, "cannot compare %s with %s", value_describe_type(cell),
+                     value_describe_type(held));
+}
+
+/* Whether it is plain at a glance that the cell loses. `sign` is that of a winner's order. */
+static inline bool surely_loses(Value held, Value cell, int sign) {
+  if (held.type == VALUE_INTEGER && cell.type == VALUE_INTEGER)
+    return sign > 0 ? cell.as.integer <= held.as.integer : cell.as.integer >= held.as.integer;
+  if (held.type == VALUE_FLOAT && cell.type == VALUE_FLOAT)
+    return sign > 0 ? cell.as.real <= held.as.real : cell.as.real >= held.as.real;
+  return value_is_missing(cell);
+}
+
+static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  collect_garbage(aggregate);
+  untyped_count(&aggregate->ordered, key, members.selection);
+  aggregate->untyped |= key.untyped;
+  int sign = aggregate->kind == AGGREGATE_MAX ? 1 : -1;
+  for (uint32_t i = 0; i < members.selection.count; i++) {
+    Value *held = &BUFFER_ITEMS(&aggregate->states, Value)[members.ids[i]];
+    Value cell = member_cell(key, members, i);
+    if (surely_loses(*held, cell, sign))
+      continue;
+    if (!can_order(*held, cell, problem))
+      return i;
+    if (held->type != VALUE_NIL && value_compare(cell, *held) * (int64_t)sign <= 0)
+      continue;
+    if (!own(aggregate, &cell, problem))
+      return i;
+    *held = cell;
+  }
+  return members.selection.count;
+}
+
+static uint32_t keep_ends(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  collect_garbage(aggregate);
+  aggregate->untyped |= key.untyped;
+  for (uint32_t i = 0; i < members.selection.count; i++) {
+    Value *held = &BUFFER_ITEMS(&aggregate->states, Value)[members.ids[i]];
+    Value cell = member_cell(key, members, i);
+    if (value_is_missing(cell) || (aggregate->kind == AGGREGATE_FIRST && held->type != VALUE_NIL))
+      continue;
+    if (!own(aggregate, &cell, problem))
+      return i;
+    *held = cell;
+  }
+  return members.selection.count;
+}
+
+/* Every value */
+
+/* Smaller than a Buffer, and it starts smaller, since there may be millions. */
+typedef struct List {
+  Value *items;
+  uint32_t count, capacity;
+} List;
+
+static bool make_room(Aggregate *aggregate, List *list, Problem *problem) {
+  size_t capacity = (size_t)list->capacity + list->capacity / 2 + 2;
+  if (capacity > VALUE_MAX_LENGTH)
+    return problem_set(problem, PROBLEM_LIMIT, "a group has too many values");
+  Value *items = realloc(list->items, capacity * sizeof *items);
+  if (items == NULL)
+    return problem_no_memory(problem);
+  aggregate->outside += (capacity - list->capacity) * sizeof *items;
+  *list = (List){items, list->count, (uint32_t)capacity};
+  return true;
+}
+
+static uint32_t add_to_lists(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  for (uint32_t i = 0; i < members.selection.count; i++) {
+    List *list = &BUFFER_ITEMS(&aggregate->states, List)[members.ids[i]];
+    Value cell = member_cell(key, members, i);
+    if (value_is_missing(cell))
+      continue;
+    bool fits =
+        aggregate->kind == AGGREGATE_LIST || value_is_number(cell) || total_refuse(cell, problem);
+    if (!fits || !own(aggregate, &cell, problem) ||
+        (list->count == list->capacity && !make_room(aggregate, list, problem)))
+      return i;
+    list->items[list->count++] = cell;
+  }
+  return members.selection.count;
+}
+
+/* The kinds */
+
+static const struct {
+  size_t state_size;
+  uint32_t (*add)(Aggregate *aggregate, Key key, Members members, Problem *problem);
+} kinds[] = {
+    [AGGREGATE_COUNT] = {sizeof(int64_t), add_to_counts},
+    [AGGREGATE_COUNT_DISTINCT] = {sizeof(int64_t), count_new_values},
+    [AGGREGATE_SUM] = {sizeof(Total), add_to_totals},
+    [AGGREGATE_MEAN] = {sizeof(Total), add_to_totals},
+    [AGGREGATE_MIN] = {sizeof(Value), keep_extremes},
+    [AGGREGATE_MAX] = {sizeof(Value), keep_extremes},
+    [AGGREGATE_FIRST] = {sizeof(Value), keep_ends},
+    [AGGREGATE_LAST] = {sizeof(Value), keep_ends},
+    [AGGREGATE_MEDIAN] = {sizeof(List), add_to_lists},
+    [AGGREGATE_LIST] = {sizeof(List), add_to_lists},
+};
+
+Aggregate aggregate_new(AggregateKind kind, bool grouped) {
+  Aggregate aggregate = {.kind = kind};
+  if (kind == AGGREGATE_COUNT_DISTINCT)
+    aggregate.seen = key_table_new(grouped ? 2 : 1);
+  return aggregate;
+}
+
+bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
+  if (groups <= aggregate->groups)
+    return true;
+  size_t extra = (groups - aggregate->groups) * kinds[aggregate->kind].state_size;
+  char *states = buffer_reserve(&aggregate->states, extra);
+  if (states == NULL)
+    return false;
+  memset(states, 0, extra);
+  aggregate->states.length += extra;
+  aggregate->groups = groups;
+  return true;
+}
+
+uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+  return kinds[aggregate->kind].add(aggregate, key, members, problem);
+}
+
+static void *state_of(const Aggregate *aggregate, uint32_t group) {
+  return aggregate->states.bytes + group * kinds[aggregate->kind].state_size;
+}
+
+bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem) {
+  void *state = state_of(aggregate, group);
+  const List *list = state;
+  switch (aggregate->kind) {
+  case AGGREGATE_COUNT:
+  case AGGREGATE_COUNT_DISTINCT:
+    *result = value_integer(*(int64_t *)state);
+    return true;
+  case AGGREGATE_SUM:
+    return total_sum(state, result, problem);
+  case AGGREGATE_MEAN:
+    *result = total_mean(state);
+    return true;
+  case AGGREGATE_MEDIAN:
+    return median_of(list->items, list->count, result, problem);
+  case AGGREGATE_LIST:
+    *result = value_array(list->items, list->count, true);
+    return true;
+  default:
+    *result = ((Value *)state)->type == VALUE_NIL ? value_null() : *(Value *)state;
+    return true;
+  }
+}
+
+size_t aggregate_size(const Aggregate *aggregate) {
+  return aggregate->states.length + aggregate->outside + aggregate->arena.held +
+         key_table_size(&aggregate->seen);
+}
+
+void aggregate_free(Aggregate *aggregate) {
+  for (uint32_t group = 0; aggregate->outside > 0 && group < aggregate->groups; group++) {
+    if (kinds[aggregate->kind].add == add_to_totals)
+      total_free(state_of(aggregate, group));
+    else
+      free(((List *)state_of(aggregate, group))->items);
+  }
+  buffer_free(&aggregate->states);
+  arena_free(&aggregate->arena);
+  key_table_free(&aggregate->seen);
+}

@@ -1,0 +1,59 @@
+/* One aggregate of a stream, worked out for many groups at once. Groups are numbered from 0. */
+#ifndef WEIR_RELATION_AGGREGATE_H
+#define WEIR_RELATION_AGGREGATE_H
+
+#include "relation/key_table.h"
+#include "relation/untyped.h"
+
+typedef enum AggregateKind {
+  AGGREGATE_COUNT,
+  AGGREGATE_SUM,
+  AGGREGATE_MEAN,
+  AGGREGATE_MIN,
+  AGGREGATE_MAX,
+  AGGREGATE_MEDIAN,
+  AGGREGATE_COUNT_DISTINCT,
+  AGGREGATE_FIRST,
+  AGGREGATE_LAST,
+  AGGREGATE_LIST,
+} AggregateKind;
+
+typedef struct Aggregate {
+  AggregateKind kind;
+  bool untyped;    /* its results are cells of an untyped column */
+  Untyped ordered; /* what min and max have seen of such cells */
+  uint32_t groups;
+  Buffer states;  /* one for each group, of a type that depends on the kind */
+  size_t outside; /* the bytes that states have allocated for themselves */
+  Arena arena;    /* the text and tables that states hold */
+  size_t live;    /* the arena's size when it last held nothing else */
+  KeyTable seen;  /* for count_distinct: each value, after its group if there can be several */
+} Aggregate;
+
+/* The lanes to add: the i-th of the selection belongs to the group `ids[i]`. */
+typedef struct Members {
+  Selection selection;
+  const uint32_t *ids;
+} Members;
+
+/* An aggregate with no groups yet. Unless it is `grouped`, it may only ever have one. */
+Aggregate aggregate_new(AggregateKind kind, bool grouped);
+
+/* Adds empty groups until there are this many. False without memory. */
+bool aggregate_grow(Aggregate *aggregate, uint32_t groups);
+
+/*
+ * Adds the members' cells of `key`; a count may have no cells, and then counts every member.
+ * Returns how many it added. If that is not all, the next is to blame for the problem.
+ */
+uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *problem);
+
+/* The result stands on the aggregate, until more is added. Only a sum can fail. */
+bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem);
+
+/* The bytes that the aggregate holds. */
+size_t aggregate_size(const Aggregate *aggregate);
+
+void aggregate_free(Aggregate *aggregate);
+
+#endif

@@ -1,0 +1,69 @@
+#include "relation/median.h"
+
+#include <math.h>
+
+#include "batch/compare.h"
+#include "relation/total.h"
+
+/* Fewer numbers than this take little time however they fall, so they need no fresh seed. */
+enum { FEW_NUMBERS = 1 << 10 };
+
+/* Of equal numbers an integer comes first, then -0.0, so the result depends on no pivot. */
+static int rank_among_equals(Value number) {
+  return number.type == VALUE_INTEGER ? 0 : signbit(number.as.real) ? 1 : 2;
+}
+
+static inline bool precedes(Value a, Value b) {
+  if (a.type == VALUE_INTEGER && b.type == VALUE_INTEGER)
+    return a.as.integer < b.as.integer;
+  if (a.type == VALUE_FLOAT && b.type == VALUE_FLOAT && islessgreater(a.as.real, b.as.real))
+    return a.as.real < b.as.real;
+  int order = value_compare(a, b);
+  return order != 0 ? order < 0 : rank_among_equals(a) < rank_among_equals(b);
+}
+
+/* Hoare's selection, with random pivots: afterwards no number before `wanted` is greater. */
+static void move_into_place(Value *numbers, ptrdiff_t count, ptrdiff_t wanted) {
+  uint64_t random = count < FEW_NUMBERS ? 1 : hash_new_seed();
+  for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+    random = hash_word(random, (uint64_t)high);
+    Value pivot = numbers[low + (ptrdiff_t)(random % (uint64_t)(high - low + 1))];
+    ptrdiff_t left = low, right = high;
+    while (left <= right) {
+      while (precedes(numbers[left], pivot))
+        left++;
+      while (precedes(pivot, numbers[right]))
+        right--;
+      if (left <= right) {
+        Value swapped = numbers[left];
+        numbers[left++] = numbers[right];
+        numbers[right--] = swapped;
+      }
+    }
+    low = right < wanted ? left : low;
+    high = wanted < left ? right : high;
+  }
+}
+
+static Value greatest(const Value *numbers, size_t count) {
+  Value best = numbers[0];
+  for (size_t i = 1; i < count; i++) {
+    if (precedes(best, numbers[i]))
+      best = numbers[i];
+  }
+  return best;
+}
+
+bool median_of(Value *numbers, size_t count, Value *median, Problem *problem) {
+  size_t middle = count / 2;
+  move_into_place(numbers, (ptrdiff_t)count, (ptrdiff_t)middle);
+  *median = count == 0 ? value_null() : numbers[middle];
+  if (count == 0 || count % 2 == 1)
+    return true;
+  Total pair = {0};
+  bool added = total_add(&pair, greatest(numbers, middle), 1, problem) &&
+               total_add(&pair, numbers[middle], 1, problem);
+  *median = total_mean(&pair);
+  total_free(&pair);
+  return added;
+}
