@@ -1,1 +1,52 @@
+-- Reading JSON.
 
+local check = require "weir.check"
+local core = require "weir.core"
+local errors = require "weir.errors"
+local source = require "weir.files.source"
+---@class weir
+local weir = require "weir.api"
+
+---The values of a JSON Lines file, one a line. Blank lines are passed over, and a broken line is a
+---bad row. Holds one block and the longest line.
+---@param path weir.Input
+---@param options? weir.ReadOptions
+---@return weir.Stream
+function weir.jsonl(path, options)
+  return source.new("jsonl", path, source.options("jsonl", options))
+end
+
+---The elements of a JSON file's top-level array, as they are read; any other document is one item.
+---Holds one block and the longest item.
+---@param path weir.Input
+---@param options? weir.ReadOptions
+---@return weir.Stream
+function weir.json(path, options)
+  return source.new("json", path, source.options("json", options))
+end
+
+---The value of a JSON text. `null` is `weir.null`, objects keep the order of their keys, and arrays
+---are marked as by `weir.array`. Broken text raises a `data` error with its line and column.
+---@param text string
+---@return any
+function weir.from_json(text)
+  local value, err = core.from_json(check.string("from_json", "the text", text))
+  if err then
+    err.stage = "from_json"
+    error(err)
+  end
+  return value
+end
+
+---Marks a table as an array, so that it is written as `[]` when it is empty, and returns it.
+---@generic T: table
+---@param items? T A table with the keys 1 to n and no metatable; the default is a new one.
+---@return T
+function weir.array(items)
+  items = items == nil and {} or check.array("array", "the table", items)
+  local metatable = getmetatable(items)
+  if metatable ~= nil and metatable ~= core.Array then
+    errors.usage("array", "the table already has a metatable; mark a copy of it")
+  end
+  return setmetatable(items, core.Array)
+end
