@@ -16,9 +16,11 @@ bool problem_set(Problem *problem, ProblemCode code, const char *format, ...) {
 
 bool problem_from_errno(Problem *problem, const char *action, const char *file) {
   char reason[128] = "unknown error";
-  (void)strerror_r(errno, reason, sizeof reason);
+  int number = errno;
+  (void)strerror_r(number, reason, sizeof reason);
   problem_set(problem, PROBLEM_IO, "cannot %s: %s", action, reason);
   problem->file = file;
+  problem->system_error = number;
   return false;
 }
 

@@ -29,6 +29,7 @@ typedef struct Problem {
   Text column;      /* the column by name, or else */
   int64_t position; /* by number, from 1 */
   Text raw;         /* the text of a row that could not be parsed */
+  int system_error; /* the `errno` behind it */
 } Problem;
 
 /* Starts a problem with no place. Returns false, for `return problem_set(...)`. */

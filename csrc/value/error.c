@@ -1,6 +1,7 @@
 #include "value/error.h"
 
 #include <lauxlib.h>
+#include <uv.h>
 
 static void set_text(lua_State *L, const char *name, Text text) {
   if (text.bytes != NULL) {
@@ -32,6 +33,10 @@ void error_push(lua_State *L, const Problem *problem) {
   set_number(L, "column", problem->position);
   set_text(L, "column", problem->column);
   set_text(L, "item", problem->raw);
+  if (problem->system_error != 0) {
+    char name[64];
+    set_text(L, "errno", text_of(uv_err_name_r(-problem->system_error, name, sizeof name)));
+  }
   luaL_setmetatable(L, ERROR_METATABLE);
 }
 

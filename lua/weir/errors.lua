@@ -14,6 +14,7 @@ local core = require "weir.core"
 ---@field file? string The data's file.
 ---@field line? integer The line on which the row starts.
 ---@field column? string|integer The column's name, or for JSON the byte in the line.
+---@field errno? string The system's name for a failure of I/O, such as "ENOENT", or "EPIPE" for a closed pipe.
 ---@field where? string For wrong usage, the script's own file and line.
 local Error = core.Error
 
