@@ -63,3 +63,30 @@ Excerpt text_excerpt(Text text) {
   (void)sprintf(excerpt.string + used, "%s\"", at < text.length ? "..." : "");
   return excerpt;
 }
+
+static bool is_same_letter(char a, char b) {
+  return a == b || ((a | 0x20) == (b | 0x20) && (a | 0x20) >= 'a' && (a | 0x20) <= 'z');
+}
+
+static size_t least(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+size_t text_distance(Text a, Text b) {
+  enum { LONGEST = 80 };
+  size_t height = least(a.length, LONGEST), width = least(b.length, LONGEST);
+  size_t rows[3][LONGEST + 1] = {{0}};
+  for (size_t i = 0; i <= height; i++) {
+    size_t *row = rows[i % 3], *previous = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
+    for (size_t j = 0; j <= width; j++) {
+      row[j] = i + j;
+      if (i > 0 && j > 0)
+        row[j] = least(least(previous[j], row[j - 1]) + 1,
+                       previous[j - 1] + !is_same_letter(a.bytes[i - 1], b.bytes[j - 1]));
+      if (i > 1 && j > 1 && is_same_letter(a.bytes[i - 1], b.bytes[j - 2]) &&
+          is_same_letter(a.bytes[i - 2], b.bytes[j - 1]))
+        row[j] = least(row[j], before[j - 2] + 1);
+    }
+  }
+  return rows[height % 3][width];
+}

@@ -32,4 +32,10 @@ typedef struct Excerpt {
 /* The text as a message shows it: in quotes, cut short, with control bytes escaped. */
 Excerpt text_excerpt(Text text);
 
+/*
+ * The edits that turn one name into the other, in any case of ASCII letters: a byte added, removed
+ * or changed, or two swapped. Only the first 80 bytes count.
+ */
+size_t text_distance(Text a, Text b);
+
 #endif

@@ -19,6 +19,22 @@ Record *record_new(Arena *arena, const Shape *shape) {
   return record;
 }
 
+bool record_is_array(const Record *record, size_t *length) {
+  const Shape *shape = record->shape;
+  if (shape->kind != SHAPE_ARRAY)
+    return false;
+  *length = 0;
+  for (uint32_t i = 0; i < shape->count; i++) {
+    Value key = shape->fields[i].key;
+    if (record->cells[i].type == VALUE_NIL)
+      continue;
+    if (key.type != VALUE_INTEGER || key.as.integer != (int64_t)i + 1)
+      return false;
+    *length = i + 1;
+  }
+  return true;
+}
+
 Value value_get(Value table, Value key) {
   if (table.type == VALUE_RECORD) {
     int field = shape_find(table.as.record->shape, key);

@@ -113,6 +113,9 @@ const char *value_describe_type(Value value);
 /* A record with its cells still to be set, or NULL when memory ran out. */
 Record *record_new(Arena *arena, const Shape *shape);
 
+/* Whether it is a headerless row whose keys are still 1 to `*length`, its first cells. */
+bool record_is_array(const Record *record, size_t *length);
+
 /* `table[key]` as Lua would read it from an array or a record; nil where there is none. */
 Value value_get(Value table, Value key);
 

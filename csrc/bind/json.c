@@ -6,6 +6,7 @@
 #include "stream/reader.h"
 #include "value/error.h"
 #include "value/push.h"
+#include "value/read.h"
 
 static Decoder *new_lines_decoder(lua_State *L, int node) {
   return json_lines_decoder_new((size_t)node_integer(L, node, "max_row"));
@@ -23,8 +24,7 @@ static int push_value(lua_State *L) {
 
 /* core.from_json(text): the value, or nil and an error. Its upvalue is the seed for hashing. */
 static int from_json(lua_State *L) {
-  Text text;
-  text.bytes = luaL_checklstring(L, 1, &text.length);
+  Text text = check_text(L, 1);
   uint64_t seed = (uint64_t)lua_tointeger(L, lua_upvalueindex(1));
   Arena arena = {0};
   Value value;

@@ -1,4 +1,5 @@
 #include <lauxlib.h>
+#include <poll.h>
 #include <uv.h>
 
 #include "bind/bind.h"
@@ -44,6 +45,12 @@ static int match_paths(lua_State *L) {
   return pushed ? 1 : lua_error(L);
 }
 
+/* core.file_size(path): -1 unless it is a regular file. */
+static int file_size(lua_State *L) {
+  lua_pushinteger(L, input_size(luaL_checkstring(L, 1)));
+  return 1;
+}
+
 static int is_encoding(lua_State *L) {
   lua_pushboolean(L, input_knows_encoding(luaL_checkstring(L, 1)));
   return 1;
@@ -54,12 +61,18 @@ static int count_cores(lua_State *L) {
   return 1;
 }
 
+/* core.block_on(descriptor, events): returns once it is ready for "r" or "w", or on a signal. */
+static int block_on(lua_State *L) {
+  struct pollfd wish = {.fd = (int)luaL_checkinteger(L, 1),
+                        .events = *luaL_checkstring(L, 2) == 'r' ? POLLIN : POLLOUT};
+  (void)poll(&wish, 1, -1);
+  return 0;
+}
+
 void bind_readers(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"count_cores", count_cores},
-      {"glob", match_paths},
-      {"is_encoding", is_encoding},
-      {NULL, NULL},
+      {"block_on", block_on}, {"count_cores", count_cores}, {"file_size", file_size},
+      {"glob", match_paths},  {"is_encoding", is_encoding}, {NULL, NULL},
   };
   static const ReaderFormat formats[] = {
       {"lines", new_lines_decoder},

@@ -1,5 +1,76 @@
+#include <lauxlib.h>
+
 #include "bind/bind.h"
+#include "format/csv_encoder.h"
+#include "format/json_encoder.h"
+#include "format/text_encoder.h"
+#include "stream/writer.h"
+#include "value/error.h"
+#include "value/read.h"
+
+static Encoder *new_csv_encoder(lua_State *L, int settings) {
+  Value names = node_list(L, settings, "columns");
+  CsvEncoding encoding = {
+      .names = names.as.items,
+      .width = names.length,
+      .style = {.separator = node_byte(L, settings, "separator"),
+                .decimal = node_byte(L, settings, "decimal"),
+                .null = node_text(L, settings, "null"),
+                .spreadsheet = node_flag(L, settings, "spreadsheet")},
+      .drops_others = node_flag(L, settings, "drops_others"),
+      .has_header = node_flag(L, settings, "header"),
+      .continues = node_flag(L, settings, "continues"),
+  };
+  return csv_encoder_new(&encoding);
+}
+
+static Encoder *new_json_encoder(lua_State *L, int settings) {
+  return json_encoder_new(node_flag(L, settings, "is_lines") ? JSON_AS_LINES : JSON_AS_ARRAY);
+}
+
+static Encoder *new_text_encoder(lua_State *L, int settings) {
+  return node_flag(L, settings, "is_lines") ? lines_encoder_new() : bytes_encoder_new();
+}
+
+typedef struct Scratch {
+  Arena arena;
+  Buffer bytes;
+} Scratch;
+
+/* (value, scratch) */
+static int encode_value(lua_State *L) {
+  Scratch *scratch = lua_touserdata(L, 2);
+  Problem problem;
+  Value value;
+  if (!value_read(L, 1, &(Reading){.arena = &scratch->arena, .problem = &problem}, &value) ||
+      !json_encode(value, &scratch->bytes, &problem))
+    return error_raise(L, &problem);
+  lua_pushlstring(L, scratch->bytes.bytes, scratch->bytes.length);
+  return 1;
+}
+
+/* core.to_json(value) */
+static int to_json(lua_State *L) {
+  Scratch scratch = {0};
+  lua_settop(L, 1);
+  lua_pushcfunction(L, encode_value);
+  lua_insert(L, 1);
+  lua_pushlightuserdata(L, &scratch);
+  int status = lua_pcall(L, 2, 1, 0);
+  arena_free(&scratch.arena);
+  buffer_free(&scratch.bytes);
+  return status == LUA_OK ? 1 : lua_error(L);
+}
 
 void bind_writers(lua_State *L) {
-  (void)L;
+  static const WriterFormat formats[] = {
+      {"csv", new_csv_encoder},
+      {"json", new_json_encoder},
+      {"text", new_text_encoder},
+  };
+  lua_pushcfunction(L, to_json);
+  lua_setfield(L, -2, "to_json");
+  stage_register(L, &writer_stage);
+  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
+    writer_register_format(L, &formats[i]);
 }

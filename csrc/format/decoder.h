@@ -17,9 +17,10 @@ typedef enum DecodeStatus {
 
 /* Lines count from 0 at the start of the input, in `batch.origin.lines` and in `problem.line`. */
 typedef struct Decoded {
-  size_t consumed; /* bytes that must not be offered again, under any status */
-  int64_t lines;   /* line ends among them */
-  Batch batch;     /* stands on the input and the arena, and on nothing that decoding changes */
+  int64_t first_line; /* given: the input's in its file, for the wording of a problem; or 0 */
+  size_t consumed;    /* bytes that must not be offered again, under any status */
+  int64_t lines;      /* line ends among them */
+  Batch batch;        /* stands on the input and the arena, and on nothing that decoding changes */
   Problem problem;
 } Decoded;
 

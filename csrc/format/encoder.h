@@ -29,4 +29,14 @@ struct Encoder {
   const EncoderClass *class;
 };
 
+/* Ends the item that began at `start`: unless it was written whole, its bytes are taken back. */
+static inline bool encoder_keep_item(bool written, Buffer *bytes, size_t start, Problem *problem) {
+  if (written && !bytes->failed)
+    return true;
+  if (bytes->failed)
+    problem_no_memory(problem);
+  bytes->length = start;
+  return false;
+}
+
 #endif

@@ -93,8 +93,9 @@ static bool compares_content(AggregateKind kind) {
 static bool read_item(GroupBy *group_by, lua_State *L, Batch *batch, Problem *problem) {
   const Grouping *grouping = &group_by->grouping;
   uint32_t count = keys_count(L);
-  Reading reading = {&group_by->scratch, problem,
-                     holding_push_table(&group_by->stage, L, SLOT_ANCHORS), false};
+  Reading reading = {.arena = &group_by->scratch,
+                     .problem = problem,
+                     .anchors = holding_push_table(&group_by->stage, L, SLOT_ANCHORS)};
   if (!keys_read(L, count, grouping->groups.width, &reading, batch))
     return false;
   for (uint32_t i = 0; i < grouping->measure_count; i++) {

@@ -6,7 +6,6 @@
 #include "stream/reader.h"
 
 #include <lauxlib.h>
-#include <poll.h>
 
 #include "format/input.h"
 #include "format/read_ahead.h"
@@ -150,10 +149,9 @@ static Move finish_pieces(Stage *stage, lua_State *L) {
 }
 
 static Move wait_for_bytes(Reader *reader, lua_State *L) {
-  (void)L;
-  struct pollfd wish = {.fd = reader->input.descriptor, .events = POLLIN};
-  (void)poll(&wish, 1, -1);
-  return MOVE_AGAIN;
+  stage_push_field(&reader->stage, L, "wait");
+  lua_pushinteger(L, reader->input.descriptor);
+  return stage_call(&reader->stage, 1, 0, stage_again, stage_fail);
 }
 
 static Move fill(Reader *reader, lua_State *L) {
@@ -194,7 +192,7 @@ static Move hand_on(Reader *reader, lua_State *L, DecodeStatus status, Decoded *
 }
 
 static Move decode(Reader *reader, lua_State *L) {
-  Decoded decoded = {0};
+  Decoded decoded = {.first_line = reader->line};
   arena_reset(&reader->arena);
   DecodeStatus status = reader->decoder->class->decode(reader->decoder, input_text(&reader->input),
                                                        reader->ended, &reader->arena, &decoded);

@@ -32,8 +32,9 @@ static bool read_item(Keyed *keyed, lua_State *L, Batch *batch, Problem *problem
   if (keyed->of_items)
     keys_push_item(L);
   arena_reset(&keyed->scratch);
-  Reading reading = {&keyed->scratch, problem, holding_push_table(&keyed->stage, L, SLOT_ANCHORS),
-                     false};
+  Reading reading = {.arena = &keyed->scratch,
+                     .problem = problem,
+                     .anchors = holding_push_table(&keyed->stage, L, SLOT_ANCHORS)};
   return keys_read(L, keyed->key_count, keyed->key_count, &reading, batch);
 }
 

@@ -5,6 +5,7 @@
 #include "stream/run.h"
 #include "value/error.h"
 #include "value/push.h"
+#include "value/read.h"
 
 int stage_push_field(const Stage *stage, lua_State *L, const char *name) {
   stage_push(stage, L, SLOT_NODE);
@@ -25,6 +26,33 @@ bool node_flag(lua_State *L, int node, const char *name) {
   bool flag = lua_toboolean(L, -1);
   lua_pop(L, 1);
   return flag;
+}
+
+Text node_text(lua_State *L, int node, const char *name) {
+  Text text = {0};
+  lua_getfield(L, node, name);
+  text.bytes = lua_tolstring(L, -1, &text.length);
+  lua_pop(L, 1);
+  return text;
+}
+
+char node_byte(lua_State *L, int node, const char *name) {
+  Text text = node_text(L, node, name);
+  return (char)(text.length > 0 ? text.bytes[0] : 0);
+}
+
+Value node_list(lua_State *L, int node, const char *name) {
+  if (lua_getfield(L, node, name) != LUA_TTABLE)
+    return value_nil();
+  size_t length = lua_rawlen(L, -1);
+  Value *items = lua_newuserdatauv(L, length * sizeof *items, 0);
+  for (size_t i = 0; i < length; i++) {
+    lua_rawgeti(L, -2, (lua_Integer)i + 1);
+    items[i] = value_read_scalar(L, -1);
+    lua_pop(L, 1);
+  }
+  lua_remove(L, -2);
+  return value_array(items, length, false);
 }
 
 Move stage_give_item(Stage *stage, lua_State *L) {
@@ -87,7 +115,7 @@ Move stage_pull(Stage *stage, lua_State *L) {
   return MOVE_PULL;
 }
 
-static Move skip_item(Stage *stage, lua_State *L) {
+Move stage_again(Stage *stage, lua_State *L) {
   (void)stage;
   (void)L;
   return MOVE_AGAIN;
@@ -108,7 +136,7 @@ Move run_blame(Stage *stage, lua_State *L, bool skippable) {
   lua_pushvalue(L, STAGE_ITEM);
   lua_pushstring(L, run->file);
   lua_pushinteger(L, run->line);
-  return stage_call(stage, 6, 0, skip_item, fail_as_it_is);
+  return stage_call(stage, 6, 0, stage_again, fail_as_it_is);
 }
 
 Move stage_fail(Stage *stage, lua_State *L) {

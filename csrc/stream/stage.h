@@ -99,6 +99,13 @@ int stage_push_field(const Stage *stage, lua_State *L, const char *name);
 lua_Integer node_integer(lua_State *L, int node, const char *name);
 bool node_flag(lua_State *L, int node, const char *name);
 
+/* The same for a string, which lasts while the table does; its bytes are NULL where absent. */
+Text node_text(lua_State *L, int node, const char *name);
+char node_byte(lua_State *L, int node, const char *name);
+
+/* The same for a list of scalars. It stands on the list, and on a userdata that is pushed. */
+Value node_list(lua_State *L, int node, const char *name);
+
 /* Each key of an item takes two places above it: the value, and whether it is untyped (see Key). */
 static inline int stage_key(int number) {
   return STAGE_ITEM + 1 + 2 * number;
@@ -161,8 +168,9 @@ Move stage_call_on_item(Stage *stage, lua_State *L, int slot, Handler then);
 /* Opens the stream at the top as a further input, makes it `input`, and goes on with `then`. */
 Move stage_open_input(Stage *stage, lua_State *L, Handler then);
 
-/* A handler that only pulls. */
+/* Handlers that only make their move. */
 Move stage_pull(Stage *stage, lua_State *L);
+Move stage_again(Stage *stage, lua_State *L);
 
 /* Says whether the last item was only looked at, so that a pipe's `rest()` can take it back. */
 void stage_set_peeked(const Stage *stage, lua_State *L, bool peeked);

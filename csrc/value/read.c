@@ -57,6 +57,13 @@ static bool is_marked_array(lua_State *L, int table) {
   return marked;
 }
 
+static bool is_object(lua_State *L, int table) {
+  if (!lua_getmetatable(L, table))
+    return false;
+  lua_pop(L, 1);
+  return row_shape(L, table) == NULL && !is_marked_array(L, table);
+}
+
 static bool read_array(lua_State *L, int table, const Reading *reading, int depth, Value *value) {
   size_t length = lua_rawlen(L, table);
   Value *items = ARENA_NEW(reading->arena, Value, length);
@@ -181,7 +188,8 @@ static bool read_value(lua_State *L, int index, const Reading *reading, int dept
   *value = value_read_scalar(L, index);
   if (value->type != VALUE_OPAQUE)
     return true;
-  if (lua_istable(L, index) && !(reading->shallow && depth > 0))
+  if (lua_istable(L, index) && !(reading->shallow && depth > 0) &&
+      !(reading->keeps_objects && is_object(L, index)))
     return read_table(L, index, reading, depth, value);
   if (lua_type(L, index) == LUA_TSTRING)
     return problem_set(reading->problem, PROBLEM_LIMIT, "a string is 2 GiB or longer");
@@ -194,4 +202,10 @@ static bool read_value(lua_State *L, int index, const Reading *reading, int dept
 
 bool value_read(lua_State *L, int index, const Reading *reading, Value *value) {
   return read_value(L, lua_absindex(L, index), reading, 0, value);
+}
+
+Text check_text(lua_State *L, int index) {
+  Text text = {0};
+  text.bytes = luaL_checklstring(L, index, &text.length);
+  return text;
 }

@@ -13,8 +13,9 @@
 typedef struct Reading {
   Arena *arena;
   Problem *problem;
-  int anchors;  /* gains each opaque value (see push.h); with NO_ANCHORS they are refused */
-  bool shallow; /* tables inside the outermost one are opaque, so they keep their identity */
+  int anchors;        /* gains each opaque value (see push.h); with NO_ANCHORS they are refused */
+  bool shallow;       /* tables inside the outermost one are opaque, so they keep their identity */
+  bool keeps_objects; /* so are tables with a metatable of the user's */
 } Reading;
 
 /* Refuses nesting past VALUE_MAX_DEPTH, and so cycles, and keys that are not scalars. */
@@ -34,5 +35,8 @@ static inline bool is_null(lua_State *L, int index) {
 static inline bool says_yes(lua_State *L, int index) {
   return lua_toboolean(L, index) && !is_null(L, index);
 }
+
+/* The string argument at `index`; any other raises. */
+Text check_text(lua_State *L, int index);
 
 #endif

@@ -84,37 +84,16 @@ function check.one_of(...)
   end)
 end
 
----The edits that turn one name into the other: a byte added, removed or changed, or two swapped.
----@param a string
----@param b string
----@return integer
-local function distance(a, b)
-  local before, previous = {}, {}
-  for i = 0, #a do
-    local row = { [0] = i }
-    for j = 1, #b do
-      row[j] = i == 0 and j
-        or math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], before[j - 2] + 1)
-      end
-    end
-    before, previous = previous, row
-  end
-  return previous[#b]
-end
-
 ---The key of `known` that is most like `name`, and how many edits away it is.
 ---@param name any
 ---@param known table
 ---@return string?
 ---@return number
 function check.nearest(name, known)
-  local wanted = tostring(name):lower():sub(1, 80)
   local best, least = nil, math.huge
   for key in pairs(known) do
     local candidate = tostring(key)
-    local edits = distance(wanted, candidate:lower():sub(1, 80))
+    local edits = core.distance(tostring(name), candidate)
     if edits < least or edits == least and candidate < best then
       best, least = candidate, edits
     end
@@ -136,10 +115,15 @@ end
 ---Returns a new table with the options that were given, each as its check returned it.
 ---@param caller string
 ---@param options table?
----@param checks table<string, weir.private.Check>
+---@param ... table<string, weir.private.Check> The options that there are.
 ---@return table
-function check.options(caller, options, checks)
-  local checked = {}
+function check.options(caller, options, ...)
+  local checks, checked = {}, {}
+  for _, some in ipairs { ... } do
+    for name, own in pairs(some) do
+      checks[name] = own
+    end
+  end
   for name, value in pairs(options == nil and {} or check.table(caller, "the options", options)) do
     if not checks[name] then
       check.unknown(caller, "option", name, checks)

@@ -21,4 +21,10 @@ function current.shield(f, ...)
   return f(...)
 end
 
+---@param descriptor integer
+---@param events "r"|"w"
+function current.wait_until_ready(descriptor, events)
+  require("weir.core").block_on(descriptor, events)
+end
+
 return current

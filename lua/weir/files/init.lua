@@ -2,4 +2,6 @@
 
 require "weir.files.readers"
 require "weir.files.writers"
+require "weir.files.csv"
 require "weir.files.json"
+require "weir.files.by_name"

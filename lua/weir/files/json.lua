@@ -1,4 +1,4 @@
--- Reading JSON.
+-- Reading JSON, and single values of it.
 
 local check = require "weir.check"
 local core = require "weir.core"
@@ -36,6 +36,23 @@ function weir.from_json(text)
     error(err)
   end
   return value
+end
+
+---A value as JSON, with no spaces. What would not read back the same raises a `data` error: NaN, a
+---function, a key that is not text.
+---@param value any
+---@return string
+function weir.to_json(value)
+  if value == nil then
+    errors.usage("to_json", "the value is nil; for null, use weir.null")
+  end
+  local encoded, result = pcall(core.to_json, value)
+  if not encoded then
+    result = errors.from_callback(result, "to_json")
+    result.stage = "to_json"
+    error(result)
+  end
+  return result
 end
 
 ---Marks a table as an array, so that it is written as `[]` when it is empty, and returns it.

@@ -3,6 +3,7 @@
 local check = require "weir.check"
 local config = require "weir.config"
 local core = require "weir.core"
+local current = require "weir.current"
 local errors = require "weir.errors"
 local streams = require "weir.stream.class"
 
@@ -56,10 +57,7 @@ end)
 ---@return table options A new table.
 function source.options(caller, options, own_checks)
   local checks = { encoding = check_encoding, max_row = check.positive_count }
-  for name, own in pairs(own_checks or {}) do
-    checks[name] = own
-  end
-  local checked = check.options(caller, options, checks)
+  local checked = check.options(caller, options, checks, own_checks or {})
   checked.max_row = math.min(checked.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
   checked.is_text = true
   return checked
@@ -100,6 +98,11 @@ local function take_settings(node)
   node.threads, node.block_size = config.usable_threads(), config.block_size
 end
 
+---@param descriptor integer
+local function wait_for_bytes(descriptor)
+  current.wait_until_ready(descriptor, "r")
+end
+
 ---The stream of a format's items.
 ---@param name string The reader's, which is also that of its decoder in `core.formats`.
 ---@param path weir.Input Is checked here.
@@ -112,7 +115,7 @@ function source.new(name, path, stage)
   end
   local paths = source.check_paths(name, path)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
-  stage.list_files, stage.start = file_lister(name, paths), take_settings
+  stage.list_files, stage.start, stage.wait = file_lister(name, paths), take_settings, wait_for_bytes
   return streams.source(stage)
 end
 

@@ -53,4 +53,21 @@ function types.check_all(caller, name, value)
   return copy
 end
 
+---Columns and the names of their types in turn, in an order that never changes.
+---@param by_column table<string|integer, string>
+---@return (string|integer)[]
+function types.as_list(by_column)
+  local columns, list = {}, {}
+  for column in pairs(by_column) do
+    columns[#columns + 1] = column
+  end
+  table.sort(columns, function(a, b)
+    return tostring(a) < tostring(b)
+  end)
+  for i, column in ipairs(columns) do
+    list[2 * i - 1], list[2 * i] = column, by_column[column]
+  end
+  return list
+end
+
 return types

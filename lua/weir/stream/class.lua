@@ -24,6 +24,7 @@ local Stream = {}
 ---@field inputs? weir.Stream[] Other streams that it opens, as far as they are known beforehand.
 ---@field batches? "gives"|"passes" Whether its class may give batches: always, or if it gets them.
 ---@field columns? "known"|"kept" Whether all its rows have all their columns: always, or if they had.
+---@field names? (string|integer)[] The columns of its rows, if it sets them.
 ---@field calls_lua? boolean Its class runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
 ---@field holds? boolean It gives nothing until its input has ended.
@@ -101,6 +102,25 @@ function streams.stages(stream)
     stages[#stages + 1] = reversed[i]
   end
   return stages
+end
+
+---The columns of a stream's rows, if a stage has set them and no function can have changed them.
+---@param stream weir.Stream
+---@return string[]?
+function streams.column_names(stream)
+  local stage = stream[STAGE]
+  for _, name in ipairs(stage.names or {}) do
+    if type(name) ~= "string" or not utf8.len(name) then
+      return nil
+    end
+  end
+  for _, step in ipairs(not stage.names and stage.steps or {}) do
+    if not step.field then
+      return nil
+    end
+  end
+  local keeps = (stage.columns == "kept" or not stage.class) and not stage.call
+  return stage.names or keeps and streams.column_names(stream[UPSTREAM]) or nil
 end
 
 ---The `batches` of a stage that hands on what these streams give.

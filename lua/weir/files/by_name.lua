@@ -1,0 +1,84 @@
+-- Reading and writing in the format that a name's ending gives.
+local check = require "weir.check"
+local errors = require "weir.errors"
+local source = require "weir.files.source"
+local streams = require "weir.stream.class"
+
+---@class weir
+local weir = require "weir.api"
+
+---@class weir.Stream
+local Stream = streams.methods
+
+local by_name = {}
+
+local FORMATS = {
+  csv = { name = "csv" },
+  tsv = { name = "csv", separator = "\t" },
+  jsonl = { name = "jsonl" },
+  ndjson = { name = "jsonl" },
+  json = { name = "json" },
+  txt = { name = "lines" },
+  log = { name = "lines" },
+}
+
+---@param caller string
+---@param path string
+---@return {name: string, separator?: string}
+local function format_of(caller, path)
+  local format = FORMATS[path:lower():gsub("%.gz$", ""):match("%.(%w+)$")]
+  if not format then
+    local known = ".csv, .tsv, .jsonl, .ndjson, .json, .txt or .log"
+    errors.usage(caller, "cannot tell the format of %s, which does not end in %s", check.describe(path), known)
+  end
+  return format
+end
+
+---A copy of the options, over the defaults of a format.
+---@param caller string
+---@param options any
+---@param defaults table
+---@return table
+local function with_defaults(caller, options, defaults)
+  for name, value in pairs(options == nil and {} or check.table(caller, "the options", options)) do
+    defaults[name] = value
+  end
+  return defaults
+end
+
+---@param path string|string[]
+---@param options table?
+---@param infers boolean Whether CSV has its types inferred, unless the options say.
+---@return weir.Stream
+function by_name.read(path, options, infers)
+  local paths = source.check_paths("read", path)
+  local format = format_of("read", paths[1] or "")
+  for _, other in ipairs(paths) do
+    if format_of("read", other).name ~= format.name then
+      errors.usage("read", "%s and %s differ in format; use weir.concat", check.describe(paths[1]), check.describe(other))
+    end
+  end
+  local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
+  return weir[format.name](paths, with_defaults("read", options, defaults))
+end
+
+---The items of a file, in the format of its ending: `.csv`, `.tsv`, `.jsonl`, `.ndjson`, `.json`,
+---`.txt` or `.log`, before any `.gz`. CSV has its types inferred.
+---@param path string|string[]
+---@param options? table Those of the format's reader.
+---@return weir.Stream
+function weir.read(path, options)
+  return by_name.read(path, options, true)
+end
+
+---Writes a file in the format of its ending, as `weir.read` has them, and returns the count.
+---@param path string
+---@param options? table Those of the format's writer.
+---@return integer
+function Stream:write(path, options)
+  streams.check("write", "self", self)
+  local format = format_of("write", check.string("write", "the path", path))
+  return self["write_" .. format.name](self, path, with_defaults("write", options, { separator = format.separator }))
+end
+
+return by_name
