@@ -76,3 +76,15 @@ const Value *batch_items(const Batch *batch, Arena *arena) {
   }
   return items;
 }
+
+bool batch_has_absent_cell(const Batch *batch) {
+  for (uint32_t number = 0; number < batch_width(batch); number++) {
+    const Value *cells =
+        batch->columns[number]->is_full ? NULL : column_cells(batch->columns[number]);
+    for (uint32_t i = 0; cells != NULL && i < batch->selection.count; i++) {
+      if (cells[batch->selection.lanes[i]].type == VALUE_NIL)
+        return true;
+    }
+  }
+  return false;
+}

@@ -23,6 +23,7 @@ typedef struct Column {
   void (*decode)(struct Column *); /* fills `cells` and cannot fail; NULL once they are filled */
   const void *source;              /* for `decode` */
   uint32_t number;                 /* for `decode` */
+  bool is_full;                    /* it is known, without decoding, that no cell is absent */
 } Column;
 
 /* What a selector gave for each lane, for the stage that asked for it. */
@@ -98,5 +99,8 @@ bool batch_item(const Batch *batch, Lane lane, Arena *arena, Value *item);
 
 /* The selected items as values, by lane. NULL without memory. */
 const Value *batch_items(const Batch *batch, Arena *arena);
+
+/* Whether some selected row lacks a field of the shape. */
+bool batch_has_absent_cell(const Batch *batch);
 
 #endif

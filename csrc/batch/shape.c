@@ -175,3 +175,41 @@ const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, s
   draft.fields = fields;
   return shape_new(arena, &draft);
 }
+
+bool shape_refuse_column(const Shape *shape, Value column, const char *where, Problem *problem) {
+  if (column.type != VALUE_TEXT)
+    return problem_set(problem, PROBLEM_USAGE, "unknown column %lld%s",
+                       (long long)column.as.integer, where);
+  Text name = value_as_text(column), nearest = {0};
+  size_t least = SIZE_MAX;
+  for (uint32_t i = 0; i < shape->count; i++) {
+    Value key = shape->fields[i].key;
+    size_t edits = key.type == VALUE_TEXT ? text_distance(name, value_as_text(key)) : SIZE_MAX;
+    nearest = edits < least ? value_as_text(key) : nearest;
+    least = edits < least ? edits : least;
+  }
+  if (least == SIZE_MAX)
+    return problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; the columns have numbers",
+                       text_excerpt(name).string, where);
+  return problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; did you mean %s?",
+                     text_excerpt(name).string, where, text_excerpt(nearest).string);
+}
+
+const Shape *shape_unite(Arena *arena, const Shape *shape, const Shape *other) {
+  uint32_t count = shape->count;
+  for (uint32_t i = 0; i < other->count; i++)
+    count += shape_find_exact(shape, other->fields[i].key) < 0;
+  if (count == shape->count)
+    return shape;
+  Field *fields = ARENA_NEW(arena, Field, count);
+  if (fields == NULL)
+    return NULL;
+  Shape draft = {shape->kind == SHAPE_ROW ? SHAPE_ROW : SHAPE_OBJECT, false, shape->count, count,
+                 .fields = fields};
+  memcpy(fields, shape->fields, shape->count * sizeof *fields);
+  for (uint32_t i = 0; i < other->count; i++) {
+    if (shape_find_exact(shape, other->fields[i].key) < 0)
+      fields[draft.count++] = other->fields[i];
+  }
+  return shape_new(arena, &draft);
+}

@@ -6,6 +6,7 @@
 #ifndef WEIR_BATCH_SHAPE_H
 #define WEIR_BATCH_SHAPE_H
 
+#include "base/problem.h"
 #include "batch/value.h"
 
 typedef enum ShapeKind {
@@ -57,5 +58,18 @@ void shape_sort_fields(Field *fields, size_t count);
 
 /* The shape after `row[key] = ...` for each of `keys`, which differ. NULL without memory. */
 const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, size_t count);
+
+/* The problem with a column that the shape lacks; `where` follows its name. Returns false. */
+bool shape_refuse_column(const Shape *shape, Value column, const char *where, Problem *problem);
+
+/* Says in which column a problem is. Returns false. */
+static inline bool shape_blame_column(Value key, Problem *problem) {
+  problem->column = key.type == VALUE_TEXT ? value_as_text(key) : (Text){0};
+  problem->position = key.type == VALUE_INTEGER ? key.as.integer : 0;
+  return false;
+}
+
+/* The fields of `shape`, then those of `other` that it lacks, all declared. NULL without memory. */
+const Shape *shape_unite(Arena *arena, const Shape *shape, const Shape *other);
 
 #endif

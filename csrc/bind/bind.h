@@ -8,7 +8,6 @@ void bind_values(lua_State *L);
 void bind_streams(lua_State *L);
 void bind_lifting(lua_State *L);
 void bind_relations(lua_State *L);
-void bind_groups(lua_State *L);
 void bind_readers(lua_State *L);
 void bind_csv(lua_State *L);
 void bind_writers(lua_State *L);

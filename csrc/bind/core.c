@@ -9,7 +9,6 @@ int luaopen_weir_core(lua_State *L) {
   bind_streams(L);
   bind_lifting(L);
   bind_relations(L);
-  bind_groups(L);
   bind_readers(L);
   bind_csv(L);
   bind_writers(L);

@@ -19,6 +19,11 @@ static int lacks_column(lua_State *L) {
   return 1;
 }
 
+static int copy_row(lua_State *L) {
+  row_copy(L, 1);
+  return 1;
+}
+
 static int distance(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)text_distance(check_text(L, 1), check_text(L, 2)));
   return 1;
@@ -26,8 +31,8 @@ static int distance(lua_State *L) {
 
 void bind_values(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"coalesce", builtin_coalesce}, {"distance", distance}, {"is_sequence", is_sequence},
-      {"lacks_column", lacks_column}, {NULL, NULL},
+      {"coalesce", builtin_coalesce}, {"copy_row", copy_row},         {"distance", distance},
+      {"is_sequence", is_sequence},   {"lacks_column", lacks_column}, {NULL, NULL},
   };
   row_open(L);
   luaL_setfuncs(L, functions, 0);

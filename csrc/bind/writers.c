@@ -1,4 +1,5 @@
 #include <lauxlib.h>
+#include <sys/ioctl.h>
 
 #include "bind/bind.h"
 #include "format/csv_encoder.h"
@@ -62,6 +63,16 @@ static int to_json(lua_State *L) {
   return status == LUA_OK ? 1 : lua_error(L);
 }
 
+/* core.terminal_width(descriptor): nil unless it is a terminal. */
+static int terminal_width(lua_State *L) {
+  enum { USUAL_WIDTH = 80 };
+  struct winsize size;
+  if (ioctl((int)luaL_checkinteger(L, 1), TIOCGWINSZ, &size) != 0)
+    return 0;
+  lua_pushinteger(L, size.ws_col > 0 ? size.ws_col : USUAL_WIDTH);
+  return 1;
+}
+
 void bind_writers(lua_State *L) {
   static const WriterFormat formats[] = {
       {"csv", new_csv_encoder},
@@ -70,6 +81,8 @@ void bind_writers(lua_State *L) {
   };
   lua_pushcfunction(L, to_json);
   lua_setfield(L, -2, "to_json");
+  lua_pushcfunction(L, terminal_width);
+  lua_setfield(L, -2, "terminal_width");
   stage_register(L, &writer_stage);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
     writer_register_format(L, &formats[i]);

@@ -1,7 +1,6 @@
 #include "format/csv_batch.h"
 
 #include "format/csv_scan.h"
-#include "format/scalar_text.h"
 #include "format/short_number.h"
 
 static inline Text raw_cell(const CsvRows *rows, uint32_t row, uint32_t position) {
@@ -85,15 +84,16 @@ static bool fill_column(CsvRows *rows, uint32_t number, Column *column, Value ke
                         Problem *problem) {
   const CsvColumn *own = &rows->columns[number];
   if (own->type.kind == CELL_TEXT) {
-    *column = (Column){column->cells, decode_text, rows, number};
+    *column = (Column){column->cells, decode_text, rows, number, !own->is_padding};
     return true;
   }
+  column->is_full = true;
   char *rooms = arena_alloc(arena, (own->type.kind == CELL_DATE ? rows->count : 1) * CELL_ROOM);
   if (rooms == NULL)
     return false;
   uint32_t fitting = read_typed(rows, own, column->cells, rooms, problem);
   if (fitting < rows->count)
-    scalar_blame_field(key, problem);
+    shape_blame_column(key, problem);
   rows->count = fitting;
   return true;
 }

@@ -63,26 +63,6 @@ static bool name_fields(Field *fields, const Value *names, uint32_t width, Arena
 
 /* Types */
 
-static bool refuse_unknown(const Shape *shape, Value column, Problem *problem) {
-  if (column.type == VALUE_INTEGER)
-    return problem_set(problem, PROBLEM_USAGE, "types names column %lld, but there are only %u",
-                       (long long)column.as.integer, shape->count);
-  if (shape->kind == SHAPE_ARRAY)
-    return problem_set(problem, PROBLEM_USAGE,
-                       "types names the column %s, but with header = false columns have numbers",
-                       text_excerpt(value_as_text(column)).string);
-  Text name = value_as_text(column), nearest = {0};
-  size_t least = SIZE_MAX;
-  for (uint32_t i = 0; i < shape->count; i++) {
-    size_t edits = text_distance(name, value_as_text(shape->fields[i].key));
-    nearest = edits < least ? value_as_text(shape->fields[i].key) : nearest;
-    least = edits < least ? edits : least;
-  }
-  return problem_set(problem, PROBLEM_USAGE, "unknown column %s in types; did you mean %s?%s",
-                     text_excerpt(name).string, text_excerpt(nearest).string,
-                     2 * least > name.length ? " If this line is a title, set skip." : "");
-}
-
 static int find_column(const Shape *shape, Value column) {
   if (column.type == VALUE_TEXT)
     return shape_find(shape, column);
@@ -95,7 +75,7 @@ static bool apply_types(const CsvOptions *options, const Shape *shape, Field *fi
     CsvTyping typing = options->typings[i];
     int field = find_column(shape, typing.column);
     if (field < 0)
-      return refuse_unknown(shape, typing.column, problem);
+      return shape_refuse_column(shape, typing.column, " in types", problem);
     if (!fields[field].untyped)
       return problem_set(problem, PROBLEM_USAGE, "types names column %d twice", field + 1);
     if (typing.column.type == VALUE_TEXT)

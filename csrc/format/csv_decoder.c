@@ -7,7 +7,6 @@
 #include "base/utf8.h"
 #include "format/csv_batch.h"
 #include "format/csv_layout.h"
-#include "format/scalar_text.h"
 
 enum {
   SAMPLE_ROWS = 1000,
@@ -119,7 +118,7 @@ static void blame_position(const CsvDecoder *csv, uint32_t position, Problem *pr
   problem->position = (int64_t)position + 1;
   for (uint32_t i = 0; csv->phase == PHASE_ROWS && i < csv->columns.shape->count; i++) {
     if (csv->columns.columns[i].position == position)
-      scalar_blame_field(csv->columns.shape->fields[i].key, problem);
+      shape_blame_column(csv->columns.shape->fields[i].key, problem);
   }
 }
 

@@ -98,7 +98,7 @@ static bool write_line(CsvEncoder *csv, Lane lane, Buffer *bytes, Problem *probl
     return true;
   }
   if (problem->position > 0 && encoding->names != NULL)
-    scalar_blame_field(encoding->names[problem->position - 1], problem);
+    shape_blame_column(encoding->names[problem->position - 1], problem);
   return false;
 }
 
@@ -119,7 +119,7 @@ static bool refuse_new_column(Value key, Problem *problem) {
   problem_set(
       problem, PROBLEM_DATA,
       "the header has no such column; list all that are to be written in the columns option");
-  return scalar_blame_field(key, problem);
+  return shape_blame_column(key, problem);
 }
 
 static bool write_record(CsvEncoder *csv, const Record *record, Buffer *bytes, Problem *problem) {

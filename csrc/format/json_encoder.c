@@ -102,7 +102,7 @@ static bool write_object(const Record *record, Buffer *bytes, Problem *problem) 
     if (!write_key(key, bytes, problem))
       return false;
     if (!write_value(&record->cells[i], bytes, problem))
-      return scalar_blame_field(*key, problem);
+      return shape_blame_column(*key, problem);
   }
   buffer_append_byte(bytes, '}');
   return true;
@@ -200,7 +200,7 @@ static bool write_row(const JsonEncoder *json, Lane lane, Buffer *bytes, Problem
     size_t length = format_simple(cell, at + label_length);
     bytes->length += label_length + length;
     if (length == 0 && !write_other(cell, bytes, problem))
-      return scalar_blame_field(json->shape->fields[member - members].key, problem);
+      return shape_blame_column(json->shape->fields[member - members].key, problem);
   }
   if (bytes->length == start)
     buffer_append_byte(bytes, '{');

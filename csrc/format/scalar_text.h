@@ -7,7 +7,7 @@
 #include "base/number.h"
 #include "base/problem.h"
 #include "base/utf8.h"
-#include "batch/value.h"
+#include "batch/shape.h"
 
 /* Writes a boolean or a finite number, and returns the length; 0 for any other value. */
 static inline size_t scalar_format(const Value *value, char text[NUMBER_TEXT_SIZE]) {
@@ -32,13 +32,6 @@ static inline bool scalar_refuse(Value value, const char *format, Problem *probl
 static inline bool scalar_check_utf8(Text text, Problem *problem) {
   return utf8_valid_prefix(text.bytes, text.length) == text.length ||
          problem_set(problem, PROBLEM_DATA, "%s is not UTF-8", text_excerpt(text).string);
-}
-
-/* Says in which field of a row the problem is. Returns false. */
-static inline bool scalar_blame_field(Value key, Problem *problem) {
-  problem->column = key.type == VALUE_TEXT ? value_as_text(key) : (Text){0};
-  problem->position = key.type == VALUE_INTEGER ? key.as.integer : 0;
-  return false;
 }
 
 #endif

@@ -10,9 +10,9 @@
 #include <lauxlib.h>
 
 #include "relation/grouping.h"
-#include "stream/groups.h"
 #include "stream/holding.h"
 #include "stream/keys.h"
+#include "stream/relations.h"
 #include "value/error.h"
 
 /* SLOT_ENDS has the object that each first and last holds, so the one before can be collected. */

@@ -29,3 +29,26 @@ bool holding_is_empty(const Stage *stage, lua_State *L, int slot) {
   lua_settop(L, table - 1);
   return is_empty;
 }
+
+static size_t estimate(lua_State *L, int index, int depth) {
+  enum { OBJECT = 56, ENTRY = 48, DEEPEST = 3 };
+  if (lua_type(L, index) == LUA_TSTRING)
+    return OBJECT / 2 + lua_rawlen(L, index);
+  if (!lua_istable(L, index) || depth == DEEPEST)
+    return 0;
+  size_t size = OBJECT;
+  int entries = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    size += ENTRY + estimate(L, lua_gettop(L), depth + 1);
+    if (depth > 0 &&
+        ++entries == ENTRY) { /* a large one is more likely shared than the item's own */
+      lua_pop(L, 2);
+      break;
+    }
+  }
+  return size;
+}
+
+size_t holding_estimate(lua_State *L, int index) {
+  return estimate(L, index, 0);
+}

@@ -16,4 +16,7 @@ int holding_push_table(const Stage *stage, lua_State *L, int slot);
 /* Whether the table in a slot has no entries. */
 bool holding_is_empty(const Stage *stage, lua_State *L, int slot);
 
+/* Roughly the bytes that Lua takes for the value at an absolute index, and for what is in it. */
+size_t holding_estimate(lua_State *L, int index);
+
 #endif

@@ -6,9 +6,9 @@
  */
 #include "batch/compare.h"
 #include "relation/key_table.h"
-#include "stream/groups.h"
 #include "stream/holding.h"
 #include "stream/keys.h"
+#include "stream/relations.h"
 
 /* Anchors keep the functions and userdata in keys alive, so that no other gets their address. */
 enum { SLOT_ANCHORS = SLOT_OWN, SLOT_LAST_ANCHORS, SLOT_RUN };

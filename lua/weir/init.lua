@@ -4,5 +4,6 @@ require "weir.config"
 require "weir.stream"
 require "weir.relation"
 require "weir.files"
+require "weir.display"
 
 return (require "weir.api")

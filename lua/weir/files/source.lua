@@ -115,6 +115,7 @@ function source.new(name, path, stage)
   end
   local paths = source.check_paths(name, path)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
+  stage.at_hand = paths[1] ~= "-"
   stage.list_files, stage.start, stage.wait = file_lister(name, paths), take_settings, wait_for_bytes
   return streams.source(stage)
 end

@@ -38,7 +38,7 @@ function types.check(caller, name, value)
   return value
 end
 
-local check_column = check.that("a name or a position from 1", function(value)
+types.check_column = check.that("a name or a position from 1", function(value)
   return type(value) == "string" or math.type(value) == "integer" and value >= 1
 end)
 
@@ -47,7 +47,7 @@ end)
 function types.check_all(caller, name, value)
   local copy = {}
   for column, type_name in pairs(check.table(caller, name, value)) do
-    check_column(caller, "a column in " .. name, column)
+    types.check_column(caller, "a column in " .. name, column)
     copy[column] = types.check(caller, "the type of " .. check.describe(column), type_name)
   end
   return copy

@@ -1,9 +1,14 @@
--- The arguments of `group_by` and `join`, which mean the same on streams and in flows.
+-- The arguments of the relational operators, which mean the same on streams and in flows.
 
 local aggregates = require "weir.relation.aggregates"
 local check = require "weir.check"
+local core = require "weir.core"
 local errors = require "weir.errors"
 local selector = require "weir.stream.selector"
+local types = require "weir.files.types"
+
+---@class weir
+local weir = require "weir.api"
 
 local arguments = {}
 
@@ -77,6 +82,18 @@ end
 ---@field how "inner"|"left"|"right"|"full"|"semi"|"anti"
 ---@field combine? function
 ---@field suffix? string
+---@field left_fields (string|integer|false)[] Each key's field, or false for a function.
+---@field right_fields (string|integer|false)[]
+
+---@param keys weir.Selector[]
+---@return (string|integer|false)[]
+local function fields_of(keys)
+  local fields = {}
+  for i, key in ipairs(keys) do
+    fields[i] = not check.is_callable(key) and key
+  end
+  return fields
+end
 
 local join_checks = {
   on = selector.check_keys,
@@ -100,7 +117,130 @@ function arguments.join(options)
   elseif join.combine and (join.how == "semi" or join.how == "anti") then
     errors.usage("join", 'how = "%s" gives the left items as they are, so it takes no combine', join.how)
   end
+  join.left_fields, join.right_fields = fields_of(join.on), fields_of(join.right_on)
   return join
+end
+
+---A selector in reverse order.
+---@class weir.Descending
+
+---@alias weir.Order weir.Selector|weir.Descending|(weir.Selector|weir.Descending)[]
+
+---@class weir.private.Order
+---@field selector? weir.Selector Without one, the item itself.
+---@field descending boolean
+
+local SELECTOR = {}
+local descending = { __name = "weir.Descending" }
+
+---@param key weir.Descending
+---@return string
+function descending.__tostring(key)
+  return ("weir.desc(%s)"):format(key[SELECTOR] and check.describe(key[SELECTOR]) or "")
+end
+
+---Reverses a key of `sort_by`, `top` or `bottom`. Nulls still come last.
+---@param sel? weir.Selector Without one, the item itself.
+---@return weir.Descending
+function weir.desc(sel)
+  return setmetatable({ [SELECTOR] = sel ~= nil and selector.check("desc", "the selector", sel) or nil }, descending)
+end
+
+---@param caller string
+---@param keys any[] Selectors, reversed ones and lists of both; none stands for the item itself.
+---@param reversed boolean
+---@return weir.private.Order[]
+function arguments.orders(caller, keys, reversed)
+  local orders = {}
+  for i = 1, keys.n or #keys do
+    local is_list = getmetatable(keys[i]) == nil and core.is_sequence(keys[i])
+    for _, key in ipairs(is_list and keys[i] or { keys[i] or false }) do
+      if getmetatable(key) == descending then
+        orders[#orders + 1] = { selector = key[SELECTOR], descending = not reversed }
+      else
+        orders[#orders + 1] = { selector = selector.check(caller, "a key", key or keys[i]), descending = reversed }
+      end
+    end
+  end
+  orders[1] = orders[1] or { descending = reversed }
+  for i = 1, #orders - 1 do
+    if not orders[i].selector then
+      errors.usage(caller, "weir.desc() without a selector can only be the last key")
+    end
+  end
+  return orders
+end
+
+---@class weir.TopOptions
+---@field by? weir.Order The item itself unless given.
+---@field per? weir.Keys
+
+---@param caller "top"|"bottom"
+---@param n integer
+---@param options? weir.TopOptions
+---@return {limit: integer, by: weir.private.Order[], per: weir.Selector[]}
+function arguments.top(caller, n, options)
+  local limit = check.count(caller, "the count", n)
+  local given = check.options(caller, options, {
+    per = selector.check_keys,
+    by = function(_, _, by)
+      return by
+    end,
+  })
+  return { limit = limit, by = arguments.orders(caller, { given.by }, caller == "top"), per = given.per or {} }
+end
+
+---@class weir.private.Reshaping
+---@field columns (string|integer)[]
+---@field targets? string[] For each column, its new name or its type.
+
+---@param caller "select"|"without"
+---@param ... any Names, or one list of them.
+---@return weir.private.Reshaping
+function arguments.columns(caller, ...)
+  local given = table.pack(...)
+  if given.n == 1 and core.is_sequence(...) then
+    given = table.pack(table.unpack((...)))
+  end
+  local columns, seen = {}, {}
+  for i = 1, math.max(given.n, 1) do
+    local column = types.check_column(caller, "a column", given[i])
+    if seen[column] then
+      errors.usage(caller, "the column %s is named twice", check.describe(column))
+    end
+    columns[i], seen[column] = column, true
+  end
+  return { columns = columns }
+end
+
+---@param by_column table<string|integer, string>
+---@return weir.private.Reshaping
+local function paired(by_column)
+  local list, columns, targets = types.as_list(by_column), {}, {}
+  for i = 1, #list // 2 do
+    columns[i], targets[i] = list[2 * i - 1], list[2 * i]
+  end
+  return { columns = columns, targets = targets }
+end
+
+---@param names table<string|integer, string>
+---@return weir.private.Reshaping
+function arguments.rename(names)
+  local taken = {}
+  for old, new in pairs(check.table("rename", "the argument", names)) do
+    types.check_column("rename", "a column", old)
+    if taken[check.string("rename", "the new name of " .. check.describe(old), new)] then
+      errors.usage("rename", "two columns would be named %s", check.describe(new))
+    end
+    taken[new] = true
+  end
+  return paired(names)
+end
+
+---@param by_column table<string|integer, weir.Type>
+---@return weir.private.Reshaping
+function arguments.cast(by_column)
+  return paired(types.check_all("cast", "the argument", by_column))
 end
 
 return arguments

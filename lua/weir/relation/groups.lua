@@ -1,7 +1,6 @@
 -- Transforms and sinks that gather items by key.
 
 local arguments = require "weir.relation.arguments"
-local config = require "weir.config"
 local core = require "weir.core"
 local run = require "weir.stream.run"
 local selector = require "weir.stream.selector"
@@ -9,11 +8,6 @@ local streams = require "weir.stream.class"
 
 ---@class weir.Stream
 local Stream = streams.methods
-
----@param node weir.private.Node
-local function set_memory(node)
-  node.memory = config.memory
-end
 
 ---A row for each group of items with equal keys, in the order in which the groups were first seen:
 ---the keys (`key`, `key_2`, ... for functions), then the aggregates by name. `{}` is one group.
@@ -37,7 +31,6 @@ function Stream:group_by(keys, aggregates)
     batches = "gives",
     columns = "known",
     holds = true,
-    start = set_memory,
   })
 end
 
@@ -106,7 +99,7 @@ end
 ---@return weir.Stream
 local function without_repeats(stream, name, keys)
   local stage = keyed_stage(name, keys ~= nil and selector.check_keys(name, "a key", keys) or nil)
-  stage.batches, stage.columns, stage.start = "passes", "kept", set_memory
+  stage.batches, stage.columns = "passes", "kept"
   return streams.extend(stream, stage)
 end
 
@@ -129,4 +122,12 @@ end
 ---@return weir.Stream
 function Stream:group_adjacent(keys)
   return streams.extend(self, keyed_stage("group_adjacent", selector.check_keys("group_adjacent", "a key", keys)))
+end
+
+---A row for each column: its `column`, `type`, `count` of values, `nulls`, `distinct` values, `min`,
+---`max` and `mean`. Holds every distinct value.
+---@return weir.Stream
+function Stream:describe()
+  local stage = { name = "describe", class = core.stages.describe, batches = "gives", columns = "known", holds = true }
+  return streams.extend(self, stage)
 end

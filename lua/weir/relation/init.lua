@@ -1,4 +1,7 @@
 -- Rows as relations: columns, groups and order.
 
 require "weir.relation.aggregates"
+require "weir.relation.columns"
 require "weir.relation.groups"
+require "weir.relation.join"
+require "weir.relation.order"

@@ -27,6 +27,7 @@ local Stream = {}
 ---@field names? (string|integer)[] The columns of its rows, if it sets them.
 ---@field calls_lua? boolean Its class runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
+---@field at_hand? boolean It is a source whose items are all there: an array, a range or files.
 ---@field holds? boolean It gives nothing until its input has ended.
 ---@field interleaves? boolean It pulls from several inputs in turn.
 ---@field boundary? boolean No `on_error` below it reaches its inputs.
@@ -121,6 +122,22 @@ function streams.column_names(stream)
   end
   local keeps = (stage.columns == "kept" or not stage.class) and not stage.call
   return stage.names or keeps and streams.column_names(stream[UPSTREAM]) or nil
+end
+
+---Whether reading ahead of what is needed can be seen by nobody and waits for nothing.
+---@param stream weir.Stream
+---@return boolean
+function streams.is_harmless(stream)
+  local stage = stream[STAGE]
+  for _, step in ipairs(stage.steps or {}) do
+    if step.role == "tap" then
+      return false
+    end
+  end
+  if stage.holds or not stream[UPSTREAM] then
+    return stage.holds or stage.at_hand or false
+  end
+  return not stage.detached and streams.is_harmless(stream[UPSTREAM])
 end
 
 ---The `batches` of a stage that hands on what these streams give.

@@ -1,6 +1,7 @@
 -- Turns a stream into the nodes of one run: finds what each stage needs to know of those around
 -- it, lifts what can be lifted, and joins neighbouring steps into chains.
 
+local config = require "weir.config"
 local core = require "weir.core"
 local lifting = require "weir.stream.lifting"
 local streams = require "weir.stream.class"
@@ -8,6 +9,7 @@ local streams = require "weir.stream.class"
 ---A stage in one run. It inherits the stage's fields, and keeps whatever state the run has in Lua.
 ---@class weir.private.Node: weir.private.Stage
 ---@field tally weir.private.Tally
+---@field memory integer The bytes that it may hold.
 ---@field step_nodes weir.private.StepNode[]
 ---@field consumer? weir.private.Node The next node downstream.
 ---@field catcher? weir.private.Node The node whose `handler` gets the failures of its items.
@@ -39,6 +41,7 @@ local function make_nodes(stream, tallies, below, pulled)
   local nodes, stages = {}, streams.stages(stream)
   for i = #stages, 1, -1 do
     local node = inherit(stages[i], { tally = tallies[i], consumer = below, step_nodes = {} })
+    node.memory = node.memory or config.memory
     if below then
       node.catcher = not below.boundary and (below.handler and below or below.catcher) or nil
       node.reducer = not below.detached and (below.reduces and below or below.reducer) or nil
@@ -60,7 +63,7 @@ local function lift_steps(nodes, lua_between_items)
     for _, step in ipairs(node.step_nodes) do
       lifting.prepare(step, batches, known, lua_between_items)
       batches = step.kernel ~= nil
-      known = known and (keeps_columns[step.role] or node.columns == "kept")
+      known = known and (keeps_columns[step.role] or node.columns == "kept" or step.build ~= nil)
     end
     lifting.keep_keys_together(node.step_nodes)
     node.gets_batches, node.columns_known = batches, known

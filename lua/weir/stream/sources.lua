@@ -72,7 +72,7 @@ function weir.from(x, ...)
     local found = type(x) == "table" and "a table with other keys or holes; try weir.from(pairs(t))"
     errors.usage("from", "expected an array or an iterator, not %s", found or check.describe(x))
   end
-  return streams.source { name = "from", class = core.stages.array, items = x }
+  return streams.source { name = "from", class = core.stages.array, items = x, at_hand = true }
 end
 
 ---A stream of its arguments.
@@ -85,7 +85,7 @@ function weir.of(...)
       errors.usage("of", "argument %d is nil, which is not an item; use weir.null", i)
     end
   end
-  return streams.source { name = "of", class = core.stages.array, items = items }
+  return streams.source { name = "of", class = core.stages.array, items = items, at_hand = true }
 end
 
 ---The last integer that a loop may reach, or nil if it does not run.
@@ -116,7 +116,7 @@ function weir.range(first, last, step)
   if step == 0 then
     errors.usage("range", "step cannot be zero")
   end
-  local stage = { name = "range", class = core.stages.range, batches = "gives" }
+  local stage = { name = "range", class = core.stages.range, batches = "gives", at_hand = true }
   if math.type(first) == "float" or math.type(step) == "float" then
     stage.first, stage.last, stage.step = first + 0.0, last + 0.0, step + 0.0
   elseif integer_limit(last, step) then

@@ -1,10 +1,11 @@
 /* The stages that gather items by key. Each file's opening comment lists its nodes' fields. */
-#ifndef WEIR_STREAM_GROUPS_H
-#define WEIR_STREAM_GROUPS_H
+#ifndef WEIR_STREAM_RELATIONS_H
+#define WEIR_STREAM_RELATIONS_H
 
 #include "stream/stage.h"
 
 extern const StageClass group_by_stage, aggregate_stage;
 extern const StageClass distinct_stage, dedupe_stage, group_adjacent_stage;
+extern const StageClass sort_stage, join_stage, describe_stage;
 
 #endif

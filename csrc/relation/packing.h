@@ -1,0 +1,46 @@
+/*
+ * Items as compact bytes, and back. A cell is a tag byte and its content, and a shape is a number
+ * that only the same Packer can read. Packed items hold no pointer but an opaque value's, so they
+ * may be moved, or written to a file. A zeroed Packer is empty.
+ */
+#ifndef WEIR_RELATION_PACKING_H
+#define WEIR_RELATION_PACKING_H
+
+#include "base/buffer.h"
+#include "base/index.h"
+#include "batch/batch.h"
+
+/* Holds a few megabytes at most: shapes that come after that are spelled out in each item. */
+typedef struct Packer {
+  Arena arena;
+  Buffer shapes; /* const Shape *, by number */
+  Index index;
+} Packer;
+
+/*
+ * Appends the selected items to `bytes`. Unless `ends` is NULL, it gains for each item, as a
+ * size_t, the length of `bytes` after it. False without memory.
+ */
+bool packer_pack_batch(Packer *packer, const Batch *batch, Buffer *bytes, Buffer *ends);
+
+/* Appends one item. A record reads back as a row of a batch. False without memory. */
+bool packer_pack_item(Packer *packer, Value item, Buffer *bytes);
+
+/*
+ * Makes a batch of the first of `count` items, 1 to BATCH_LANES, and of as many of the next as
+ * have its shape; `batch->size` tells how many. It stands on their bytes, the packer and the
+ * arena. False without memory.
+ */
+bool packer_unpack_batch(const Packer *packer, const char *const *items, uint32_t count,
+                         Arena *arena, Batch *batch);
+
+/* The same for one item, as a value. */
+bool packer_unpack_item(const Packer *packer, const char *bytes, Arena *arena, Value *item);
+
+/* Whether the item is itself an opaque value. */
+bool packed_is_opaque(const char *bytes);
+
+/* Leaves the packer empty and fit for use. */
+void packer_free(Packer *packer);
+
+#endif

@@ -1,0 +1,253 @@
+#include "relation/reshape.h"
+
+#include <stdlib.h>
+
+#include "batch/compare.h"
+#include "format/cast.h"
+#include "relation/flatten.h"
+
+/* A field of the result. It begins with its Field, so that these sort as fields do. */
+typedef struct Slot {
+  Field field;
+  int source; /* the field that it comes from, or -1 */
+  const Value *type;
+} Slot;
+
+/* What becomes of the rows of one shape. */
+typedef struct Plan {
+  const Shape *from, *to;
+  Slot *slots;
+  bool is_for_one_row; /* it holds only because some fields of that row are absent */
+} Plan;
+
+static bool find_columns(const Reshape *reshape, const Shape *shape, int *found, Problem *problem) {
+  for (uint32_t i = 0; i < reshape->count; i++) {
+    found[i] = shape_find(shape, reshape->columns[i]);
+    if (found[i] < 0 && reshape->required && shape->complete)
+      return shape_refuse_column(shape, reshape->columns[i], "", problem);
+  }
+  return true;
+}
+
+static void plan_select(const Reshape *reshape, const int *found, Plan *plan, Shape *draft) {
+  bool by_position = true;
+  for (uint32_t i = 0; i < reshape->count; i++)
+    by_position = by_position && reshape->columns[i].type == VALUE_INTEGER;
+  for (uint32_t i = 0; i < reshape->count; i++) {
+    Value key = by_position ? value_integer((int64_t)i + 1) : reshape->columns[i];
+    bool untyped = found[i] >= 0 && plan->from->fields[found[i]].untyped;
+    plan->slots[i] = (Slot){{key, untyped}, found[i], NULL};
+  }
+  *draft = (Shape){by_position ? SHAPE_ARRAY : SHAPE_ROW, true, reshape->count, reshape->count,
+                   .fields = NULL};
+}
+
+static void edit_slots(const Reshape *reshape, const int *found, Plan *plan) {
+  for (uint32_t i = 0; i < plan->from->count; i++)
+    plan->slots[i] = (Slot){plan->from->fields[i], (int)i, NULL};
+  for (uint32_t i = 0; i < reshape->count; i++) {
+    Slot *slot = found[i] < 0 ? NULL : &plan->slots[found[i]];
+    if (slot != NULL && reshape->kind == RESHAPE_WITHOUT)
+      slot->source = -1;
+    else if (slot != NULL && reshape->kind == RESHAPE_RENAME)
+      slot->field.key = reshape->targets[i];
+    else if (slot != NULL)
+      *slot = (Slot){{slot->field.key, false}, slot->source, &reshape->targets[i]};
+  }
+}
+
+/* Of two fields with one name, one that is absent from `row` gives way. */
+static bool settle_clashes(const Reshape *reshape, const int *found, const Record *row, Plan *plan,
+                           Problem *problem) {
+  for (uint32_t i = 0; i < reshape->count; i++) {
+    for (uint32_t other = 0; found[i] >= 0 && other < plan->from->count; other++) {
+      Slot *a = &plan->slots[found[i]], *b = &plan->slots[other];
+      if (a == b || a->source < 0 || b->source < 0 || !value_equal(a->field.key, b->field.key))
+        continue;
+      if (row == NULL ||
+          (row->cells[found[i]].type != VALUE_NIL && row->cells[other].type != VALUE_NIL))
+        return problem_set(problem, PROBLEM_USAGE, "there is a column %s already",
+                           text_excerpt(value_as_text(a->field.key)).string);
+      (row->cells[other].type == VALUE_NIL ? b : a)->source = -1;
+      plan->is_for_one_row = true;
+    }
+  }
+  return true;
+}
+
+static int compare_slots(const void *a, const void *b) {
+  return value_compare(((const Field *)a)->key, ((const Field *)b)->key);
+}
+
+/* Closes the gaps, and puts the added fields back in order. */
+static void tidy_slots(const Reshape *reshape, Plan *plan, Shape *draft) {
+  *draft = (Shape){.kind = plan->from->kind, .complete = plan->from->complete};
+  if (draft->kind == SHAPE_ARRAY && reshape->kind == RESHAPE_RENAME)
+    draft->kind = SHAPE_ROW;
+  for (uint32_t i = 0; i < plan->from->count; i++) {
+    Slot slot = plan->slots[i];
+    if (slot.source < 0)
+      continue;
+    if (draft->kind == SHAPE_ARRAY && i < plan->from->declared)
+      slot.field.key = value_integer((int64_t)draft->count + 1);
+    draft->declared += i < plan->from->declared;
+    plan->slots[draft->count++] = slot;
+  }
+  qsort(plan->slots + draft->declared, draft->count - draft->declared, sizeof(Slot), compare_slots);
+}
+
+/* `row` is NULL for a plan that must hold for any row of the shape. */
+static bool make_plan(const Reshape *reshape, const Shape *shape, const Record *row, Plan *plan,
+                      Arena *arena, Problem *problem) {
+  size_t most = (size_t)shape->count + reshape->count;
+  *plan = (Plan){.from = shape, .slots = ARENA_NEW(arena, Slot, most)};
+  int *found = ARENA_NEW(arena, int, reshape->count);
+  Field *fields = ARENA_NEW(arena, Field, most);
+  Shape draft;
+  if (plan->slots == NULL || found == NULL || fields == NULL)
+    return problem_no_memory(problem);
+  if (!find_columns(reshape, shape, found, problem))
+    return false;
+  if (reshape->kind == RESHAPE_SELECT) {
+    plan_select(reshape, found, plan, &draft);
+  } else {
+    edit_slots(reshape, found, plan);
+    if (reshape->kind == RESHAPE_RENAME && !settle_clashes(reshape, found, row, plan, problem))
+      return false;
+    tidy_slots(reshape, plan, &draft);
+  }
+  for (uint32_t i = 0; i < draft.count; i++)
+    fields[i] = plan->slots[i].field;
+  draft.fields = fields;
+  plan->to = shape_new(arena, &draft);
+  return plan->to != NULL || problem_no_memory(problem);
+}
+
+/* Items */
+
+static const Record *array_as_row(Value array, Arena *arena) {
+  Field *fields = ARENA_NEW(arena, Field, array.length);
+  for (uint32_t i = 0; fields != NULL && i < array.length; i++)
+    fields[i] = (Field){.key = value_integer((int64_t)i + 1)};
+  Shape draft = {SHAPE_ARRAY, false, array.length, array.length, .fields = fields};
+  const Shape *shape = fields == NULL ? NULL : shape_new(arena, &draft);
+  Record *row = shape == NULL ? NULL : record_new(arena, shape);
+  for (uint32_t i = 0; row != NULL && i < array.length; i++)
+    row->cells[i] = array.as.items[i];
+  return row;
+}
+
+static bool follow_plan(const Plan *plan, const Record *row, Value *item, Arena *arena,
+                        Problem *problem) {
+  Record *made = record_new(arena, plan->to);
+  if (made == NULL)
+    return problem_no_memory(problem);
+  for (uint32_t i = 0; i < plan->to->count; i++) {
+    Slot slot = plan->slots[i];
+    CellType type;
+    made->cells[i] = slot.source < 0 ? value_nil() : row->cells[slot.source];
+    if (slot.type != NULL && !(cell_type_parse(value_as_text(*slot.type), &type, problem) &&
+                               cast_value(&type, &made->cells[i], arena, problem)))
+      return shape_blame_column(slot.field.key, problem);
+  }
+  *item = value_record(made);
+  return true;
+}
+
+/* `*plan` is the last one made, to be used again if it fits. */
+static bool reshape_next(const Reshape *reshape, Plan *plan, Value *item, Arena *arena,
+                         Problem *problem) {
+  if (!value_is_table(*item))
+    return problem_set(problem, PROBLEM_DATA, "%s has no columns", value_describe_type(*item));
+  const Record *row = item->type == VALUE_RECORD ? item->as.record : array_as_row(*item, arena);
+  if (row == NULL)
+    return problem_no_memory(problem);
+  if (reshape->kind == RESHAPE_FLATTEN)
+    return flatten_row(row, &plan->to, item, arena, problem);
+  bool fits = plan->to != NULL && !plan->is_for_one_row && shape_equal(plan->from, row->shape);
+  return (fits || make_plan(reshape, row->shape, row, plan, arena, problem)) &&
+         follow_plan(plan, row, item, arena, problem);
+}
+
+bool reshape_item(const Reshape *reshape, Value *item, Arena *arena, Problem *problem) {
+  Plan plan = {0};
+  return reshape_next(reshape, &plan, item, arena, problem);
+}
+
+/* Batches */
+
+static bool reshape_items(const Reshape *reshape, Batch *batch, Exits *exits, Arena *arena) {
+  const Value *items = batch_items(batch, arena);
+  Selection lanes = batch->selection;
+  Lane *kept = ARENA_NEW(arena, Lane, lanes.count);
+  Batch made;
+  if (items == NULL || kept == NULL || !batch_new(&made, arena, NULL, batch->size))
+    return false;
+  Plan plan = {0};
+  Problem problem;
+  batch->selection = (Selection){kept, 0};
+  for (uint32_t i = 0; i < lanes.count; i++) {
+    Value *item = &made.columns[0]->cells[lanes.lanes[i]];
+    *item = items[lanes.lanes[i]];
+    if (reshape_next(reshape, &plan, item, arena, &problem))
+      kept[batch->selection.count++] = lanes.lanes[i];
+    else
+      exits_add(exits, lanes.lanes[i]);
+  }
+  batch->shape = NULL;
+  batch->columns = made.columns;
+  return true;
+}
+
+static Column *cast_column(Slot slot, Column *from, Batch *batch, Exits *exits, Arena *arena) {
+  Selection lanes = batch->selection;
+  Column *made = column_new(arena, batch->size);
+  Lane *kept = ARENA_NEW(arena, Lane, lanes.count);
+  CellType type;
+  Problem problem;
+  if (made == NULL || kept == NULL || !cell_type_parse(value_as_text(*slot.type), &type, &problem))
+    return NULL;
+  const Value *cells = column_cells(from);
+  batch->selection = (Selection){kept, 0};
+  for (uint32_t i = 0; i < lanes.count; i++) {
+    Lane lane = lanes.lanes[i];
+    made->cells[lane] = cells[lane];
+    if (cast_value(&type, &made->cells[lane], arena, &problem))
+      kept[batch->selection.count++] = lane;
+    else
+      exits_add(exits, lane);
+  }
+  return made;
+}
+
+static Column *absent_column(const Batch *batch, Arena *arena) {
+  Column *column = column_new(arena, batch->size);
+  if (column != NULL)
+    memset(column->cells, 0, batch->size * sizeof(Value));
+  return column;
+}
+
+static bool run_reshape(const Kernel *kernel, Batch *batch, Exits *exits, Arena *arena) {
+  const Reshape *reshape = (const Reshape *)kernel;
+  Plan plan;
+  Problem problem;
+  if (batch->shape == NULL || reshape->kind == RESHAPE_FLATTEN ||
+      !make_plan(reshape, batch->shape, NULL, &plan, arena, &problem))
+    return reshape_items(reshape, batch, exits, arena);
+  Column **columns = ARENA_NEW(arena, Column *, plan.to->count);
+  for (uint32_t i = 0; columns != NULL && i < plan.to->count; i++) {
+    Slot slot = plan.slots[i];
+    columns[i] = slot.source < 0 ? absent_column(batch, arena) : batch->columns[slot.source];
+    if (slot.type != NULL)
+      columns[i] = cast_column(slot, columns[i], batch, exits, arena);
+    if (columns[i] == NULL)
+      return false;
+  }
+  batch->shape = plan.to;
+  batch->columns = columns;
+  return columns != NULL;
+}
+
+void reshape_open(Reshape *reshape) {
+  reshape->kernel.run = run_reshape;
+}

@@ -1,0 +1,31 @@
+/* select, without, rename, cast and flatten: a new row from each row. All of them are kernels. */
+#ifndef WEIR_RELATION_RESHAPE_H
+#define WEIR_RELATION_RESHAPE_H
+
+#include "base/problem.h"
+#include "batch/kernel.h"
+
+typedef enum ReshapeKind {
+  RESHAPE_SELECT,
+  RESHAPE_WITHOUT,
+  RESHAPE_RENAME,
+  RESHAPE_CAST,
+  RESHAPE_FLATTEN,
+} ReshapeKind;
+
+typedef struct Reshape {
+  Kernel kernel;
+  ReshapeKind kind;
+  bool required; /* a column that a complete shape lacks is a problem */
+  uint32_t count;
+  const Value *columns;
+  const Value *targets; /* for each column, its new name or the name of its type */
+} Reshape;
+
+/* Sets up the kernel of a Reshape whose other members are set. */
+void reshape_open(Reshape *reshape);
+
+/* Reshapes one item. The result stands on the item and the arena. */
+bool reshape_item(const Reshape *reshape, Value *item, Arena *arena, Problem *problem);
+
+#endif

@@ -1,0 +1,3 @@
+-- Streams on a screen.
+require "weir.display.show"
+require "weir.display.histogram"

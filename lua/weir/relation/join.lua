@@ -1,0 +1,37 @@
+-- Joining two streams.
+local arguments = require "weir.relation.arguments"
+local core = require "weir.core"
+local selector = require "weir.stream.selector"
+local streams = require "weir.stream.class"
+
+---@class weir.Stream
+local Stream = streams.methods
+
+---Pairs each item with the items of `right` that have equal keys, in the order of this stream.
+---Null keys match nothing. Holds all of `right`, which is read first.
+---@param right weir.Stream
+---@param options weir.JoinOptions
+---@return weir.Stream
+function Stream:join(right, options)
+  streams.check("join", "self", self)
+  streams.check("join", "the right side", right)
+  local join = arguments.join(options)
+  local keyed = streams.extend(right, { name = "join", detail = "keys", steps = selector.steps(join.right_on) })
+  local only_filters = join.how == "semi" or join.how == "anti"
+  return streams.extend(self, {
+    name = "join",
+    detail = join.how,
+    steps = selector.steps(join.on),
+    class = core.stages.join,
+    inputs = { keyed },
+    right = keyed,
+    how = join.how,
+    suffix = join.suffix,
+    left_fields = join.left_fields,
+    right_fields = join.right_fields,
+    call = join.combine,
+    calls_lua = join.combine ~= nil,
+    batches = not join.combine and "passes" or nil,
+    columns = only_filters and "kept" or nil,
+  })
+end
