@@ -80,6 +80,37 @@ function support.chunks(text, size)
   return weir.from(chunks)
 end
 
+--- A value as text that tells integers from floats, -0.0 from 0.0, and a row from a plain table.
+function support.exact(value)
+  if type(value) ~= "table" then
+    return value == weir.null and "null" or math.type(value) == "float" and ("%a"):format(value) or ("%q"):format(value)
+  end
+  local fields = {}
+  for key, field in pairs(value) do
+    fields[#fields + 1] = support.exact(key) .. "=" .. support.exact(field)
+  end
+  if getmetatable(value) ~= "weir.row" then
+    table.sort(fields)
+  end
+  return (getmetatable(value) and "marked" or "") .. "{" .. table.concat(fields, ",") .. "}"
+end
+
+--- The items of a stream as JSON, a line each.
+function support.as_json(stream)
+  return table.concat(stream:map(weir.to_json):collect(), "\n")
+end
+
+--- What `f` prints with io.write.
+function support.printed(f)
+  local file <close> = io.tmpfile()
+  io.output(file)
+  local returned, err = pcall(f)
+  io.output(io.stdout)
+  assert(returned, err)
+  file:seek("set")
+  return file:read("a")
+end
+
 local function defaults()
   local threads = tonumber(os.getenv("WEIR_THREADS") or "") or uv.available_parallelism()
   local log = {

@@ -16,6 +16,7 @@ typedef enum Role {
   ROLE_FILTER_MAP, /* the new item; nil drops it */
   ROLE_TAP,        /* nothing */
   ROLE_KEY,        /* the next key of the item */
+  ROLE_FOLD,       /* the next accumulator; only a reduce has such a function, and it is no step */
 } Role;
 
 /* The lanes that have exited, in no order. */

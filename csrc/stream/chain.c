@@ -344,12 +344,8 @@ static void report_chain(Stage *stage, lua_State *L) {
   settle(chain);
   for (uint32_t i = 0; i < chain->count; i++) {
     push_step_node(chain, L, i);
-    if (chain->steps[i].field.type == VALUE_NIL && chain->lifted && chain->used_kernels) {
-      lua_getfield(L, -1, "tally");
-      lua_pushboolean(L, true);
-      lua_setfield(L, -2, "lifted");
-      lua_pop(L, 1);
-    }
+    if (chain->steps[i].field.type == VALUE_NIL && chain->lifted && chain->used_kernels)
+      run_note_lifted(L);
     run_report(L, chain->steps[i].counts);
   }
 }

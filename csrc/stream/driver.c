@@ -93,7 +93,7 @@ static Move close_one_stage(Run *run, lua_State *L) {
 }
 
 static Move ask_again(Stage *stage, lua_State *L) {
-  (void)L;
+  stage->run->epoch -= !lua_toboolean(L, -1); /* nobody else had a turn */
   stage->run->pause_at = uv_hrtime() + PAUSE_NANOSECONDS;
   return MOVE_AGAIN;
 }
@@ -114,7 +114,7 @@ static Move ask(Stage *stage, lua_State *L) {
   stage->run->file = NULL;
   if (pause_is_due(stage->run)) {
     run_push_service(L, SERVICE_PAUSE);
-    return stage_call(stage, 0, 0, ask_again, abandon_run);
+    return stage_call(stage, 0, 1, ask_again, abandon_run);
   }
   if (stage->rest.count > 0)
     return MOVE_BATCH;

@@ -105,3 +105,10 @@ void run_remove_stage(Stage *stage, lua_State *L) {
     stage->class->release(stage);
   free(stage);
 }
+
+void run_note_lifted(lua_State *L) {
+  lua_getfield(L, -1, "tally");
+  lua_pushboolean(L, true);
+  lua_setfield(L, -2, "lifted");
+  lua_pop(L, 1);
+}

@@ -49,6 +49,9 @@ void run_remove_stage(Stage *stage, lua_State *L);
 /* Adds counts to the tally of the node at the top, as far as that node speaks for its stage. */
 void run_report(lua_State *L, Counts counts);
 
+/* Notes in the tally of the node at the top that its function ran in C. */
+void run_note_lifted(lua_State *L);
+
 /* As stage_reject or stage_fail, with the node to blame at the top and the error below it. */
 Move run_blame(Stage *stage, lua_State *L, bool skippable);
 

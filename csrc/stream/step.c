@@ -7,7 +7,7 @@
 #include "value/row.h"
 
 Role role_from_name(lua_State *L, int index) {
-  static const char *const names[] = {"map", "filter", "filter_map", "tap", "key", NULL};
+  static const char *const names[] = {"map", "filter", "filter_map", "tap", "key", "fold", NULL};
   return (Role)luaL_checkoption(L, index, NULL, names);
 }
 

@@ -1,5 +1,10 @@
 #include "value/builtin.h"
 
+#include <lauxlib.h>
+#include <lualib.h>
+
+#include "lift/library.h"
+#include "value/error.h"
 #include "value/read.h"
 
 int builtin_coalesce(lua_State *L) {
@@ -31,4 +36,82 @@ bool basic_types_are_plain(lua_State *L) {
   plain = plain && (!lua_getmetatable(L, -1) || holds_no_lua_code(L, lua_gettop(L)));
   lua_settop(L, top);
   return plain;
+}
+
+static const char *const EVENTS[] = {"__add", "__sub", "__mul",  "__mod",
+                                     "__pow", "__div", "__idiv", "__unm"};
+enum { EVENT_COUNT = sizeof EVENTS / sizeof *EVENTS, MOST_BUILTINS = 64 };
+
+/* Any script may have changed this state's library, so the addresses come from a fresh state. */
+typedef struct Originals {
+  lua_CFunction builtins[MOST_BUILTINS], events[EVENT_COUNT];
+} Originals;
+
+/* (originals), in the fresh state */
+static int find_originals(lua_State *L) {
+  Originals *originals = lua_touserdata(L, 1);
+  luaL_requiref(L, LUA_GNAME, luaopen_base, true);
+  luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, true);
+  luaL_requiref(L, LUA_STRLIBNAME, luaopen_string, true);
+  lua_newtable(L);
+  lua_pushcfunction(L, builtin_coalesce);
+  lua_setfield(L, -2, "coalesce");
+  lua_setglobal(L, "weir");
+  for (int i = 0; library_name(i) != NULL; i++, lua_settop(L, 1)) {
+    const char *name = library_name(i), *dot = strchr(name, '.');
+    lua_getglobal(L, lua_pushlstring(L, name, dot == NULL ? strlen(name) : (size_t)(dot - name)));
+    if (dot != NULL)
+      lua_getfield(L, -1, dot + 1);
+    originals->builtins[i] = lua_tocfunction(L, -1);
+  }
+  lua_pushliteral(L, "");
+  for (int i = 0; i < EVENT_COUNT; i++, lua_settop(L, 2))
+    originals->events[i] =
+        luaL_getmetafield(L, 2, EVENTS[i]) == LUA_TNIL ? NULL : lua_tocfunction(L, -1);
+  return 0;
+}
+
+static const Originals *originals_of(lua_State *L) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, EVENTS) == LUA_TNIL) {
+    lua_pop(L, 1);
+    Originals *originals = lua_newuserdatauv(L, sizeof *originals, 0);
+    *originals = (Originals){0};
+    lua_State *fresh = luaL_newstate();
+    int status = LUA_ERRMEM;
+    if (fresh != NULL) {
+      lua_pushcfunction(fresh, find_originals);
+      lua_pushlightuserdata(fresh, originals);
+      status = lua_pcall(fresh, 1, 0, 0);
+      lua_close(fresh);
+    }
+    if (status != LUA_OK)
+      error_raise_no_memory(L);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, EVENTS);
+  }
+  const Originals *originals = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return originals;
+}
+
+int builtin_number(lua_State *L, int index) {
+  lua_CFunction function = lua_tocfunction(L, index);
+  const Originals *originals = function == NULL ? NULL : originals_of(L);
+  for (int i = 0; originals != NULL && i < MOST_BUILTINS; i++) {
+    if (originals->builtins[i] == function)
+      return i;
+  }
+  return -1;
+}
+
+bool builtin_text_arithmetic_is_own(lua_State *L) {
+  const Originals *originals = originals_of(L);
+  int top = lua_gettop(L);
+  bool is_own = true;
+  lua_pushliteral(L, "");
+  for (int i = 0; is_own && i < EVENT_COUNT; i++, lua_settop(L, top + 1))
+    is_own = luaL_getmetafield(L, top + 1, EVENTS[i]) == LUA_TFUNCTION &&
+             lua_tocfunction(L, -1) == originals->events[i];
+  lua_settop(L, top);
+  return is_own;
 }

@@ -1,4 +1,4 @@
-/* weir's own functions that stage logic calls, and that lifting knows by their address. */
+/* The functions that lifting knows by their address: the standard library's, and weir's own. */
 #ifndef WEIR_VALUE_BUILTIN_H
 #define WEIR_VALUE_BUILTIN_H
 
@@ -13,5 +13,11 @@ int builtin_coalesce(lua_State *L);
  * function behind a lifted step free of side effects for the items that exit.
  */
 bool basic_types_are_plain(lua_State *L);
+
+/* The number in lift/library.h of the value at `index`, or -1. */
+int builtin_number(lua_State *L, int index);
+
+/* Whether arithmetic on strings is still the string library's. */
+bool builtin_text_arithmetic_is_own(lua_State *L);
 
 #endif

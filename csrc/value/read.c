@@ -57,7 +57,7 @@ static bool is_marked_array(lua_State *L, int table) {
   return marked;
 }
 
-static bool is_object(lua_State *L, int table) {
+bool table_is_object(lua_State *L, int table) {
   if (!lua_getmetatable(L, table))
     return false;
   lua_pop(L, 1);
@@ -189,7 +189,7 @@ static bool read_value(lua_State *L, int index, const Reading *reading, int dept
   if (value->type != VALUE_OPAQUE)
     return true;
   if (lua_istable(L, index) && !(reading->shallow && depth > 0) &&
-      !(reading->keeps_objects && is_object(L, index)))
+      !(reading->keeps_objects && table_is_object(L, index)))
     return read_table(L, index, reading, depth, value);
   if (lua_type(L, index) == LUA_TSTRING)
     return problem_set(reading->problem, PROBLEM_LIMIT, "a string is 2 GiB or longer");

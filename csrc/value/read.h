@@ -27,6 +27,9 @@ Value value_read_scalar(lua_State *L, int index);
 /* Whether the keys of the table at `index` are 1 to n; true of an empty table. */
 bool table_is_sequence(lua_State *L, int index);
 
+/* Whether the table at `index` has a metatable of the user's. */
+bool table_is_object(lua_State *L, int index);
+
 static inline bool is_null(lua_State *L, int index) {
   return lua_islightuserdata(L, index) && lua_touserdata(L, index) == NULL;
 }

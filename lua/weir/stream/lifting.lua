@@ -45,6 +45,14 @@ function lifting.prepare(step, batches, columns_known, lua_between_items)
   step.kernel = batches and kernel or nil
 end
 
+---Lets a `reduce` fold batches in C, if its function can be lifted.
+---@param node weir.private.Node
+function lifting.prepare_fold(node)
+  node.kernel = node.gets_batches and config.lift and core.lift(node.call, "fold", false) or nil
+  node.class = node.kernel and core.stages.lifted_reduce or core.stages.reduce
+  node.calls_lua = not (node.kernel and core.basic_types_are_plain())
+end
+
 ---A stage gets its keys with the item, so all of them come from kernels or none does.
 ---@param steps weir.private.StepNode[] Those of one stage.
 function lifting.keep_keys_together(steps)

@@ -67,6 +67,9 @@ local function lift_steps(nodes, lua_between_items)
     end
     lifting.keep_keys_together(node.step_nodes)
     node.gets_batches, node.columns_known = batches, known
+    if node.reduces then
+      lifting.prepare_fold(node)
+    end
     if node.class then
       batches = node.batches == "gives" or batches and node.batches == "passes"
     end

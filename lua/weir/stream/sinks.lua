@@ -19,7 +19,6 @@ function Stream:reduce(f, init)
     name = "reduce",
     class = core.stages.reduce,
     call = check.callable("reduce", "the first argument", f),
-    calls_lua = true,
     reduces = true,
     start = function(node)
       node.accumulator = init

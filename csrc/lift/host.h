@@ -1,0 +1,40 @@
+/*
+ * What lifting asks of Lua. The host remembers each answer as a guard, since a program holds only
+ * while they all stay the same.
+ */
+#ifndef WEIR_LIFT_HOST_H
+#define WEIR_LIFT_HOST_H
+
+#include "lift/lookup.h"
+
+typedef enum ObjectKind { OBJECT_TABLE, OBJECT_FUNCTION, OBJECT_BUILTIN, OBJECT_OTHER } ObjectKind;
+
+/* A Lua object that a function refers to. A Value stands for it by its address, as an opaque one.
+ */
+typedef struct Object {
+  ObjectKind kind;
+  int builtin;      /* its number in lift/library.h */
+  const char *name; /* by which it was first reached, for messages */
+} Object;
+
+/* What Lua's own operators depend on. */
+typedef enum Assumption {
+  ASSUME_C_LOCALE,
+  ASSUME_TEXT_ARITHMETIC, /* the string library's own */
+  ASSUME_PLAIN_TOSTRING,  /* no basic type has a say in it */
+} Assumption;
+
+typedef struct Host Host;
+
+/* Each is false, or NULL, if Lua code would have to run to answer, or memory ran out. */
+struct Host {
+  bool (*dump)(Host *host, const Object *function, Text *bytes);
+  bool (*upvalue)(Host *host, const Object *function, uint32_t number, Value *value);
+  bool (*field)(Host *host, const Object *table, Value key, Value *value);
+  bool (*text_method)(Host *host, Value name, Value *value);
+  const Lookup *(*copy)(Host *host, const Object *table);
+  bool (*assume)(Host *host, Assumption assumption);
+  const char *(*upvalue_name)(Host *host, const Object *function, uint32_t number);
+};
+
+#endif

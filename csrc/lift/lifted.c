@@ -1,0 +1,65 @@
+#include "lift/lifted.h"
+
+#include <stdlib.h>
+
+#include "lift/call.h"
+#include "lift/machine.h"
+#include "lift/output.h"
+
+static bool compile(Compiler *compiler, const Object *function, Role role, Program *program) {
+  Builder *builder = &compiler->builder;
+  Symbol arguments[2];
+  uint32_t count = 0;
+  if (role == ROLE_FOLD)
+    arguments[count++] = symbol_of(builder_add(builder, (Op){.code = OP_ACCUMULATOR}));
+  arguments[count++] = program->needs_records
+                           ? (Symbol){.slot = builder->marker, .table = ITEM_TABLE}
+                           : symbol_of(builder_add(builder, (Op){.code = OP_ITEM}));
+  Call call = {compiler, {SLOT_ALL, NULL, arguments, count}, 1, 0};
+  call_translate(&call, (Symbol){.slot = SLOT_NONE, .object = function});
+  if (call.path.lanes == SLOT_NONE)
+    builder_refuse(builder, "never returns");
+  if (!builder->is_refused)
+    output_translate(compiler, &call.path, role, program);
+  builder_finish(builder, program);
+  return !builder->is_refused;
+}
+
+static const Program *program_for(const Lifted *lifted, const Batch *batch) {
+  bool takes_rows =
+      lifted->for_values.ops == NULL || (batch->shape != NULL && lifted->for_rows.ops != NULL);
+  return takes_rows ? &lifted->for_rows : &lifted->for_values;
+}
+
+static bool run_lifted(const Kernel *kernel, Batch *batch, Exits *exits, Arena *arena) {
+  return machine_run(program_for((const Lifted *)kernel, batch), batch, exits, arena);
+}
+
+uint32_t lifted_fold(const Lifted *lifted, const Batch *batch, Value *accumulator, Arena *arena) {
+  return machine_fold(program_for(lifted, batch), batch, accumulator, arena);
+}
+
+bool lifted_compile(Lifted *lifted, Host *host, const Object *function, Role role,
+                    char reason[REASON_SIZE]) {
+  Compiler *compiler = malloc(sizeof *compiler);
+  memcpy(reason, "not enough memory", sizeof "not enough memory");
+  lifted->kernel.run = run_lifted;
+  lifted->for_rows.needs_records = true;
+  Program *programs[] = {&lifted->for_rows, &lifted->for_values};
+  for (int i = 0; compiler != NULL && i < 2; i++) {
+    builder_open(&compiler->builder, host, &lifted->arena);
+    compiler->scratch = (Arena){0};
+    compiler->tables = ITEM_TABLE;
+    compiler->work = 0;
+    compiler->stores_in_value = false;
+    if (!compile(compiler, function, role, programs[i]) && (i == 0 || !compiler->stores_in_value))
+      memcpy(reason, compiler->builder.reason, REASON_SIZE);
+    arena_free(&compiler->scratch);
+  }
+  free(compiler);
+  return lifted->for_rows.ops != NULL || lifted->for_values.ops != NULL;
+}
+
+void lifted_free(Lifted *lifted) {
+  arena_free(&lifted->arena);
+}

@@ -1,0 +1,14 @@
+/* Lifts a Lua function: the Host of lift/host.h, over a Lua state. */
+#ifndef WEIR_VALUE_RESOLVER_H
+#define WEIR_VALUE_RESOLVER_H
+
+#include "lift/lifted.h"
+#include "value/kernel_box.h"
+
+/*
+ * Pushes a KernelBox whose kernel is a Lifted, or else the reason. If Lua code will run between
+ * items, the guards are looked at for each, so only those that are cheap are taken on.
+ */
+bool resolver_lift(lua_State *L, int function, Role role, bool lua_between_items);
+
+#endif
