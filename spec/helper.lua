@@ -1,3 +1,21 @@
 -- Loaded by busted before any spec. luv must be loaded once only, and by the main coroutine.
-require "luv"
-require "weir"
+local busted = require "busted"
+local uv = require "luv"
+local weir = require "weir"
+
+-- A spec fails if it leaves a task or a handle alive.
+busted.after_each(function()
+  local has_tasks, handles = weir.poll(), {}
+  uv.walk(function(handle)
+    handles[#handles + 1] = not handle:is_closing() and handle or nil
+  end)
+  weir.shutdown()
+  for _, handle in ipairs(handles) do
+    if not handle:is_closing() then
+      handle:close()
+    end
+  end
+  uv.run("nowait")
+  assert(not has_tasks, "the spec left a task alive")
+  assert(#handles == 0, "the spec left a handle open: " .. tostring(handles[1]))
+end)

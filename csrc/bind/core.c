@@ -13,5 +13,6 @@ int luaopen_weir_core(lua_State *L) {
   bind_csv(L);
   bind_writers(L);
   bind_json(L);
+  bind_tasks(L);
   return 1;
 }

@@ -7,6 +7,7 @@
 #include "value/error.h"
 #include "value/push.h"
 #include "value/read.h"
+#include "value/scratch.h"
 
 static Decoder *new_lines_decoder(lua_State *L, int node) {
   return json_lines_decoder_new((size_t)node_integer(L, node, "max_row"));
@@ -16,29 +17,23 @@ static Decoder *new_document_decoder(lua_State *L, int node) {
   return json_document_decoder_new((size_t)node_integer(L, node, "max_row"));
 }
 
-/* (value), a Value */
-static int push_value(lua_State *L) {
-  value_push(L, *(const Value *)lua_touserdata(L, 1), NO_ANCHORS);
+/* (text, seed, scratch) */
+static int decode_value(lua_State *L) {
+  Scratch *scratch = lua_touserdata(L, 3);
+  Value value;
+  Problem problem;
+  if (!json_decode(check_text(L, 1), (uint64_t)lua_tointeger(L, 2), &scratch->arena, &value,
+                   &problem))
+    return error_raise(L, &problem);
+  value_push(L, value, NO_ANCHORS);
   return 1;
 }
 
-/* core.from_json(text): the value, or nil and an error. Its upvalue is the seed for hashing. */
+/* core.from_json(text). Its upvalue is the seed for hashing. */
 static int from_json(lua_State *L) {
-  Text text = check_text(L, 1);
-  uint64_t seed = (uint64_t)lua_tointeger(L, lua_upvalueindex(1));
-  Arena arena = {0};
-  Value value;
-  Problem problem;
-  bool decoded = json_decode(text, seed, &arena, &value, &problem);
-  lua_pushcfunction(L, push_value);
-  lua_pushlightuserdata(L, &value);
-  bool pushed = decoded && lua_pcall(L, 1, 1, 0) == LUA_OK;
-  arena_free(&arena);
-  if (decoded)
-    return pushed ? 1 : lua_error(L);
-  lua_pushnil(L);
-  error_push(L, &problem);
-  return 2;
+  lua_settop(L, 1);
+  lua_pushvalue(L, lua_upvalueindex(1));
+  return scratch_call(L, decode_value, 2);
 }
 
 void bind_json(lua_State *L) {

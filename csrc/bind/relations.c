@@ -4,23 +4,26 @@
 
 #include "bind/bind.h"
 #include "relation/reshape.h"
+#include "relation/sort_key.h"
 #include "value/error.h"
 #include "value/kernel_box.h"
 #include "value/read.h"
+#include "value/scratch.h"
 
 typedef struct ReshapeBox {
   KernelBox box;
   Reshape reshape;
 } ReshapeBox;
 
-/* (item, reshape, arena) */
+/* (item, reshape, scratch) */
 static int push_reshaped(lua_State *L) {
   const Reshape *reshape = lua_touserdata(L, 2);
   Problem problem;
   Value item;
   lua_newtable(L);
   bool goes_deep = reshape->kind == RESHAPE_FLATTEN;
-  Reading reading = {lua_touserdata(L, 3), &problem, lua_gettop(L), !goes_deep, false};
+  Reading reading = {&((Scratch *)lua_touserdata(L, 3))->arena, &problem, lua_gettop(L), !goes_deep,
+                     false};
   if (!value_read(L, 1, &reading, &item) || !reshape_item(reshape, &item, reading.arena, &problem))
     return error_raise(L, &problem);
   value_push(L, item, reading.anchors);
@@ -30,14 +33,9 @@ static int push_reshaped(lua_State *L) {
 /* (item), with a ReshapeBox as its upvalue */
 static int reshape_in_lua(lua_State *L) {
   ReshapeBox *box = lua_touserdata(L, lua_upvalueindex(1));
-  Arena arena = {0};
-  lua_pushcfunction(L, push_reshaped);
-  lua_pushvalue(L, 1);
+  lua_settop(L, 1);
   lua_pushlightuserdata(L, &box->reshape);
-  lua_pushlightuserdata(L, &arena);
-  int status = lua_pcall(L, 3, 1, 0);
-  arena_free(&arena);
-  return status == LUA_OK ? 1 : lua_error(L);
+  return scratch_call(L, push_reshaped, 2);
 }
 
 /* core.reshape(kind, {columns, targets}, required): the function and its kernel. */
@@ -62,6 +60,27 @@ static int new_reshape(lua_State *L) {
   return 2;
 }
 
+/* (value, scratch) */
+static int push_key_bytes(lua_State *L) {
+  Problem problem;
+  Value key;
+  Scratch *scratch = lua_touserdata(L, 2);
+  Buffer *bytes = &scratch->bytes;
+  lua_newtable(L);
+  if (!value_read(L, 1, &(Reading){&scratch->arena, &problem, .anchors = lua_gettop(L)}, &key))
+    return error_raise(L, &problem);
+  sort_key_append(bytes, key, false);
+  if (bytes->failed)
+    return error_raise_no_memory(L);
+  lua_pushlstring(L, bytes->bytes, bytes->length);
+  return 1;
+}
+
+/* core.key_bytes(value): a string that is equal for equal keys, and only for them. */
+static int key_bytes(lua_State *L) {
+  return scratch_call(L, push_key_bytes, 1);
+}
+
 void bind_relations(lua_State *L) {
   static const StageClass *const classes[] = {
       &group_by_stage,       &aggregate_stage, &distinct_stage, &dedupe_stage,
@@ -71,4 +90,6 @@ void bind_relations(lua_State *L) {
     stage_register(L, classes[i]);
   lua_pushcfunction(L, new_reshape);
   lua_setfield(L, -2, "reshape");
+  lua_pushcfunction(L, key_bytes);
+  lua_setfield(L, -2, "key_bytes");
 }

@@ -29,7 +29,8 @@ static int are_basic_types_plain(lua_State *L) {
 }
 
 static void define_runs(lua_State *L) {
-  static const luaL_Reg methods[] = {{"next", driver_next}, {"close", driver_close}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"next", driver_next}, {"place", driver_place}, {"close", driver_close}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {
       {"__close", driver_close}, {"__gc", driver_collect}, {NULL, NULL}};
   luaL_newmetatable(L, RUN_METATABLE);

@@ -8,6 +8,7 @@
 #include "stream/writer.h"
 #include "value/error.h"
 #include "value/read.h"
+#include "value/scratch.h"
 
 static Encoder *new_csv_encoder(lua_State *L, int settings) {
   Value names = node_list(L, settings, "columns");
@@ -33,11 +34,6 @@ static Encoder *new_text_encoder(lua_State *L, int settings) {
   return node_flag(L, settings, "is_lines") ? lines_encoder_new() : bytes_encoder_new();
 }
 
-typedef struct Scratch {
-  Arena arena;
-  Buffer bytes;
-} Scratch;
-
 /* (value, scratch) */
 static int encode_value(lua_State *L) {
   Scratch *scratch = lua_touserdata(L, 2);
@@ -52,15 +48,7 @@ static int encode_value(lua_State *L) {
 
 /* core.to_json(value) */
 static int to_json(lua_State *L) {
-  Scratch scratch = {0};
-  lua_settop(L, 1);
-  lua_pushcfunction(L, encode_value);
-  lua_insert(L, 1);
-  lua_pushlightuserdata(L, &scratch);
-  int status = lua_pcall(L, 2, 1, 0);
-  arena_free(&scratch.arena);
-  buffer_free(&scratch.bytes);
-  return status == LUA_OK ? 1 : lua_error(L);
+  return scratch_call(L, encode_value, 1);
 }
 
 /* core.terminal_width(descriptor): nil unless it is a terminal. */

@@ -315,6 +315,13 @@ int driver_next(lua_State *L) {
   return protect(L, run, 1, after_next, true);
 }
 
+int driver_place(lua_State *L) {
+  const Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
+  lua_pushstring(L, run->file);
+  lua_pushinteger(L, run->line);
+  return 2;
+}
+
 int driver_close(lua_State *L) {
   Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
   if (run->finished)

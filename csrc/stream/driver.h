@@ -12,6 +12,9 @@ int driver_new_run(lua_State *L);
 /* run:next(): the next item; from the end on, nil and the result. Raises a failure, once. */
 int driver_next(lua_State *L);
 
+/* run:place(): the file and the line of the last item, where known. */
+int driver_place(lua_State *L);
+
 /* run:close([err]): closes what is still open. Raises if cleanup fails and there is no `err`. */
 int driver_close(lua_State *L);
 

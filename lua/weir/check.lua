@@ -56,6 +56,31 @@ check.array = check.that("an array", core.is_sequence)
 check.number = check.that("a number", function(value)
   return type(value) == "number" and value == value
 end)
+check.duration = check.that("a number of milliseconds, 0 or more", function(value)
+  return type(value) == "number" and value >= 0
+end)
+check.period = check.that("a number of milliseconds above 0", function(value)
+  return type(value) == "number" and value > 0
+end)
+check.share = check.that("a number from 0 to 1", function(value)
+  return type(value) == "number" and value >= 0 and value <= 1
+end)
+
+---@param expected string
+---@param metatable table
+---@return weir.private.Check
+function check.instance(expected, metatable)
+  return check.that(expected, function(value)
+    return getmetatable(value) == metatable
+  end)
+end
+
+---What a predicate means by this result: nil, false and null say no.
+---@param result any
+---@return boolean
+function check.says_yes(result)
+  return result and result ~= core.null or false
+end
 
 ---A check that returns an integer; `math.huge` becomes `math.maxinteger`.
 ---@param least integer

@@ -66,11 +66,12 @@ end
 
 local own_folder = debug.getinfo(1, "S").source:match("^(.*)errors") or "="
 
----The innermost place on the stack that is the user's.
+---The innermost place on a stack that is the user's.
+---@param thread? thread
 ---@return string?
-local function calling_place()
-  for level = 2, math.huge do
-    local frame = debug.getinfo(level, "Sl")
+function errors.calling_place(thread)
+  for level = 1, math.huge do
+    local frame = debug.getinfo(thread or coroutine.running(), level, "Sl")
     if not frame then
       return nil
     elseif frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
@@ -84,7 +85,7 @@ end
 ---@param format string
 ---@param ... any
 function errors.usage(stage, format, ...)
-  error(errors.new("usage", format:format(...), { stage = stage, where = calling_place() }))
+  error(errors.new("usage", format:format(...), { stage = stage, where = errors.calling_place() }))
 end
 
 ---What the caller gets for something that a callback raised: a string is wrapped, the rest is not.
@@ -96,6 +97,21 @@ function errors.from_callback(raised, stage)
     return errors.new("limit", raised, { stage = stage })
   end
   return type(raised) == "string" and errors.new("callback", raised, { stage = stage }) or raised
+end
+
+---Calls a function of the core for one result. Its error names the function that the user called.
+---@param stage string
+---@param f function
+---@param ... any
+---@return any
+function errors.call_as(stage, f, ...)
+  local returned, result = pcall(f, ...)
+  if not returned then
+    result = errors.from_callback(result, stage)
+    result.stage = stage
+    error(result)
+  end
+  return result
 end
 
 return errors

@@ -2,6 +2,9 @@
 
 require "weir.config"
 require "weir.stream"
+require "weir.task"
+require "weir.concurrent"
+require "weir.pipe"
 require "weir.relation"
 require "weir.files"
 require "weir.display"

@@ -30,7 +30,7 @@ local FORMS = {
     leaves = { "r.s", "r.t" },
     constants = TEXTS,
     [[(T .. T) (T .. N) (N .. T .. T) ((T):upper()) (string.lower(T)) ((T):sub(N, N)) ((T):sub(2)) ((T):sub(-2, -1))
-      (tostring(N)) (tostring(C)) (type(V)) (math.type(V) or T) (C and T or T) (("%d|%s"):format(N, T .. ""))
+      (tostring(N + 0)) (tostring(not C)) (type(V)) (math.type(V) or T) (C and T or T) (("%d|%s"):format(N, T .. ""))
       (("%05.2f%%"):format(N)) (("%g"):format(N)) ((T):match("^%s*(.-)%s*$")) ((T):match("^a") or T)
       (nested[T] and nested[T].name or T)]],
   },

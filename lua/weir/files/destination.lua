@@ -1,7 +1,7 @@
 -- What all writers share: from a path and a format to a sink.
 local check = require "weir.check"
 local core = require "weir.core"
-local current = require "weir.current"
+local wait = require "weir.task.wait"
 local errors = require "weir.errors"
 local run = require "weir.stream.run"
 local source = require "weir.files.source"
@@ -28,7 +28,7 @@ local function wait_for_room(descriptor)
   if descriptor == NO_READER_YET then
     weir.sleep(READER_PATIENCE)
   else
-    current.wait_until_ready(descriptor, "w")
+    wait.until_ready(descriptor, "w")
   end
 end
 

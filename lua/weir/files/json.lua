@@ -30,12 +30,7 @@ end
 ---@param text string
 ---@return any
 function weir.from_json(text)
-  local value, err = core.from_json(check.string("from_json", "the text", text))
-  if err then
-    err.stage = "from_json"
-    error(err)
-  end
-  return value
+  return errors.call_as("from_json", core.from_json, check.string("from_json", "the text", text))
 end
 
 ---A value as JSON, with no spaces. What would not read back the same raises a `data` error: NaN, a
@@ -46,13 +41,7 @@ function weir.to_json(value)
   if value == nil then
     errors.usage("to_json", "the value is nil; for null, use weir.null")
   end
-  local encoded, result = pcall(core.to_json, value)
-  if not encoded then
-    result = errors.from_callback(result, "to_json")
-    result.stage = "to_json"
-    error(result)
-  end
-  return result
+  return errors.call_as("to_json", core.to_json, value)
 end
 
 ---Marks a table as an array, so that it is written as `[]` when it is empty, and returns it.

@@ -3,7 +3,7 @@
 local check = require "weir.check"
 local config = require "weir.config"
 local core = require "weir.core"
-local current = require "weir.current"
+local wait = require "weir.task.wait"
 local errors = require "weir.errors"
 local streams = require "weir.stream.class"
 
@@ -100,7 +100,7 @@ end
 
 ---@param descriptor integer
 local function wait_for_bytes(descriptor)
-  current.wait_until_ready(descriptor, "r")
+  wait.until_ready(descriptor, "r")
 end
 
 ---The stream of a format's items.

@@ -48,6 +48,9 @@ streams.metatable = { __index = Stream, __name = "weir.Stream" }
 -- Keys that no script can name, so that a stream has no fields to depend on or to change.
 local STAGE, UPSTREAM, BATCHES = {}, {}, {}
 
+---In a metatable, the function by which `weir.from` makes a stream of such a value.
+streams.AS_STREAM = {}
+
 ---@param value any
 ---@return boolean
 function streams.is(value)

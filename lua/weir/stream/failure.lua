@@ -1,7 +1,7 @@
 -- What becomes of an error in a run: its final form, and whether its item is skipped.
 
 local config = require "weir.config"
-local current = require "weir.current"
+local scheduler = require "weir.task.scheduler"
 local errors = require "weir.errors"
 
 local failure = {}
@@ -53,7 +53,7 @@ end
 function failure.handle(raised, node, of_one_item, item, file, line)
   local err = place(raised, node, item, file, line or 0)
   local catcher = node.catcher
-  if of_one_item then
+  if of_one_item and not errors.is(err, "cancelled") then
     node.tally.failed = node.tally.failed + 1
   end
   if not (of_one_item and catcher and is_skippable(err)) then
@@ -78,17 +78,56 @@ function failure.in_cleanup(raised, node, failed)
   config.log_error(err)
 end
 
+---Calls `f` for an item, which cannot be nil.
+---@param f function
+---@param ... any
+---@return any
+function failure.expect_item(f, ...)
+  local item = f(...)
+  if item == nil then
+    error("the function returned nil, which is not an item", 0)
+  end
+  return item
+end
+
+---@type table<any, {failed?: boolean, err: any, on_failure: fun(raised: any)}>
+local stops = setmetatable({}, { __mode = "k" })
+
+---The cancellation by which a concurrent stage closes its input. To the stages there it is no
+---failure of their own: they are closed as the concurrent stage was.
+---@param failed? boolean
+---@param err any
+---@param on_failure fun(raised: any) Gets a failure of their cleanup, if there was none before.
+---@return weir.Error
+function failure.new_stop(failed, err, on_failure)
+  local stop = errors.new("cancelled", "the consumer has stopped")
+  stops[stop] = { failed = failed, err = err, on_failure = on_failure }
+  return stop
+end
+
+---@param err any
+---@return boolean
+function failure.is_stop(err)
+  return stops[err] ~= nil
+end
+
 ---Runs a node's `close`.
 ---@param node weir.private.Node
 ---@param failed boolean
 ---@param outcome any
 function failure.close(node, failed, outcome)
-  local err = nil
-  if failed then
+  local stop, err = failed and stops[outcome], nil
+  if stop then
+    failed, err = stop.failed or false, stop.err
+  elseif failed then
     err = outcome
   end
-  local closed, raised = pcall(current.shield, node.close, node, failed, err)
-  if not (closed or failed and rawequal(raised, err)) then
+  local closed, raised = pcall(scheduler.shield, node.close, node, failed, err)
+  if closed or failed and rawequal(raised, err) then
+    return
+  elseif stop and not failed then
+    stop.on_failure(place(raised, node, nil, nil, 0))
+  else
     failure.in_cleanup(raised, node, failed)
   end
 end

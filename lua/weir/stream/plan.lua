@@ -10,6 +10,7 @@ local streams = require "weir.stream.class"
 ---@class weir.private.Node: weir.private.Stage
 ---@field tally weir.private.Tally
 ---@field memory integer The bytes that it may hold.
+---@field depth integer How many pipes pull on it, one through the other.
 ---@field step_nodes weir.private.StepNode[]
 ---@field consumer? weir.private.Node The next node downstream.
 ---@field catcher? weir.private.Node The node whose `handler` gets the failures of its items.
@@ -41,7 +42,7 @@ local function make_nodes(stream, tallies, below, pulled)
   local nodes, stages = {}, streams.stages(stream)
   for i = #stages, 1, -1 do
     local node = inherit(stages[i], { tally = tallies[i], consumer = below, step_nodes = {} })
-    node.memory = node.memory or config.memory
+    node.memory, node.depth = node.memory or config.memory, below and below.depth or 0
     if below then
       node.catcher = not below.boundary and (below.handler and below or below.catcher) or nil
       node.reducer = not below.detached and (below.reduces and below or below.reducer) or nil

@@ -96,7 +96,10 @@ end
 ---@return any item
 local function next_item(node)
   node.fiber = node.fiber or fiber.new(run_body)
-  local _, item = fiber.resume(node.fiber, node, fiber.yield)
+  node.deliver = node.deliver or function(item)
+    fiber.yield_from(node.fiber, item)
+  end
+  local _, item = fiber.resume(node.fiber, node, node.deliver)
   return item
 end
 
@@ -109,16 +112,8 @@ local function stop(node, failed, err)
   if failed then
     node.unwinding = err
   end
-  if not node.fiber or coroutine.status(node.fiber) ~= "suspended" then
-    return
-  elseif not fiber.resumer(node.fiber) then
-    fiber.resume(node.fiber)
-    return
-  end
-  -- It was left in mid-resume, waiting for something else, and cannot be told.
-  local closed, raised = coroutine.close(node.fiber)
-  if not closed then
-    error(raised, 0)
+  if node.fiber then
+    fiber.finish(node.fiber)
   end
 end
 

@@ -1,7 +1,7 @@
 -- Starts runs.
 
 local core = require "weir.core"
-local current = require "weir.current"
+local scheduler = require "weir.task.scheduler"
 local failure = require "weir.stream.failure"
 local plan = require "weir.stream.plan"
 local streams = require "weir.stream.class"
@@ -10,6 +10,7 @@ local tally = require "weir.stream.tally"
 ---A run in the core. It is to-be-closed.
 ---@class weir.private.Run
 ---@field next fun(run: weir.private.Run): any, any The next item; from the end on, nil and the result.
+---@field place fun(run: weir.private.Run): string?, integer The file and the line of the last item.
 ---@field close fun(run: weir.private.Run, err?: any)
 
 local run = {}
@@ -25,7 +26,7 @@ end
 ---@param parts table[]
 ---@return weir.private.Run
 local function start(parts)
-  return core.new_run(parts, failure.handle, plan_input, failure.close, current.pause)
+  return core.new_run(parts, failure.handle, plan_input, failure.close, scheduler.pause)
 end
 
 ---Opens a stream for the caller to pull from. Once it has finished, `weir.stats()` describes it.
@@ -52,15 +53,22 @@ function run.open_input(stream, owner)
   return start(plan_input(stream, owner, true))
 end
 
+---Runs a stream that gives no item, and returns its result.
+---@param stream weir.Stream
+---@return any
+function run.to_end(stream)
+  local running <close> = run.open(stream)
+  local _, result = running:next()
+  return result
+end
+
 ---Runs a stream into a sink, and returns the sink's result.
 ---@param stream weir.Stream
 ---@param sink weir.private.Stage
 ---@return any
 function run.into(stream, sink)
   sink.holds = true
-  local running <close> = run.open(streams.extend(stream, sink))
-  local _, result = running:next()
-  return result
+  return run.to_end(streams.extend(stream, sink))
 end
 
 return run

@@ -116,15 +116,3 @@ function Stream:all(f)
   local step = { role = "key", callback = check.callable("all", "the argument", f) }
   return run.into(self, { name = "all", class = core.stages.all, steps = { step } })
 end
-
----For a generic `for`, which closes the run when the loop is left.
----@return fun(): any
----@return any
----@return nil
----@return any
-function Stream:iter()
-  local running = run.open(streams.check("iter", "self", self))
-  return function()
-    return (running:next())
-  end, nil, nil, running
-end

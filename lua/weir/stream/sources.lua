@@ -59,18 +59,21 @@ local function from_iterator(iterator, state, control, closing)
   }
 end
 
----A stream of an array's items, or of what a Lua iterator gives. Several values a step come as one array.
----@param x any[]|function|weir.Stream
+---A stream of an array's items, or of what a pipe or a Lua iterator gives. Several values a step come
+---as one array.
+---@param x any[]|function|weir.Pipe|weir.Stream
 ---@param ... any An iterator's state, control and closing values.
 ---@return weir.Stream
 function weir.from(x, ...)
   if streams.is(x) then
     return x --[[@as weir.Stream]]
+  elseif type(getmetatable(x)) == "table" and getmetatable(x)[streams.AS_STREAM] then
+    return getmetatable(x)[streams.AS_STREAM](x)
   elseif check.is_callable(x) then
     return from_iterator(x --[[@as function]], ...)
   elseif not core.is_sequence(x) then
     local found = type(x) == "table" and "a table with other keys or holes; try weir.from(pairs(t))"
-    errors.usage("from", "expected an array or an iterator, not %s", found or check.describe(x))
+    errors.usage("from", "expected an array, a pipe or an iterator, not %s", found or check.describe(x))
   end
   return streams.source { name = "from", class = core.stages.array, items = x, at_hand = true }
 end

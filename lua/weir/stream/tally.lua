@@ -1,6 +1,6 @@
 -- What each stage did in a run.
 
-local current = require "weir.current"
+local scheduler = require "weir.task.scheduler"
 local streams = require "weir.stream.class"
 ---@class weir
 local weir = require "weir.api"
@@ -73,13 +73,13 @@ end
 
 ---@param tallies weir.private.Tally[]
 function tally.publish(tallies)
-  current.task().tallies = tallies
+  scheduler.current().tallies = tallies
 end
 
 ---Describes the calling task's last finished run, stage by stage from the source on.
 ---@return weir.StageStats[]
 function weir.stats()
-  return flatten(current.task().tallies or {}, {})
+  return flatten(scheduler.current().tallies or {}, {})
 end
 
 return tally

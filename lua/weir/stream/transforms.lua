@@ -45,21 +45,6 @@ function Stream:tap(f)
   return with_step(self, "tap", f)
 end
 
----Replaces each item with the items of the array or stream that `f` returns.
----@param f fun(item: any): any[]|weir.Stream
----@param options? {}
----@return weir.Stream
-function Stream:flat_map(f, options)
-  check.options("flat_map", options, {})
-  return streams.extend(self, {
-    name = "flat_map",
-    class = core.stages.flat_map,
-    call = check.callable("flat_map", "the first argument", f),
-    streams = streams.metatable,
-    batches = "gives",
-  })
-end
-
 ---Gives each running value of `acc = f(acc, item)`. `init` is not among them.
 ---@param f fun(acc: any, item: any): any
 ---@param init any
@@ -134,26 +119,10 @@ function Stream:drop_while(f)
   })
 end
 
----Arrays of `n` items; the last may be shorter. Holds `n` items.
----@param n integer
----@return weir.Stream
-function Stream:batch(n)
-  local count = check.positive_count("batch", "the size", n)
-  return streams.extend(self, { name = "batch", detail = tostring(n), class = core.stages.batch, count = count })
-end
-
 ---An array for each run of `n` neighbours; none if there are fewer items. Holds `n` items.
 ---@param n integer
 ---@return weir.Stream
 function Stream:sliding(n)
   local count = check.positive_count("sliding", "the size", n)
   return streams.extend(self, { name = "sliding", detail = tostring(n), class = core.stages.sliding, count = count })
-end
-
----Applies a function from stream to stream, so that a series of stages can be named and reused.
----@param x fun(stream: weir.Stream): weir.Stream
----@return weir.Stream
-function Stream:through(x)
-  streams.check("through", "self", self)
-  return streams.check("through", "the function's result", check.callable("through", "the argument", x)(self))
 end

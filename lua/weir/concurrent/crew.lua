@@ -1,0 +1,299 @@
+-- The tasks and timers of one concurrent stage in one run.
+--
+-- They put items into `out`, from which the stage's consumer takes. The stage ends when `out` is empty
+-- and its tasks have ended, and fails when `out` is empty and one of them has. Closing it ends them all.
+local config = require "weir.config"
+local core = require "weir.core"
+local failure = require "weir.stream.failure"
+local run = require "weir.stream.run"
+local scheduler = require "weir.task.scheduler"
+local streams = require "weir.stream.class"
+local tree = require "weir.task.tree"
+local wait = require "weir.task.wait"
+
+---@class weir.private.Crew
+---@field node weir.private.Node
+---@field clock weir.private.Clock
+---@field out weir.private.Queue
+---@field tasks table<weir.private.Task, true>
+---@field timers table<weir.private.Timer, true>
+---@field consumer weir.private.Task The last to ask.
+---@field consumers weir.private.Line
+---@field producers weir.private.Line
+---@field on_take? fun(item: any): any Is told of each item that is taken, and returns what to give.
+---@field on_end? fun() Puts what is held into `out`, once the tasks have ended or one has failed.
+---@field has_ended? boolean
+---@field has_failed? boolean
+---@field is_told? boolean The failure has been raised.
+---@field outcome any The input's result, or the failure.
+local Crew = {}
+Crew.__index = Crew
+
+---Tells the consumer that there may be something for it.
+function Crew:notify()
+  self.consumers:serve()
+end
+
+---Whether the consumer is waiting for an item.
+---@return boolean
+function Crew:is_awaited()
+  return #self.out == 0 and self.consumers:first() ~= nil
+end
+
+---Hands on an item, or else drops one, as `out` was made to.
+---@param item any
+---@return boolean taken
+function Crew:emit(item)
+  local taken, dropped = self.out:put(item, self:is_awaited())
+  self:drop(dropped)
+  self:notify()
+  return taken
+end
+
+---@param count integer
+function Crew:drop(count)
+  self.node.tally.dropped = self.node.tally.dropped + count
+end
+
+---For the crew's tasks: waits until the condition holds, looking whenever the consumer has moved.
+---@param condition fun(crew: weir.private.Crew): any
+function Crew:wait_until(condition)
+  while not condition(self) do
+    self.producers:wait(self.node.name .. "'s consumer")
+  end
+end
+
+---Lets the consumer come back first, if it is not waiting for anything else.
+---@param needs_it fun(crew: weir.private.Crew): any
+function Crew:give_way(needs_it)
+  while self.consumer.is_ready and needs_it(self) do
+    scheduler.yield()
+  end
+end
+
+---@param cause weir.Error
+function Crew:cancel(cause)
+  for timer in pairs(self.timers) do
+    self.clock:cancel(timer)
+  end
+  for _, task in ipairs(tree.oldest_first(self.tasks)) do
+    tree.cancel(task, cause)
+  end
+end
+
+---Ends the stage after what is in `out`. Only the first call counts.
+---@param failed? boolean
+---@param err? any
+function Crew:finish(failed, err)
+  if self.has_ended then
+    return failed and not rawequal(err, self.outcome) and config.log_error(err)
+  end
+  self.has_ended, self.has_failed = true, failed
+  if failed then
+    self.outcome = err
+  end
+  if self.on_end then
+    self.on_end()
+  end
+  self:cancel(self:new_stop(failed, err))
+  self:notify()
+end
+
+---@param failed? boolean
+---@param err any
+---@return weir.Error
+function Crew:new_stop(failed, err)
+  return failure.new_stop(failed, err, function(raised)
+    if self.has_failed then
+      return config.log_error(raised)
+    end
+    self.has_failed, self.outcome, self.is_told = true, raised, false
+    self:finish(true, raised)
+  end)
+end
+
+---Starts a task, whose failure is the stage's.
+---@param f function
+---@param ... any
+---@return weir.private.Task
+function Crew:spawn(f, ...)
+  local task = tree.start_helper(function(task)
+    self.tasks[task] = nil
+    if task.has_failed or task.outcome == "cancelled" and not failure.is_stop(task.cancelled) then
+      self:finish(true, select(2, pcall(tree.results, task)))
+    elseif not next(self.tasks) then
+      self:finish()
+    end
+    self.producers:serve_all()
+  end, f, ...)
+  self.tasks[task] = true
+  if self.has_ended then
+    tree.cancel(task, self:new_stop())
+  end
+  return task
+end
+
+---Runs a stream in the calling task.
+---@param stream weir.Stream
+---@param has_room? fun(crew: weir.private.Crew): any Is waited for before each item is asked for.
+---@param deliver fun(item: any, running: weir.private.Run)
+---@return any result
+function Crew:read(stream, has_room, deliver)
+  local running <close> = run.open_input(stream, self.node)
+  local task = scheduler.current()
+  while true do
+    if has_room then
+      self:wait_until(has_room)
+    end
+    scheduler.check_cancelled(task)
+    local item, result = running:next()
+    if item == nil then
+      return result
+    end
+    deliver(item, running)
+  end
+end
+
+---Ends the calling task as `pcall` of a read did.
+---@param returned boolean
+---@param outcome any
+function Crew:conclude(returned, outcome)
+  if not returned then
+    error(outcome, 0)
+  elseif not self.has_ended then
+    self.outcome = outcome
+  end
+end
+
+---Runs one of the stage's inputs in a new task.
+---@param stream weir.Stream
+---@param has_room? fun(crew: weir.private.Crew): any
+---@param deliver fun(item: any, running: weir.private.Run)
+---@param on_done? fun()
+---@return weir.private.Task
+function Crew:pump(stream, has_room, deliver, on_done)
+  local tally = self.node.tally
+  return self:spawn(function()
+    local result = self:read(stream, has_room, function(item, running)
+      tally.input = tally.input + 1
+      return deliver(item, running)
+    end)
+    self:conclude(true, result)
+    return on_done and on_done()
+  end)
+end
+
+---@param time number
+---@param fire fun() Neither waits nor raises.
+---@return weir.private.Timer
+function Crew:at(time, fire)
+  local timer
+  timer = self.clock:at(time, function()
+    self.timers[timer] = nil
+    fire()
+  end)
+  self.timers[timer] = true
+  return timer
+end
+
+---@param timer? weir.private.Timer
+function Crew:forget(timer)
+  if timer then
+    self.timers[timer] = nil
+    self.clock:cancel(timer)
+  end
+end
+
+---The next item; from the end on, nil and the result.
+---@return any
+---@return any
+function Crew:next()
+  self.consumer = scheduler.current()
+  while #self.out == 0 and not self.has_ended do
+    self.producers:serve_all()
+    self.consumers:wait("an item from " .. self.node.name)
+  end
+  local item = self.out:take()
+  if item ~= nil then
+    self.producers:serve_all()
+    if self.on_take then
+      item = self.on_take(item)
+    end
+    return item
+  end
+  self:join()
+  return nil, self.outcome
+end
+
+---Waits for the tasks to end, and raises a failure that has yet to be raised.
+function Crew:join()
+  while next(self.tasks) do
+    scheduler.shield(tree.wait_for, (next(self.tasks)))
+  end
+  if self.has_failed and not self.is_told then
+    self.is_told = true
+    error(self.outcome, 0)
+  end
+end
+
+---A failure that was read ahead of an early stop is not the run's.
+---@param failed? boolean
+---@param err any
+function Crew:stop(failed, err)
+  self.is_told, self.has_ended, self.has_failed = true, true, false
+  self:cancel(self:new_stop(failed, err))
+  self:join()
+end
+
+---@param node weir.private.Node
+---@return weir.private.Crew
+function Crew.new(node)
+  local task = scheduler.enter()
+  local crew = { node = node, clock = task.clock, consumer = task, out = core.new_queue(), tasks = {}, timers = {} }
+  crew.consumers, crew.producers = wait.line(), wait.line()
+  return setmetatable(crew, Crew)
+end
+
+---@param node weir.private.Node
+---@return any
+---@return any
+local function next_item(node)
+  if not node.crew then
+    node.crew = Crew.new(node)
+    node.begin(node.crew)
+    if not next(node.crew.tasks) then
+      node.crew:finish()
+    end
+  end
+  return node.crew:next()
+end
+
+---@param node weir.private.Node
+---@param failed boolean
+---@param err any
+local function close(node, failed, err)
+  if node.crew then
+    node.crew:stop(failed, err)
+  end
+end
+
+---A concurrent stage as a stream.
+---@param stage weir.private.Stage With its `name` and `inputs`.
+---@param begin fun(crew: weir.private.Crew) Starts the tasks, when the first item is asked for.
+---@return weir.Stream
+function Crew.stream(stage, begin)
+  stage.class, stage.detached, stage.calls_lua = core.stages.generator, true, true
+  stage.begin, stage.next, stage.close = begin, next_item, close
+  return streams.source(stage)
+end
+
+---The same for a transform, whose `self` is checked here.
+---@param upstream weir.Stream
+---@param name string
+---@param begin fun(crew: weir.private.Crew)
+---@return weir.Stream
+function Crew.transform(upstream, name, begin)
+  return Crew.stream({ name = name, inputs = { streams.check(name, "self", upstream) } }, begin)
+end
+
+return Crew

@@ -1,0 +1,6 @@
+-- Tasks, and what they wait for.
+require "weir.task.tasks"
+require "weir.task.retry"
+require "weir.task.pool"
+require "weir.task.limiter"
+require "weir.task.channel"

@@ -1,0 +1,100 @@
+-- luv's loop, which is loaded only once something needs it.
+--
+-- The ways of luv 1.44 that this guards against: it calls back on the coroutine that loaded it; a
+-- nested run delivers events twice; and Lua must not end between a handle's close and the next turn.
+local config = require "weir.config"
+local errors = require "weir.errors"
+
+local loop = {}
+
+local has_closing = false
+
+---@return any? uv If it has been loaded, by anyone.
+function loop.loaded()
+  return package.loaded.luv
+end
+
+---@return any uv
+function loop.get()
+  if not package.loaded.luv then
+    loop.loader = coroutine.create(require)
+    if not coroutine.resume(loop.loader, "luv") then
+      errors.usage(nil, "waiting takes luv, which cannot be loaded; install it with `luarocks install luv`")
+    end
+  end
+  return package.loaded.luv
+end
+
+---Whether this is a callback of the loop.
+---@return boolean
+function loop.is_turning()
+  local uv = package.loaded.luv
+  return uv ~= nil and uv.loop_mode() ~= nil
+end
+
+---@param mode "once"|"nowait"
+function loop.turn(mode)
+  if package.loaded.luv and not loop.is_turning() then
+    has_closing = false
+    package.loaded.luv.run(mode)
+  end
+end
+
+---Takes nil, and a handle that is closed already.
+---@param handle any
+function loop.close(handle)
+  if handle and not handle:is_closing() then
+    handle:close()
+    has_closing = true
+  end
+end
+
+---For where the user's code may have closed a handle.
+function loop.note_closing()
+  has_closing = true
+end
+
+---Completes the closing of handles, before control goes back to the program.
+function loop.finish_closing()
+  if has_closing then
+    loop.turn("nowait")
+  end
+end
+
+---An error in a callback would make luv end the process.
+---@param callback function
+---@return function
+function loop.protect(callback)
+  return function(...)
+    local returned, err = pcall(callback, ...)
+    if not returned then
+      config.log_error(err)
+    end
+  end
+end
+
+-- The two handles by which the loop wakes the scheduler. They exist only while they are needed.
+local idle, timer
+
+---Has the loop call `callback` after `delay`, in place of any earlier wish; or for nil, not at all.
+---@param delay? number
+---@param callback? function
+function loop.call_after(delay, callback)
+  if delay and delay <= 0 then
+    idle = idle and not idle:is_closing() and idle or loop.get().new_idle()
+    idle:start(callback)
+  else
+    loop.close(idle)
+    idle = nil
+  end
+  if delay and delay > 0 then
+    timer = timer and not timer:is_closing() and timer or loop.get().new_timer()
+    loop.get().update_time()
+    timer:start(math.ceil(math.min(delay, 2 ^ 31)), 0, callback)
+  else
+    loop.close(timer)
+    timer = nil
+  end
+end
+
+return loop
