@@ -88,6 +88,10 @@ static Split measure(const CsvScan *scan, Text rest) {
   return split;
 }
 
+static Split widest_of(const Row *row) {
+  return row->splits[row->widest];
+}
+
 /* Reads the next row that is not blank. At the end of the file that is LAYOUT_MORE too. */
 static LayoutStatus read_row(Search *search, Row *row) {
   char blanks[CANDIDATES + 3] = " \t";
@@ -112,6 +116,9 @@ static LayoutStatus read_row(Search *search, Row *row) {
     row->splits[i] = scan->count > 0 ? measure(scan, rest) : (Split){0};
     row->widest = row->splits[i].width > row->splits[row->widest].width ? i : row->widest;
   }
+  /* Where no other separator splits the row, one that finds a fault in it is the one. */
+  for (int i = 0; widest_of(row).width == 1 && search->candidates[i] != '\0'; i++)
+    row->widest = row->splits[i].width == 0 ? i : row->widest;
   Split best = row->splits[row->widest];
   if (best.width > 0 && best.extent == 0 && memchr(rest.bytes, '"', best.length) == NULL &&
       best.length == rest.length)
@@ -126,10 +133,6 @@ static bool has_ended(const Search *search, LayoutStatus status) {
 }
 
 /* Titles */
-
-static Split widest_of(const Row *row) {
-  return row->splits[row->widest];
-}
 
 /* Whether `upper` could be a line of the title over `header`. */
 static bool is_narrower(const Row *upper, const Row *header) {
