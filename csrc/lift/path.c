@@ -117,7 +117,7 @@ static Symbol get_from_object(Compiler *compiler, const Path *path, const Object
     builder_refuse(builder, "indexes %s, which is no table", table->name);
   else if (known != NULL && (known->type == VALUE_OPAQUE ||
                              !builder->host->field(builder->host, table, *known, &value)))
-    builder_refuse(builder, "indexes %s, which has a metatable", table->name);
+    builder_refuse(builder, "indexes %s, whose __index is a function", table->name);
   else if (known == NULL && (lookup = builder->host->copy(builder->host, table)) == NULL)
     builder_refuse(builder,
                    "indexes %s, which holds more than data, or is too large to watch for changes",

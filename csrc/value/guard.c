@@ -89,6 +89,20 @@ static bool push_content(lua_State *L, int table, lua_Integer most, size_t size)
   return content.length == size || (size == 0 && push_content(L, table, most, content.length));
 }
 
+/* Follows an __index that is a table, as in a sandbox that inherits the globals. */
+static bool push_field(lua_State *L, int table, int key) {
+  enum { LONGEST_CHAIN = 4 };
+  for (int link = 0; link < LONGEST_CHAIN; link++) {
+    lua_pushvalue(L, key);
+    if (lua_rawget(L, table) != LUA_TNIL || luaL_getmetafield(L, table, "__index") == LUA_TNIL)
+      return true;
+    if (!lua_istable(L, -1))
+      break;
+    table = lua_gettop(L);
+  }
+  return false;
+}
+
 /* Pushes the fact, given the holder and the key at the top. It may leave more below it. */
 static bool push_fact(lua_State *L, GuardKind kind, size_t size) {
   int holder = lua_gettop(L) - 1, key = holder + 1;
@@ -96,8 +110,7 @@ static bool push_fact(lua_State *L, GuardKind kind, size_t size) {
   case GUARD_UPVALUE:
     return lua_getupvalue(L, holder, (int)lua_tointeger(L, key) + 1) != NULL;
   case GUARD_FIELD:
-    lua_pushvalue(L, key);
-    return lua_rawget(L, holder) != LUA_TNIL || !lua_getmetatable(L, holder);
+    return push_field(L, holder, key);
   case GUARD_TEXT_INDEX:
     lua_pushliteral(L, "");
     return replace_with_metafield(L, "__index") == LUA_TTABLE;

@@ -11,7 +11,7 @@
 
 typedef enum GuardKind {
   GUARD_UPVALUE,    /* a function's, by number */
-  GUARD_FIELD,      /* of a table, which is absent only if it has no metatable */
+  GUARD_FIELD,      /* of a table, or of one that it inherits from */
   GUARD_TEXT_INDEX, /* the table of the methods of text */
   GUARD_CONTENT,    /* of a table, as a string */
   GUARD_ASSUMPTION,
