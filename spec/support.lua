@@ -111,6 +111,62 @@ function support.printed(f)
   return file:read("a")
 end
 
+--- Runs `f` on the virtual clock.
+function support.virtually(f)
+  return weir.run(f, { clock = "virtual" })
+end
+
+--- A source that gives items at set times, from `{ time, item, time, item, ..., [time of the end] }`.
+function support.timed(script)
+  return weir.from(weir.pipe(function(p)
+    local start = weir.now()
+    for i = 1, #script, 2 do
+      if start + script[i] > weir.now() then
+        weir.sleep(start + script[i] - weir.now())
+      end
+      if script[i + 1] ~= nil then
+        p:yield(script[i + 1])
+      end
+    end
+  end))
+end
+
+--- What a consumer that spends `busy` on each item sees on the virtual clock, as "a@0 b@10 end@20".
+function support.timeline(stream, busy)
+  return support.virtually(function()
+    local events = {}
+    local ended, err = pcall(stream.each, stream, function(item)
+      events[#events + 1] = (type(item) == "table" and "[" .. table.concat(item, ",") .. "]" or item) .. "@" .. weir.now()
+      if busy then
+        weir.sleep(busy)
+      end
+    end)
+    events[#events + 1] = (ended and "end" or err.code) .. "@" .. weir.now()
+    return table.concat(events, " ")
+  end)
+end
+
+--- The numbers from 1, and a record of how many were asked for and how often it was opened and closed.
+function support.counted(last)
+  local seen = { asked = 0, opened = 0, closed = 0 }
+  return weir.defer(function()
+    seen.opened = seen.opened + 1
+    return weir.unfold(1, function(n)
+      seen.asked = seen.asked + (n <= (last or n) and 1 or 0)
+      return n <= (last or n) and n or nil, n + 1
+    end):finally(function(err)
+      seen.closed, seen.err = seen.closed + 1, err
+    end)
+  end), seen
+end
+
+--- Collects what is logged as an error while the variable lasts.
+function support.logged()
+  local errors = {}
+  local restore = support.configured { log = { error = function(err) errors[#errors + 1] = err end } }
+  return setmetatable(errors, getmetatable(restore))
+end
+
 local function defaults()
   local threads = tonumber(os.getenv("WEIR_THREADS") or "") or uv.available_parallelism()
   local log = {

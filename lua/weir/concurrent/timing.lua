@@ -169,34 +169,44 @@ end
 function Stream:window(ms)
   check.period("window", "the time", ms)
   return Crew.transform(self, "window", function(crew)
-    local items, owed = {}, 0 -- empty windows that a stalled consumer has yet to get
-    function crew.on_take(window)
-      if owed > 0 then
-        owed = owed - 1
+    -- The windows that wait behind the one in `out`. A run of empty ones is only a count.
+    local items, waiting, empties, filled = {}, core.new_queue(), nil, 0
+    local function offer_next()
+      local first = #crew.out == 0 and waiting:peek()
+      if first and first.count then
+        first.count = first.count - 1
         crew:emit {}
+      elseif first then
+        crew:emit(first)
       end
+      return first and (first.count or 0) == 0 and waiting:take()
+    end
+    local function close_window()
+      if #items > 0 then
+        waiting:put(items)
+        items, empties, filled = {}, nil, filled + 1
+      elseif empties and empties.count > 0 then
+        empties.count = empties.count + 1
+      else
+        empties = { count = 1 }
+        waiting:put(empties)
+      end
+      offer_next()
+    end
+    function crew.on_take(window)
+      filled = filled - (#window > 0 and 1 or 0)
+      offer_next()
       return window
     end
-    local function flush()
-      for _ = 1, owed do
-        crew:emit {}
-      end
-      crew:emit(items)
-      items, owed = {}, 0
-    end
     function crew.on_end()
-      return #items > 0 and flush()
+      return #items > 0 and close_window()
     end
-    crew:pump(self, is_nearly_caught_up, function(item)
+    crew:pump(self, function()
+      return filled < 2
+    end, function(item)
       items[#items + 1] = item
     end)
-    every(crew, ms, function()
-      if #items == 0 and not is_nearly_caught_up(crew) then
-        owed = owed + 1
-      else
-        flush()
-      end
-    end)
+    every(crew, ms, close_window)
   end)
 end
 

@@ -1,0 +1,168 @@
+local support = require "spec.support"
+local uv = require "luv"
+local weir = require "weir"
+
+local as_json, mentions, raises = support.as_json, support.mentions, support.raises
+
+local function written(stream, writer, options)
+  local folder <close> = support.folder()
+  stream[writer](stream, folder:file("out"), options)
+  return support.read(folder:file("out"))
+end
+
+describe("write_csv", function()
+  it("quotes only where needed, and orders a plain table's columns by name", function()
+    local rows = weir.of({ b = 'say "x"', a = 1 }, { a = 2.0, b = "p,q\n" }, { a = weir.null, b = true })
+    assert.equal('a,b\n1,"say ""x"""\n2.0,"p,q\n"\n,true\n', written(rows, "write_csv"))
+  end)
+
+  it("keeps a row's order, with added columns after it", function()
+    local rows = weir.csv(weir.of("z,y\n1,2\n")):map(function(r) r.b, r.a = 3, 4; return r end)
+    assert.equal("z,y,a,b\n1,2,4,3\n", written(rows, "write_csv"))
+  end)
+
+  it("raises for a later new column, unless columns are given", function()
+    local rows = weir.of({ a = 1 }, { a = 2, c = 7 })
+    mentions(raises("data", written, rows, "write_csv"), "column c", "columns")
+    assert.equal("c,a\n,1\n7,2\n", written(rows, "write_csv", { columns = { "c", "a" } }))
+    assert.equal("a,c\n1,\n2,7\n", written(rows:select("a", "c"), "write_csv"))
+  end)
+
+  it("writes the header for no rows where it is known", function()
+    assert.equal("", written(weir.of(), "write_csv"))
+    assert.equal("k,n\n", written(weir.of():group_by("k", { n = weir.count() }):sort_by("k"), "write_csv"))
+  end)
+
+  it("writes a row of empty cells so that it reads back", function()
+    assert.equal('a\n""\n', written(weir.of { a = "" }, "write_csv"))
+    assert.equal(1, weir.csv(weir.of(written(weir.of { a = "", b = "" }, "write_csv"))):count())
+  end)
+
+  it("keeps formulas as text for a spreadsheet", function()
+    local rows = weir.of { a = "=1+1", b = -2, c = "@x" }
+    assert.equal("\xEF\xBB\xBFa,b,c\n'=1+1,-2,'@x\n", written(rows, "write_csv", { spreadsheet = true }))
+  end)
+
+  it("reads back whatever it writes, given the same options", function()
+    local texts = { "", " ", "NA", "a;b", "a,b", '"', "\t|", "\r\n", "é", "1,5" }
+    local floats = { 0.1 + 0.2, 1700000000.123456, 1.234, -0.0, 1e300, 5e-324, 1234.0 }
+    for _, options in ipairs { {}, { separator = ";" }, { separator = ";", decimal = "," }, { decimal = "," }, { null = "NA" } } do
+      local rows = weir.range(70):map(function(i)
+        return { f = floats[i % #floats + 1], i = i % 9 == 0 and weir.null or -i, s = texts[i % #texts + 1] }
+      end)
+      local text = written(rows, "write_csv", options)
+      options.types = { f = "number", i = "integer" }
+      assert.equal(as_json(rows), as_json(weir.csv(weir.of(text), options)))
+    end
+  end)
+
+  it("appends under the file's own header", function()
+    local folder <close> = support.folder()
+    local path = folder:file("out.csv", "b,a\n1,2")
+    assert.equal(1, weir.of({ a = 4, b = 3 }):write_csv(path, { append = true }))
+    assert.equal("b,a\n1,2\n3,4\n", support.read(path))
+    mentions(raises("data", function()
+      weir.of({ c = 1 }):write_csv(path, { append = true })
+    end), "column c")
+  end)
+end)
+
+describe("the JSON writers", function()
+  it("keep nulls, empty containers, key order and big integers through a Lua map", function()
+    local line, seen = '{"z":[],"b":{},"c":null,"d":[null,4,null],"a":9007199254740993}\n', 0
+    local rows = weir.jsonl(weir.of(line)):map(function(r) seen = seen + 1; return r end)
+    assert.equal(line, written(rows, "write_jsonl"))
+  end)
+
+  it("write one array", function()
+    assert.equal('[1,"a\\n",{"b":2.5}]\n', written(weir.of(1, "a\n", { b = 2.5 }), "write_json"))
+    assert.equal("[]\n", written(weir.of(), "write_json"))
+  end)
+
+  it("refuse what would not read back", function()
+    local cycle = {}
+    cycle.self = cycle
+    for _, value in ipairs { 0 / 0, math.huge, print, { [true] = 1 }, "\xFF" } do
+      raises("data", weir.to_json, value)
+    end
+    raises("limit", weir.to_json, cycle)
+  end)
+end)
+
+describe("a writer", function()
+  it("writes lines and bytes", function()
+    assert.equal("a\n1\ntrue\n", written(weir.of("a", 1, true), "write_lines"))
+    assert.equal("a\0b", written(weir.of("a", "\0b"), "write_bytes"))
+    raises("data", written, weir.of("a\nb"), "write_lines")
+  end)
+
+  it("replaces a file only on success, keeping its permissions and any link to it", function()
+    local folder <close> = support.folder()
+    local path = folder:file("out.txt", "old\n")
+    uv.fs_chmod(path, tonumber("640", 8))
+    uv.fs_symlink(path, folder:file("link"))
+    raises("callback", function()
+      weir.range(100000):map(function(n) return n < 99999 and n or error("late") end):write_lines(path)
+    end)
+    assert.equal("old\n", support.read(path))
+    assert.equal(1, weir.lines(path):map(string.upper):write_lines(folder:file("link"), { sync = true }))
+    assert.same({ "OLD\n", tonumber("640", 8) }, { support.read(path), uv.fs_stat(path).mode & 511 })
+    assert.same({ "link", "out.txt" }, folder:names())
+  end)
+
+  it("reports a missing folder, a full disk and a limit on file size", function()
+    local folder <close> = support.folder()
+    assert.equal("ENOENT", raises("io", weir.of(1).write_lines, weir.of(1), folder:file("no/out")).errno)
+    mentions(raises("io", weir.of(1).write_lines, weir.of(1), "/dev/full"), "/dev/full", "No space left")
+    local path = folder:file("out", "old")
+    local code = ("weir.range(100000):write_lines(%q)"):format(path)
+    local output, status = support.shell("trap '' XFSZ; ulimit -f 8; " .. support.lua_command(code))
+    assert.same({ 1, "old", { "out" } }, { status, support.read(path), folder:names() })
+    mentions(output, path, "File too large")
+  end)
+
+  it("leaves the old file whole when it is killed", function()
+    local folder <close> = support.folder()
+    local path = folder:file("out", "old")
+    local kill = "function(n) if n == 500000 then local uv = require 'luv'; uv.kill(uv.os_getpid(), 'sigkill') end end"
+    support.shell("true; " .. support.lua_command(("weir.range(1e6):tap(%s):write_lines(%q)"):format(kill, path)) .. "; true")
+    assert.equal("old", support.read(path))
+  end)
+
+  it("writes through when it appends", function()
+    local folder <close> = support.folder()
+    local path, seen = folder:file("log", ""), {}
+    weir.of("a", "b"):tap(function() seen[#seen + 1] = support.read(path) end):write_lines(path, { append = true })
+    assert.same({ "", "a\n" }, seen)
+  end)
+
+  it("writes standard output in order with print, and a named pipe in place", function()
+    assert.equal("a\nb\nc\n", support.shell(support.lua_command("io.write('a\\n') weir.of('b'):write_lines('-') print('c')")))
+    local folder <close> = support.folder()
+    local pipe = folder:file("pipe")
+    os.execute("mkfifo " .. pipe)
+    assert.same({ 50000, 50000 }, weir.run(function()
+      local writing = weir.spawn(function() return weir.range(50000):write_lines(pipe) end)
+      return { weir.lines(pipe):count(), writing:await() }
+    end))
+  end)
+
+  it("writes one file a key, with few open at once", function()
+    local folder <close> = support.folder()
+    local code = ([[print(weir.range(3000):map(function(n) return { k = n %% 300, n = n } end)
+      :write_csv(function(r) return %q .. r.k .. ".csv.gz" end))]]):format(folder:file(""))
+    assert.equal("3000\n", support.shell("ulimit -n 64; " .. support.lua_command(code)))
+    assert.equal(300, #folder:names())
+    assert.same({ 7, 307 }, weir.read(folder:file("7.csv.gz")):take(2):map(function(r) return r.n end):collect())
+    assert.equal(3000 * 3001 // 2, weir.read(folder:file("*.csv.gz")):sum("n"))
+  end)
+
+  it("takes the format from the name", function()
+    local folder <close> = support.folder()
+    for _, name in ipairs { "a.csv", "a.TSV", "a.jsonl", "a.ndjson.gz", "a.json" } do
+      weir.of({ n = 1, s = "x,y" }):write(folder:file(name))
+      assert.equal('{"n":1,"s":"x,y"}', as_json(weir.read(folder:file(name))))
+    end
+    mentions(raises("usage", weir.read, "a.xlsx"), "a.xlsx", ".csv")
+  end)
+end)

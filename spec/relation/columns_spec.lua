@@ -1,0 +1,71 @@
+local support = require "spec.support"
+local weir = require "weir"
+
+local mentions, raises = support.mentions, support.raises
+
+local rows = weir.csv(weir.of("id,Name,qty\n1,Ada,2\n2,Bo,\n"))
+
+--- The result as JSON, which must be the same for batches and for rows in Lua.
+local function result(source, query)
+  local json = support.as_json(query(source))
+  assert.equal(json, support.as_json(query(weir.from(source:collect()))))
+  return json
+end
+
+describe("the column transforms", function()
+  it("select in the order given, and in its spelling", function()
+    assert.equal('{"qty":"2","name":"Ada"}', result(rows:take(1), function(s) return s:select("qty", "name") end))
+    assert.equal('["c","a"]', result(weir.of { "a", "b", "c" }, function(s) return s:select(3, 1) end))
+  end)
+
+  it("leave out and rename in place", function()
+    assert.equal('{"key":"1","id":"Ada"}', result(rows:take(1), function(s)
+      return s:without("qty"):rename { id = "key", name = "id" }
+    end))
+    mentions(raises("usage", rows.drain, rows:rename { id = "qty" }), '"qty" already')
+  end)
+
+  it("leave the user's table as it was, and what is in it the same object", function()
+    local row = { a = {}, b = 1 }
+    assert.equal(row.a, weir.of(row):without("b"):first().a)
+    assert.equal(1, row.b)
+  end)
+
+  it("name the nearest column where the columns are known", function()
+    for _, stream in ipairs { rows:select("nane"), rows:without("nane"), rows:cast { nane = "text" } } do
+      mentions(raises("usage", stream.drain, stream), '"Name"')
+    end
+    assert.equal("{}", support.as_json(weir.of({ a = 1 }):select("b")))
+  end)
+
+  it("cast without changing a value", function()
+    assert.equal('{"id":1.0,"qty":2}\n{"id":2.0,"qty":null}', result(rows, function(s)
+      return s:cast({ id = "number", qty = "integer" }):without("name")
+    end))
+    assert.equal('{"a":"0.30000000000000004","b":3}', result(weir.of { a = 0.1 + 0.2, b = 3.0 }, function(s)
+      return s:cast { a = "text", b = "integer" }
+    end))
+    local folder <close> = support.folder()
+    local err = raises("data", rows.drain, weir.csv(folder:file("a.csv", "Name\nAda\n")):cast { name = "integer" })
+    assert.same({ 2, "Name" }, { err.line, err.column })
+    raises("data", rows.drain, weir.of({ a = 2.5 }):cast { a = "integer" })
+    raises("data", rows.drain, weir.of({ a = (1 << 53) + 1 }):cast { a = "number" })
+  end)
+
+  it("flatten nested tables, and refuse names that would run together", function()
+    local nested = weir.jsonl(weir.of('{"z":{"b":1,"a":[true,{"c":null}]},"e":[],"f":{}}\n{"z":2}\n'))
+    assert.equal('{"z.b":1,"z.a.1":true,"z.a.2.c":null,"e":"[]","f":"{}"}\n{"z":2}', result(nested, nested.flatten))
+    mentions(raises("data", rows.drain, weir.of({ a = { b = 1 }, ["a.b"] = 2 }):flatten()), '"a.b"')
+  end)
+end)
+
+describe("describe", function()
+  it("sums up each column", function()
+    local source = weir.jsonl(weir.of('{"n":1,"s":"b"}\n{"n":2.5,"s":null}\n{"n":1,"s":"a","x":[]}\n'))
+    assert.equal(table.concat({
+      '{"column":"n","type":"number","count":3,"nulls":0,"distinct":2,"min":1,"max":2.5,"mean":1.5}',
+      '{"column":"s","type":"text","count":2,"nulls":1,"distinct":2,"min":"a","max":"b","mean":null}',
+      '{"column":"x","type":"table","count":1,"nulls":2,"distinct":1,"min":null,"max":null,"mean":null}',
+    }, "\n"), result(source, source.describe))
+  end)
+end)

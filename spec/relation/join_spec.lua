@@ -1,0 +1,92 @@
+local support = require "spec.support"
+local weir = require "weir"
+
+local as_json, mentions, raises = support.as_json, support.mentions, support.raises
+
+local function naive_join(lefts, rights, how)
+  local rows, matched = {}, {}
+  for _, left in ipairs(lefts) do
+    local matches = 0
+    for i, right in ipairs(rights) do
+      if left.k == right.id and left.k ~= weir.null then
+        matches, matched[i] = matches + 1, true
+        rows[#rows + 1] = how ~= "semi" and how ~= "anti" and { k = left.k, l = left.l, r = right.r } or nil
+      end
+    end
+    if how == (matches > 0 and "semi" or "anti") then
+      rows[#rows + 1] = left
+    elseif matches == 0 and (how == "left" or how == "full") then
+      rows[#rows + 1] = { k = left.k, l = left.l, r = rights[1] and weir.null }
+    end
+  end
+  for i, right in ipairs((how == "right" or how == "full") and rights or {}) do
+    rows[#rows + 1] = not matched[i] and { k = right.id, l = lefts[1] and weir.null, r = right.r } or nil
+  end
+  return rows
+end
+
+local function random_rows(count, key, value)
+  local rows = {}
+  for i = 1, count do
+    rows[i] = { [key] = ({ 1, 2, 2.0, 3, 4, 5, math.random(99), weir.null })[math.random(8)], [value] = i }
+  end
+  return rows
+end
+
+local function as_batches(rows)
+  return weir.jsonl(weir.of(as_json(weir.from(rows))))
+end
+
+describe("join", function()
+  for _, how in ipairs { "inner", "left", "right", "full", "semi", "anti" } do
+    it(how .. " agrees with nested loops", function()
+      for seed, sizes in ipairs { { 0, 3 }, { 3, 0 }, { 9, 4 }, { 20, 20 }, { 200, 90 } } do
+        math.randomseed(seed)
+        local lefts, rights = random_rows(sizes[1], "k", "l"), random_rows(sizes[2], "id", "r")
+        local expected = as_json(weir.from(naive_join(lefts, rights, how)))
+        for _, left in ipairs { weir.from(lefts), as_batches(lefts) } do
+          for _, right in ipairs { weir.from(rights), as_batches(rights) } do
+            assert.equal(expected, as_json(left:join(right, { on = "k", right_on = "id", how = how })))
+          end
+        end
+      end
+    end)
+  end
+
+  local orders, people = weir.csv(weir.of("id,name\n1,pen\n1,ink\n3,cup\n")), weir.csv(weir.of("ID,name\n1,Ada\n"))
+
+  it("raises for a clash of names, unless there is a suffix", function()
+    mentions(raises("usage", orders.drain, orders:join(people, { on = "id" })), '"name"', "suffix")
+    local joined = orders:join(people, { on = "id", suffix = "_2" })
+    assert.equal('{"id":"1","name":"pen","name_2":"Ada"}', as_json(joined:take(1)))
+  end)
+
+  it("raises for text keys against number keys, even under on_error", function()
+    local joined = orders:join(weir.of { id = 1 }, { on = "id" }):on_error("skip")
+    mentions(raises("usage", joined.drain, joined), "text", "numbers")
+  end)
+
+  it("gives combine its own copy of a row, and nil for a missing side", function()
+    local joined = orders:join(people, { on = "id", how = "left", combine = function(order, person)
+      if person then
+        person.name = person.name .. "!"
+      end
+      return order.name .. (person and person.name or "")
+    end })
+    assert.same({ "penAda!", "inkAda!", "cup" }, joined:collect())
+  end)
+
+  it("keeps the user's own tables and functions", function()
+    local right = { k = 1, f = print, t = {} }
+    local merged = weir.of({ k = 1, own = right }):join(weir.of(right), { on = "k" }):first()
+    assert.is_true(merged.f == print and merged.t == right.t and merged.own == right)
+    local combine = function(_, r) return r end
+    assert.equal(right, weir.of(1):join(weir.of(right), { on = tonumber, right_on = "k", combine = combine }):first())
+  end)
+
+  it("names itself when the right side outgrows memory", function()
+    local _ <close> = support.configured { memory = 10000 }
+    local many = weir.range(100000):map(function(n) return { k = n } end)
+    mentions(raises("limit", many.drain, many:join(many, { on = "k" })), "join", "memory")
+  end)
+end)

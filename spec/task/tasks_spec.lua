@@ -1,0 +1,196 @@
+local support = require "spec.support"
+local uv = require "luv"
+local weir = require "weir"
+
+local mentions, raises, virtually = support.mentions, support.raises, support.virtually
+
+local function forever()
+  weir.sleep(math.huge)
+end
+
+describe("tasks", function()
+  it("start when their parent waits, and end before weir.run returns", function()
+    local log = {}
+    local results = table.pack(weir.run(function()
+      weir.spawn(function(word) weir.sleep(0); log[#log + 1] = word end, "child")
+      log[#log + 1] = "parent"
+      return 1, nil
+    end))
+    assert.same({ { "parent", "child" }, { 1, n = 2 } }, { log, results })
+  end)
+
+  it("wake in the order of their timers, and of their making where those tie", function()
+    local log = {}
+    assert.equal(30, virtually(function()
+      for i, ms in ipairs { 20, 10, 20, 10 } do
+        weir.spawn(function() weir.sleep(ms); log[#log + 1] = i .. "@" .. weir.now() end)
+      end
+      weir.sleep(30)
+      return weir.now()
+    end))
+    assert.same({ "2@10", "4@10", "1@20", "3@20" }, log)
+  end)
+
+  it("sleep by the hundred thousand", function()
+    local last, in_order = 0, 0
+    virtually(function()
+      for i = 1, 100000 do
+        weir.spawn(function()
+          weir.sleep(i * 7919 % 1000 + 1)
+          in_order, last = in_order + (weir.now() >= last and 1 or 0), weir.now()
+        end)
+      end
+    end)
+    assert.equal(100000, in_order)
+  end)
+
+  it("give an awaited failure to the waiter, and any other to the parent, unchanged", function()
+    local failure, was_cancelled = {}, false
+    virtually(function()
+      local task = weir.spawn(error, failure)
+      assert.same({ "pending", false }, { task:status(), (pcall(task.await, task)) })
+      assert.equal("failed", task:status())
+      weir.spawn(pcall, error)
+    end)
+    assert.equal(failure, select(2, pcall(virtually, function()
+      weir.spawn(function() was_cancelled = select(2, pcall(forever)).code == "cancelled" end)
+      weir.spawn(error, failure)
+      forever()
+    end)))
+    assert.is_true(was_cancelled)
+  end)
+
+  it("cannot swallow a cancellation, but may wait in a shield", function()
+    virtually(function()
+      local codes = {}
+      local task = weir.spawn(function()
+        codes[1] = select(2, pcall(forever)).code
+        codes[2] = select(2, pcall(weir.sleep, 0)).code
+        weir.shield(function() weir.timeout(100, weir.sleep, 5) end)
+      end)
+      weir.sleep(10)
+      task:cancel()
+      raises("cancelled", task.await, task)
+      assert.same({ { "cancelled", "cancelled" }, 15, "cancelled" }, { codes, weir.now(), task:status() })
+    end)
+  end)
+
+  it("never start once cancelled", function()
+    weir.run(function()
+      local task = weir.spawn(error, "ran")
+      task:cancel()
+      raises("cancelled", task.await, task)
+    end)
+  end)
+
+  it("say who waits for what in a deadlock, after cleanup", function()
+    local source, seen = support.counted()
+    local err = raises("deadlock", weir.run, function()
+      local channel = weir.channel(0)
+      source:each(function() channel:receive() end)
+    end)
+    mentions(err, "tasks_spec.lua:", "an item from a channel")
+    assert.equal(1, seen.closed)
+    raises("deadlock", weir.run, function() weir.shield(forever) end)
+  end)
+
+  it("say why they cannot wait where they cannot", function()
+    weir.run(function()
+      mentions(raises("usage", coroutine.wrap(weir.sleep), 1), "coroutine")
+      mentions(raises("usage", string.gsub, "a", ".", function() weir.sleep(1) end), "gsub")
+    end)
+    local timer = uv.new_timer()
+    local err = weir.suspend(function(resume)
+      timer:start(0, 0, function()
+        timer:close()
+        resume(select(2, pcall(weir.sleep, 1)))
+      end)
+    end)
+    mentions(err, "callback of luv")
+    raises("usage", weir.run, coroutine.yield)
+  end)
+end)
+
+describe("weir.timeout", function()
+  it("returns the results in time, and otherwise waits for cleanup", function()
+    virtually(function()
+      assert.equal("ok", weir.timeout(10, function() weir.sleep(9); return "ok" end))
+      raises("timeout", weir.timeout, 10, function()
+        weir.of(1):finally(function() weir.sleep(5) end):each(forever)
+      end)
+      assert.equal(24, weir.now())
+    end)
+  end)
+
+  it("stops a run that never waits", function()
+    raises("timeout", weir.timeout, 5, function() weir.range(math.huge):drain() end)
+    raises("timeout", weir.timeout, 5, function() support.counted():sum() end)
+  end)
+end)
+
+describe("weir.suspend", function()
+  it("returns the arguments of the first resume", function()
+    assert.same({ 1, 2 }, { weir.suspend(function(resume) resume(1, 2); resume(3) end) })
+  end)
+
+  it("calls back on cancellation", function()
+    raises("timeout", weir.timeout, 1, weir.suspend, function(resume)
+      local timer = uv.new_timer()
+      timer:start(60000, 0, resume)
+      return function() timer:close() end
+    end)
+  end)
+end)
+
+describe("weir.retry", function()
+  local function times_of(policy)
+    local times = {}
+    local _, err = pcall(virtually, function()
+      weir.retry(policy, function(attempt) times[attempt] = weir.now(); error({ attempt }) end)
+    end)
+    assert.same({ #times }, err)
+    return times
+  end
+
+  it("backs off, and raises the last error", function()
+    assert.same({ 0, 100, 300 }, times_of {})
+    assert.same({ 0, 100 }, times_of { attempts = 9, when = function(_, attempt) return attempt < 2 end })
+    local jittered = times_of { attempts = 2, jitter = 0.5 }
+    assert.is_true(jittered[2] >= 50 and jittered[2] <= 100)
+  end)
+
+  it("never overflows", function()
+    local times = times_of { attempts = 2000, delay = 10, max_delay = 1000 }
+    assert.same({ 640, 1000, 1000 }, { times[8] - times[7], times[9] - times[8], times[2000] - times[1999] })
+  end)
+end)
+
+describe("a host", function()
+  it("runs top-level tasks by turning luv's loop, and finds their failures in the log", function()
+    local errors <close> = support.logged()
+    local task = weir.spawn(function() weir.sleep(1); return "done" end)
+    weir.spawn(error, "lost", 0)
+    uv.run()
+    assert.same({ "done", 1, "lost" }, { task:await(), #errors, errors[1] })
+  end)
+
+  it("polls, and shuts down", function()
+    local channel, seen = weir.channel(), {}
+    weir.spawn(function()
+      channel:stream():finally(function() weir.sleep(1); seen[#seen + 1] = "closed" end):each(function(x)
+        seen[#seen + 1] = x
+      end)
+    end)
+    weir.spawn(weir.sleep, 60000)
+    channel:offer("a")
+    local remain, delay = weir.poll()
+    assert.is_true(remain and delay > 0 and delay <= 60000)
+    weir.shutdown()
+    assert.same({ { "a", "closed" }, false }, { seen, (weir.poll()) })
+  end)
+
+  it("needs no luv until something waits", function()
+    local code = "weir.range(1e6):buffer(4):take(9):drain() weir.run(weir.now) print(package.loaded.luv) weir.sleep(1)"
+    assert.same({ "nil\n", 0 }, { support.shell(support.lua_command(code)) })
+  end)
+end)
