@@ -120,6 +120,8 @@ lint: lint-deps
 
 # Benchmarks
 
+BENCH_DATA ?= $(BUILD)/bench
+
 peers: deps
 	$(call install_missing,time $(if $(shell command -v npm),,nodejs npm))
 	$(call install_from_conda,duckdb-cli miller,$(TOOLS)/peers)
@@ -127,4 +129,4 @@ peers: deps
 
 bench: all
 	@$(WITH_WEIR) PATH="$(abspath $(TOOLS))/peers/bin:$$PATH" $(LUA) bench/run.lua \
-	  $(abspath $(BUILD))/bench $(abspath $(TOOLS))/node $(JOBS)
+	  $(abspath $(BENCH_DATA)) $(abspath $(TOOLS))/node $(JOBS)

@@ -12,6 +12,8 @@ local measure = require "measure"
 local data, node_folder = arg[1], arg[2]
 local quote = measure.quote
 
+local ROUNDS = tonumber(os.getenv("ROUNDS") or "5")
+
 local function lua(script, environment)
   return ("env %s lua5.4 %s"):format(environment or "", quote(here .. "/" .. script))
 end
@@ -125,7 +127,7 @@ local function run(job)
     generate("large", job.orders)
   end
   local commands = { job.command or lua("jobs/" .. job.name .. ".lua"), job.peer.installed and job.peer.command or nil }
-  local ours, theirs = measure.in_turn(commands, job.rounds or 5)
+  local ours, theirs = measure.in_turn(commands, job.rounds or ROUNDS)
   if theirs then
     local answer = job.answer or tostring
     local a, b = answer(ours.output, "weir.out"), answer(theirs.output, "peer.out")

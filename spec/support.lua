@@ -136,7 +136,8 @@ function support.timeline(stream, busy)
   return support.virtually(function()
     local events = {}
     local ended, err = pcall(stream.each, stream, function(item)
-      events[#events + 1] = (type(item) == "table" and "[" .. table.concat(item, ",") .. "]" or item) .. "@" .. weir.now()
+      local shown = type(item) == "table" and "[" .. table.concat(item, ",") .. "]" or item
+      events[#events + 1] = shown .. "@" .. weir.now()
       if busy then
         weir.sleep(busy)
       end

@@ -36,7 +36,7 @@ end
 -- What two output files must agree in. DuckDB's sort is not stable, so only the key's order counts.
 
 function duckdb.converted_digest(path)
-  return ("SELECT count(*), md5(string_agg(hash(t)::VARCHAR)) FROM %s t"):format(
+  return ("SET threads = 1; SELECT count(*), md5(string_agg(hash(t)::VARCHAR)) FROM %s t"):format(
     jsonl(path, columns .. ", total: 'DOUBLE'")
   )
 end

@@ -1,5 +1,4 @@
-/* The loops of a program's operations. Those over scalars are two templates, filled in by inlining.
- */
+/* The loops of a program's operations. Those over scalars are one template, filled by inlining. */
 #include "lift/machine.h"
 #include "lift/scalar_text.h"
 #include "lift/scalar_value.h"
@@ -21,49 +20,66 @@ static inline const Result *input_of(const Work *work, uint32_t number) {
   return &work->machine->results[work->op->inputs[number]];
 }
 
-/* `fixed` is NULL, or the second input of every lane with its type known to the compiler. */
-static ALWAYS_INLINE void for_lanes(const Work *work, Scalar scalar, uint32_t count, bool is_test,
-                                    const Value *fixed) {
-  const Result a = *input_of(work, 0), b = *input_of(work, count > 1),
-               c = *input_of(work, count - 1);
-  const Selection lanes = work->lanes;
-  Scope scope = {work->op, work->machine->arena, 0};
-  if (fixed != NULL && fixed->type == VALUE_INTEGER && fixed->as.integer > 0)
-    scope.reciprocal = UINT64_MAX / (uint64_t)fixed->as.integer;
-  Value *cells = work->cells;
-  Lane *passing = work->result->memory,
-       *failing = passing + (is_test ? work->machine->batch->size : 0);
-  uint32_t passed = 0;
-  for (uint32_t i = 0; i < lanes.count; i++) {
-    Lane lane = lanes.lanes[i];
-    Value value = scalar(result_at(&a, lane), fixed != NULL ? *fixed : result_at(&b, lane),
-                         result_at(&c, lane), &scope);
-    if (__builtin_expect(value.type == VALUE_EXIT, false)) {
-      machine_exit(work->machine, lane);
-      value = value_nil();
-    }
-    if (is_test) {
-      passing[passed] = failing[i - passed] = lane;
-      passed += value.as.boolean;
-    } else {
-      cells[lane] = value;
-    }
+/* Where an operation's values go: into cells or, for a test, into two lists of lanes. */
+typedef struct Outlet {
+  Machine *machine;
+  Value *cells;
+  Lane *passing, *failing;
+} Outlet;
+
+static ALWAYS_INLINE void put(Outlet *outlet, Lane lane, Value value, bool is_test) {
+  if (__builtin_expect(value.type == VALUE_EXIT, false)) {
+    machine_exit(outlet->machine, lane);
+    value = value_nil();
   }
   if (is_test) {
-    work->result[0].lanes = (Selection){passing, passed};
-    work->result[1].lanes = (Selection){failing, lanes.count - passed};
+    *outlet->passing = *outlet->failing = lane;
+    outlet->passing += value.as.boolean;
+    outlet->failing += !value.as.boolean;
+  } else {
+    outlet->cells[lane] = value;
   }
+}
+
+/*
+ * The leading lanes that hold integers, against an integer constant; returns how many there are.
+ * With both types known to the compiler, little is left of `scalar`.
+ */
+static ALWAYS_INLINE uint32_t run_on_integers(const Work *work, Scalar scalar, Outlet *outlet,
+                                              bool is_test) {
+  const Value *cells = input_of(work, 0)->cells;
+  const Value constant = value_integer(input_of(work, 1)->cells->as.integer);
+  const Scope scope = {work->op, work->machine->arena,
+                       constant.as.integer > 0 ? UINT64_MAX / (uint64_t)constant.as.integer : 0};
+  const size_t count = work->lanes.count;
+  size_t i = 0;
+  for (; i < count && cells[i].type == VALUE_INTEGER; i++)
+    put(outlet, (Lane)i, scalar(value_integer(cells[i].as.integer), constant, constant, &scope),
+        is_test);
+  return (uint32_t)i;
 }
 
 static ALWAYS_INLINE void run_scalar(const Work *work, Scalar scalar, uint32_t count,
                                      bool is_test) {
-  const Result *second = input_of(work, count > 1);
-  if (count == 2 && second->mask == 0 && second->cells->type == VALUE_INTEGER &&
-      work->lanes.count > 1) {
-    const Value fixed = value_integer(second->cells->as.integer);
-    for_lanes(work, scalar, count, is_test, &fixed);
-  } else {
-    for_lanes(work, scalar, count, is_test, NULL);
+  const Result a = *input_of(work, 0), b = *input_of(work, count > 1),
+               c = *input_of(work, count - 1);
+  const Selection lanes = work->lanes;
+  const Scope scope = {work->op, work->machine->arena, 0};
+  Lane *passing = work->result->memory,
+       *failing = passing + (is_test ? work->machine->batch->size : 0);
+  Outlet outlet = {work->machine, work->cells, passing, failing};
+  uint32_t i = 0;
+  if (count == 2 && a.mask != 0 && b.mask == 0 && b.cells->type == VALUE_INTEGER &&
+      lanes.count > 1 && selection_is_dense(lanes))
+    i = run_on_integers(work, scalar, &outlet, is_test);
+  for (; i < lanes.count; i++) {
+    Lane lane = lanes.lanes[i];
+    put(&outlet, lane,
+        scalar(result_at(&a, lane), result_at(&b, lane), result_at(&c, lane), &scope), is_test);
+  }
+  if (is_test) {
+    work->result[0].lanes = (Selection){passing, (uint32_t)(outlet.passing - passing)};
+    work->result[1].lanes = (Selection){failing, (uint32_t)(outlet.failing - failing)};
   }
 }
 

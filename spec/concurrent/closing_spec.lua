@@ -85,13 +85,14 @@ describe("a stalled consumer", function()
   it("stops an endless source under every lossless operator", function()
     for number, operator in ipairs(OPERATORS) do
       local source, seen = support.counted()
-      local stream = operator[1](source:tap(function() weir.sleep(1) end), function() return weir.interval(1):take(9) end)
+      local slow = source:tap(function() weir.sleep(1) end)
+      local stream = operator[1](slow, function() return weir.interval(1):take(9) end)
       support.virtually(function()
         local cursor <close> = (operator.most and stream or weir.of()):open()
         cursor:await()
         local asked = seen.asked
         weir.sleep(operator.most and 2 * operator.most + 100 or 0)
-        assert.is_true(seen.asked - asked <= (operator.most or 0), ("operator %d read %d"):format(number, seen.asked - asked))
+        assert.is_true(seen.asked - asked <= (operator.most or 0), "operator " .. number)
       end)
     end
   end)

@@ -34,7 +34,8 @@ describe("histogram", function()
 
   it("orders text by frequency, with nulls last", function()
     local half, full = ("#"):rep(20), ("#"):rep(40)
-    assert.equal(("b     2  %s\na     1  %s\nnull  1  %s\n"):format(full, half, half), bars(weir.of(weir.null, "a", "b", "b")))
+    local expected = ("b     2  %s\na     1  %s\nnull  1  %s\n"):format(full, half, half)
+    assert.equal(expected, bars(weir.of(weir.null, "a", "b", "b")))
   end)
 
   it("puts many numbers in bins", function()

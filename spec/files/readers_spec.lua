@@ -82,7 +82,7 @@ describe("threads", function()
   local function run_everywhere(reader, path, options)
     local command = support.lua_command(job:format(reader, path, options, reader, path, options))
     local alone = support.shell("WEIR_THREADS=1 " .. command)
-    for _, setting in ipairs { "2 WEIR_BLOCK_SIZE=61", "8 WEIR_BLOCK_SIZE=256 WEIR_SIMD=0", "3 WEIR_BLOCK_SIZE=1000" } do
+    for _, setting in ipairs { "2 WEIR_BLOCK_SIZE=61", "8 WEIR_BLOCK_SIZE=256 WEIR_SIMD=0", "3 WEIR_BLOCK_SIZE=999" } do
       assert.equal(alone, support.shell("WEIR_THREADS=" .. setting .. " " .. command), setting)
     end
     return alone
@@ -95,7 +95,8 @@ describe("threads", function()
       lines[n + 1] = n % 401 == 0 and "bad" or n .. "," .. notes[n * n % 11 % #notes + 1] .. (n % 5 == 0 and "\r" or "")
     end
     local folder <close> = support.folder()
-    local output = run_everywhere("csv", folder:file("a.csv", table.concat(lines, "\n")), "{ types = { n = 'integer' } }")
+    local path = folder:file("a.csv", table.concat(lines, "\n"))
+    local output = run_everywhere("csv", path, "{ types = { n = 'integer' } }")
     mentions(output, '{"n":1499,', "2 fields expected, 1 found")
   end)
 
@@ -105,6 +106,7 @@ describe("threads", function()
       lines[n] = n % 401 == 0 and "{bad" or ('{"n":%d%s}'):format(n, n % 97 == 0 and ',"extra":[1]' or "")
     end
     local folder <close> = support.folder()
-    mentions(run_everywhere("jsonl", folder:file("a.jsonl", table.concat(lines, "\n")), "nil"), '{"n":1499,', "a.jsonl:401")
+    local path = folder:file("a.jsonl", table.concat(lines, "\n"))
+    mentions(run_everywhere("jsonl", path, "nil"), '{"n":1499,', "a.jsonl:401")
   end)
 end)

@@ -46,7 +46,8 @@ describe("write_csv", function()
   it("reads back whatever it writes, given the same options", function()
     local texts = { "", " ", "NA", "a;b", "a,b", '"', "\t|", "\r\n", "é", "1,5" }
     local floats = { 0.1 + 0.2, 1700000000.123456, 1.234, -0.0, 1e300, 5e-324, 1234.0 }
-    for _, options in ipairs { {}, { separator = ";" }, { separator = ";", decimal = "," }, { decimal = "," }, { null = "NA" } } do
+    local dialects = { {}, { separator = ";" }, { separator = ";", decimal = "," }, { decimal = "," }, { null = "NA" } }
+    for _, options in ipairs(dialects) do
       local rows = weir.range(70):map(function(i)
         return { f = floats[i % #floats + 1], i = i % 9 == 0 and weir.null or -i, s = texts[i % #texts + 1] }
       end)
@@ -125,7 +126,8 @@ describe("a writer", function()
     local folder <close> = support.folder()
     local path = folder:file("out", "old")
     local kill = "function(n) if n == 500000 then local uv = require 'luv'; uv.kill(uv.os_getpid(), 'sigkill') end end"
-    support.shell("true; " .. support.lua_command(("weir.range(1e6):tap(%s):write_lines(%q)"):format(kill, path)) .. "; true")
+    local command = support.lua_command(("weir.range(1e6):tap(%s):write_lines(%q)"):format(kill, path))
+    support.shell("true; " .. command .. "; true")
     assert.equal("old", support.read(path))
   end)
 
@@ -137,7 +139,8 @@ describe("a writer", function()
   end)
 
   it("writes standard output in order with print, and a named pipe in place", function()
-    assert.equal("a\nb\nc\n", support.shell(support.lua_command("io.write('a\\n') weir.of('b'):write_lines('-') print('c')")))
+    local command = support.lua_command("io.write('a\\n') weir.of('b'):write_lines('-') print('c')")
+    assert.equal("a\nb\nc\n", support.shell(command))
     local folder <close> = support.folder()
     local pipe = folder:file("pipe")
     os.execute("mkfifo " .. pipe)

@@ -99,7 +99,8 @@ describe("lifting", function()
     assert.same({ 6, 3 }, source:take(2):collect())
     assert.equal(0, weir.stats()[3].failed)
     mentions(raises("callback", source.drain, source), "cases_spec.lua:", "attempt to")
-    mentions(raises("callback", source.drain, source:tap(function(y) return y == 6 and error("second stage") end)), "second stage")
+    local failing = source:tap(function(y) return y == 6 and error("second stage") end)
+    mentions(raises("callback", failing.drain, failing), "second stage")
   end)
 
   it("raises for a result that nothing uses, and shows the half-written row once", function()
@@ -137,7 +138,8 @@ describe("lifting", function()
 
   it("knows a library function by what it is, not by its name", function()
     local own = { math = { floor = math.ceil }, string = { upper = string.lower } }
-    local f = load("return function(x) return math.floor(x / 2) .. string.upper('Ab') .. ('c'):upper() end", "", "t", own)()
+    local code = "return function(x) return math.floor(x / 2) .. string.upper('Ab') .. ('c'):upper() end"
+    local f = load(code, "", "t", own)()
     assert.equal("1abC", weir.range(1):map(f):first())
     assert.is_true(weir.stats()[2].lifted)
   end)
@@ -174,7 +176,8 @@ describe("lifting", function()
     for i = 1, 257 do
       constants[i] = ("if r.n == %d.5 then return 0 end"):format(i)
     end
-    local f = load(("local r = ...; if false then %s end; return r.%s + 0.25"):format(table.concat(constants, " "), name))
+    local unused = table.concat(constants, " ")
+    local f = load(("local r = ...; if false then %s end; return r.%s + 0.25"):format(unused, name))
     assert.same({ 1.25 }, rows(('{"%s":1}'):format(name)):map(f):collect())
   end)
 

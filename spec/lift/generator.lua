@@ -72,7 +72,9 @@ local STATEMENTS = {
   "if C and C and C then error('no') end",
 }
 
-local RESULTS = { "r", "r", "N", "T", "V", "C", "{ p = N, q = V }", "{ N, T }", "{ p = { q = V }, s = T }", "C and r or nil" }
+local RESULTS = {
+  "r", "r", "N", "T", "V", "C", "{ p = N, q = V }", "{ N, T }", "{ p = { q = V }, s = T }", "C and r or nil",
+}
 
 --- The source of a chunk that returns a function of a row.
 function generator.source()

@@ -4,7 +4,9 @@ local weir = require "weir"
 
 local as_json, mentions, raises = support.as_json, support.mentions, support.raises
 
-local NUMBERS = { 0, -0.0, 1, 1.0, -1, 2.5, 1e300, -1e300, math.maxinteger, 2.0 ^ 63, (1 << 53) + 1, 2.0 ^ 53, weir.null }
+local NUMBERS = {
+  0, -0.0, 1, 1.0, -1, 2.5, 1e300, -1e300, math.maxinteger, 2.0 ^ 63, (1 << 53) + 1, 2.0 ^ 53, weir.null,
+}
 local TEXTS = { "", "a", "a\0", "a\1", "ab", "B", "é", "a long common prefix 1", "a long common prefix 2", weir.null }
 
 local function random_rows(count)
@@ -90,7 +92,7 @@ describe("sort_by", function()
     local folder <close> = support.folder()
     local code = [[
       weir.configure { memory = 1 }
-      local function open() return io.popen("ls /proc/" .. io.open("/proc/self/stat"):read("n") .. "/fd -l"):read("a") end
+      local function open() return (support.shell(("ls -l /proc/%d/fd"):format(require("luv").os_getpid()))) end
       local sorted = weir.range(50000):sort_by(weir.desc())
       print(sorted:map(function() return open():find("weir%-.*deleted") ~= nil end):first())
       pcall(sorted.each, sorted, error)

@@ -55,7 +55,8 @@ function by_name.read(path, options, infers)
   local format = format_of("read", paths[1] or "")
   for _, other in ipairs(paths) do
     if format_of("read", other).name ~= format.name then
-      errors.usage("read", "%s and %s differ in format; use weir.concat", check.describe(paths[1]), check.describe(other))
+      local one, another = check.describe(paths[1]), check.describe(other)
+      errors.usage("read", "%s and %s differ in format; use weir.concat", one, another)
     end
   end
   local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
