@@ -36,7 +36,7 @@ local STATE = {}
 ---@field running integer
 ---@field finished integer
 ---@field admitted integer Submitters that were given room, and have yet to take it.
----@field live table<weir.private.Task, true>
+---@field parents table<weir.private.Task, true> Those of its tasks, which are known by their `on_settled`.
 ---@field failures weir.private.Task[]
 ---@field submitters weir.private.Line
 ---@field watchers? weir.private.Line Those who wait for tasks to finish.
@@ -134,21 +134,22 @@ local function keep_failure(pool, task, is_awaited)
 end
 
 ---@param pool weir.private.Pool
----@param task weir.private.Task
----@param is_awaited boolean
-local function on_settled(pool, task, is_awaited)
-  pool.live[task], pool.finished = nil, pool.finished + 1
-  if task.is_held then
-    pool.queued = pool.queued - 1
-  else
-    pool.running = pool.running - 1
-  end
-  if task.has_failed then
-    keep_failure(pool, task, is_awaited)
-  end
-  dispatch(pool)
-  if pool.watchers then
-    pool.watchers:serve_all()
+---@return fun(task: weir.private.Task, is_awaited: boolean)
+local function new_on_settled(pool)
+  return function(task, is_awaited)
+    pool.finished = pool.finished + 1
+    if task.is_held then
+      pool.queued = pool.queued - 1
+    else
+      pool.running = pool.running - 1
+    end
+    if task.outcome == "failed" then
+      keep_failure(pool, task, is_awaited)
+    end
+    dispatch(pool)
+    if pool.watchers then
+      pool.watchers:serve_all()
+    end
   end
 end
 
@@ -175,7 +176,7 @@ end
 ---@return boolean
 local function is_inside(pool)
   local task = scheduler.current() --[[@as weir.private.Task?]]
-  while task and not pool.live[task] do
+  while task and task.on_settled ~= pool.on_settled do
     task = task.maker or task.parent
   end
   return task ~= nil
@@ -212,11 +213,16 @@ function Pool:submit(f, ...)
     pool.submitters:wait("room in a pool")
     pool.admitted = pool.admitted - 1
   end
-  local task = (pool.retry or pool.timeout) and tree.new(parent_for(pool), attempt, pool, f, ...)
-    or tree.new(parent_for(pool), f, ...)
-  task.on_settled, pool.live[task], pool.queued = pool.on_settled, true, pool.queued + 1
-  pool.queue:put(task)
-  dispatch(pool)
+  local parent = parent_for(pool)
+  local task = (pool.retry or pool.timeout) and tree.new(parent, attempt, pool, f, ...) or tree.new(parent, f, ...)
+  task.on_settled, pool.parents[parent] = pool.on_settled, true
+  if pool.queued == 0 and pool.running < pool.limit and not pool.is_paused then
+    pool.running = pool.running + 1
+    tree.start(task)
+  else
+    pool.queued = pool.queued + 1
+    pool.queue:put(task)
+  end
   return setmetatable(task, tasks.metatable) --[[@as weir.Task]]
 end
 
@@ -290,7 +296,13 @@ function Pool:cancel()
   local pool = state_of("cancel", self)
   local was_paused, cause = pool.is_paused, tree.cancellation("the pool was cancelled")
   pool.is_paused = true
-  for _, task in ipairs(tree.oldest_first(pool.live)) do
+  local live = {}
+  for parent in pairs(pool.parents) do
+    for task in pairs(parent.children) do
+      live[task] = task.on_settled == pool.on_settled or nil
+    end
+  end
+  for _, task in ipairs(tree.oldest_first(live)) do
     tree.cancel(task, cause)
   end
   pool.is_paused, pool.queue = was_paused, core.new_queue()
@@ -301,10 +313,9 @@ end
 ---@return weir.Pool
 local function new(pool)
   pool.owner, pool.queue, pool.submitters = scheduler.current(), core.new_queue(), wait.line()
-  pool.queued, pool.running, pool.finished, pool.admitted, pool.live, pool.failures = 0, 0, 0, 0, {}, {}
-  function pool.on_settled(task, is_awaited)
-    return on_settled(pool, task, is_awaited)
-  end
+  pool.queued, pool.running, pool.finished, pool.admitted = 0, 0, 0, 0
+  pool.parents, pool.failures = setmetatable({}, { __mode = "k" }), {}
+  pool.on_settled = new_on_settled(pool)
   return setmetatable({ [STATE] = pool }, metatable)
 end
 

@@ -12,7 +12,7 @@ local loop = require "weir.task.loop"
 ---@class weir.private.Task
 ---@field id integer
 ---@field clock weir.private.Clock
----@field thread? thread
+---@field thread? thread|false
 ---@field waits_for? string While it is parked.
 ---@field is_ready? boolean It is in the queue.
 ---@field cancelled? weir.Error What its waits raise.
@@ -47,6 +47,8 @@ local PARKED = {}
 scheduler.PARKED = PARKED
 
 local MS_BETWEEN_TURNS = 1
+
+local running_thread, is_yieldable, yield = coroutine.running, coroutine.isyieldable, coroutine.yield
 
 ---@type weir.private.Task?
 local running
@@ -269,7 +271,7 @@ function scheduler.park(task, what)
   if task == outside then
     drive(until_outside_runs)
   else
-    coroutine.yield(PARKED)
+    yield(PARKED)
   end
   local deadlock = task.deadlock
   if deadlock then
@@ -280,7 +282,10 @@ end
 
 ---Lets the other ready tasks run.
 function scheduler.yield()
-  local task = scheduler.enter()
+  local task = running
+  if not (task and task.thread == running_thread() and is_yieldable() and not scheduler.ban) then
+    task = scheduler.enter()
+  end
   if task.cancelled then
     check_cancelled(task)
   end
@@ -288,7 +293,7 @@ function scheduler.yield()
   if task == outside then
     drive(until_outside_runs)
   else
-    coroutine.yield(PARKED)
+    yield(PARKED)
   end
   if task.cancelled then
     check_cancelled(task)

@@ -186,7 +186,7 @@ function weir.suspend(f)
   wait.until_finished(waiter, "a call of resume", function()
     waiter.is_done = true
     if check.is_callable(on_cancel) then
-      loop.protect(on_cancel)()
+      loop.protect(on_cancel --[[@as function]])()
     end
     loop.note_closing()
   end)

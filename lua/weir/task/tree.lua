@@ -14,8 +14,10 @@ local tree = {}
 local outside, PARKED = scheduler.outside, scheduler.PARKED
 local NOTHING, IDLE, MOST_IDLE_THREADS = { n = 0 }, {}, 256
 
+local pcall, select, resume, yield = pcall, select, coroutine.resume, coroutine.yield
+
 local made = 0
-local idle_threads = {}
+local idle_threads, idle_count = {}, 0
 
 ---@param set? table<weir.private.Task, true>
 ---@return weir.private.Task[]
@@ -114,13 +116,12 @@ end
 ---@param returned boolean
 ---@param ... any
 local function keep_results(task, returned, ...)
-  local err = ...
   if returned then
     task.results = select("#", ...) > 0 and table.pack(...) or NOTHING
-  elseif task.cancelled and errors.is(err, "cancelled") then
+  elseif task.cancelled and errors.is(..., "cancelled") then
     task.was_told = true
   else
-    tree.fail(task, err)
+    tree.fail(task, (...))
   end
 end
 
@@ -166,24 +167,27 @@ end
 local function serve()
   while true do
     run_body(scheduler.current())
-    coroutine.yield(IDLE)
+    yield(IDLE)
   end
 end
 
 ---@param task weir.private.Task
 function scheduler.resume(task)
   local thread = task.thread
-  if not thread then
-    local count = #idle_threads
-    thread, idle_threads[count] = idle_threads[count] or coroutine.create(serve), nil
-    task.thread = thread
+  if not thread and idle_count > 0 then
+    thread, idle_threads[idle_count], idle_count = idle_threads[idle_count], false, idle_count - 1
   end
-  local resumed, signal = coroutine.resume(thread)
+  thread = thread or coroutine.create(serve)
+  task.thread = thread
+  local resumed, signal = resume(thread)
   if signal == PARKED then
     return
   elseif signal == IDLE then
     task.thread = false
-    idle_threads[#idle_threads + 1] = #idle_threads < MOST_IDLE_THREADS and thread or nil
+    if idle_count < MOST_IDLE_THREADS then
+      idle_count = idle_count + 1
+      idle_threads[idle_count] = thread
+    end
   elseif resumed then
     tree.fail(task, errors.new("usage", "a task called coroutine.yield; to wait, use weir.suspend"))
     scheduler.make_ready(task)
@@ -208,14 +212,15 @@ function tree.new(parent, body, ...)
     body = body,
     results = select("#", ...) > 0 and table.pack(...),
     is_held = true,
-    is_ready = false,
-    thread = false,
-    has_ended = false,
-    outcome = false,
-    on_settled = false,
+    -- These only make room, which is cheaper now than later.
+    is_ready = nil,
+    thread = nil,
+    has_ended = nil,
+    outcome = nil,
+    on_settled = nil,
   }
-  parent.children = parent.children or {}
-  parent.children[task] = true
+  local siblings = parent.children or {}
+  parent.children, siblings[task] = siblings, true
   if parent.shields and parent == scheduler.current() then
     task.is_shielded = true
   elseif parent.cancelled then
