@@ -24,6 +24,20 @@ static int copy_row(lua_State *L) {
   return 1;
 }
 
+/* core.row_template(names): the metatable of rows that have exactly these columns, which differ. */
+static int row_template(lua_State *L) {
+  uint32_t count = (uint32_t)lua_rawlen(L, 1);
+  Field *fields = lua_newuserdatauv(L, count * sizeof *fields, 0);
+  for (uint32_t i = 0; i < count; i++) {
+    lua_rawgeti(L, 1, (lua_Integer)i + 1);
+    fields[i] = (Field){.key = value_read_scalar(L, -1)};
+    lua_pop(L, 1);
+  }
+  Shape draft = {SHAPE_ROW, .complete = true, .count = count, .declared = count, .fields = fields};
+  row_push_template(L, shape_place(lua_newuserdatauv(L, shape_size(&draft), 0), &draft));
+  return 1;
+}
+
 static int distance(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)text_distance(check_text(L, 1), check_text(L, 2)));
   return 1;
@@ -31,8 +45,13 @@ static int distance(lua_State *L) {
 
 void bind_values(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"coalesce", builtin_coalesce}, {"copy_row", copy_row},         {"distance", distance},
-      {"is_sequence", is_sequence},   {"lacks_column", lacks_column}, {NULL, NULL},
+      {"coalesce", builtin_coalesce},
+      {"copy_row", copy_row},
+      {"distance", distance},
+      {"is_sequence", is_sequence},
+      {"lacks_column", lacks_column},
+      {"row_template", row_template},
+      {NULL, NULL},
   };
   row_open(L);
   luaL_setfuncs(L, functions, 0);

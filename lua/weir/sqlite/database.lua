@@ -1,0 +1,105 @@
+-- A connection to SQLite whose failures raise, and which waits while the database is busy.
+local errors = require "weir.errors"
+local wait = require "weir.task.wait"
+
+---@class weir.private.Database
+---@field path string
+---@field stage string
+---@field handle any See csrc/sqlite/sqlite.c.
+---@field statements any[]
+local Database = {}
+Database.__index = Database
+
+-- Nothing tells of the end of another process's lock, so it is tried again, ever less often.
+local PATIENCE, LONGEST_NAP = 60000, 100
+
+---How many queries of this Lua state are open on each file.
+---@type table<string, integer>
+Database.readers = {}
+
+---@param code weir.ErrorCode
+---@param message string
+---@param column? string|integer
+function Database:raise(code, message, column)
+  local is_of_item = code == "data" and self.stage == "write_sqlite"
+  error(errors.new(code, message, is_of_item and { column = column } or { file = self.path, column = column }))
+end
+
+---Calls a function of the C module until the database is no longer busy.
+---@param f function
+---@param ... any
+---@return any
+function Database:try(f, ...)
+  local result, message, code = f(...)
+  local waited = 0
+  while code == "busy" and waited < PATIENCE do
+    local nap = math.min(waited + 1, LONGEST_NAP)
+    wait.until_time(wait.now() + nap)
+    waited, result, message, code = waited + nap, f(...)
+  end
+  if code == "busy" then
+    self:raise("io", ("%s, and has been for %d seconds"):format(message, PATIENCE // 1000))
+  elseif code then
+    self:raise(code, message)
+  end
+  return result
+end
+
+---A statement that lasts until the database is closed.
+---@param sql string
+---@return any
+function Database:prepare(sql)
+  if sql:find("\0", 1, true) then
+    self:raise("usage", "SQL and names cannot hold a NUL byte")
+  end
+  local statement = self:try(self.handle.prepare, self.handle, sql)
+  self.statements[#self.statements + 1] = statement
+  return statement
+end
+
+---A string that is not UTF-8 becomes a blob.
+---@param statement any
+---@param position integer
+---@param value any
+---@param name string|integer For errors.
+function Database:bind(statement, position, value, name)
+  local _, message, code = statement:bind(position, value, type(value) == "string" and not utf8.len(value))
+  if code then
+    self:raise(code, message, name)
+  end
+end
+
+---@param statement any
+---@return boolean has_row
+function Database:step(statement)
+  return self:try(statement.step, statement)
+end
+
+---Runs a statement once.
+---@param sql string
+function Database:execute(sql)
+  self:step(self:prepare(sql))
+  table.remove(self.statements):close()
+end
+
+---What is not committed is rolled back.
+function Database:close()
+  for _, statement in ipairs(self.statements) do
+    statement:close()
+  end
+  self.handle:close()
+end
+Database.__close = Database.close
+
+---@param stage string
+---@param path string
+---@param may_create boolean
+---@return weir.private.Database
+function Database.open(stage, path, may_create)
+  local self = setmetatable({ stage = stage, path = path, statements = {} }, Database)
+  local file = path:gsub("^file:", "./%0") -- a name, never a URI
+  self.handle = self:try(require("weir.sqlite_core").open, file, may_create)
+  return self
+end
+
+return Database

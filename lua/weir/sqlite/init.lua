@@ -1,0 +1,4 @@
+-- SQLite. Its C module is loaded on first use.
+
+require "weir.sqlite.query"
+require "weir.sqlite.insert"

@@ -1,0 +1,111 @@
+local support = require "spec.support"
+local weir = require "weir"
+
+local as_json, mentions, raises = support.as_json, support.mentions, support.raises
+
+describe("SQLite", function()
+  local folder, path
+  before_each(function()
+    folder = support.folder()
+    path = folder:file("a.db")
+  end)
+  after_each(function()
+    local _ <close> = folder
+  end)
+
+  local function rows(sql, params)
+    return as_json(weir.sqlite(path, sql or "select * from t", params))
+  end
+
+  local function write(items, options)
+    return weir.from(items):write_sqlite(path, "t", options)
+  end
+
+  it("gives back every value as it was", function()
+    local values = { "0042", "2.50", "", "a\0b", "\xFF\xFE", "é", math.maxinteger, math.mininteger, 2.0, 0.1 + 0.2 }
+    table.move({ math.huge, weir.null, 7 }, 1, 3, #values + 1, values)
+    assert.equal(#values, weir.from(values):map(function(v) return { v = v } end):write_sqlite(path, "t"))
+    local back = weir.sqlite(path, "select v from t"):map(function(r) return r.v end):collect()
+    assert.equal(support.exact(values), support.exact(back))
+  end)
+
+  it("keeps the order of columns, and numbers repeated names", function()
+    weir.csv(weir.of("z,a\n1,2\n")):write_sqlite(path, "t")
+    assert.equal('{"z":"1","a":"2","z_2":"1"}', rows("select *, z from t"))
+  end)
+
+  it("treats names and values as text, never as SQL", function()
+    local name = 'x"); drop table t; -- %s @ ?'
+    write { { a = 1 } }
+    weir.of { [name] = "'); drop table t; --" }:write_sqlite(path, name, { key = name })
+    assert.same({ "'); drop table t; --" }, weir.sqlite(path, ('select * from "%s"'):format(name:gsub('"', '""')))
+      :map(function(r) return r[name] end):collect())
+    assert.equal("", rows("select * from t where a = ?", { "1 or 1" }))
+    assert.equal('{"a":1}', rows("select * from t where a = :a", { a = 1 }))
+  end)
+
+  it("upserts, leaving the columns that a row lacks, and truncates", function()
+    write({ { id = 1, a = "x", b = 1 }, { id = 2, a = "y", b = 2 } }, { key = "id" })
+    write({ { id = 2, a = "z" }, { id = 3 } }, { key = { "id" } })
+    assert.equal('{"a":"x","b":1,"id":1}\n{"a":"z","b":2,"id":2}\n{"a":null,"b":null,"id":3}', rows())
+    mentions(raises("data", write, { { id = weir.null } }, { key = "id" }), "column id", "null")
+    mentions(raises("data", write, { { id = 1 } }), "UNIQUE")
+    assert.equal(0, write({}, { truncate = true }))
+    assert.equal("", rows())
+  end)
+
+  it("adds columns to a table of its own making, and to no other", function()
+    write { { a = 1 }, { a = 2, c = 7 } }
+    assert.equal('{"a":1,"c":null}\n{"a":2,"c":7}', rows())
+    mentions(raises("usage", write, { { d = 1 } }), "no column named d")
+    assert.equal(150, weir.range(150):map(function(n) return { ["c" .. n] = n } end):write_sqlite(path, "wide"))
+  end)
+
+  it("rolls back on a failure, up to the last commit", function()
+    write { { n = 0 } }
+    local failing = weir.range(10):map(function(n) return { n = n < 8 and n or error("no") } end)
+    raises("callback", failing.write_sqlite, failing, path, "t", { truncate = true })
+    assert.equal('{"n":0}', rows())
+    raises("callback", failing.write_sqlite, failing, path, "t", { commit_every = 3 })
+    assert.equal('{"last":6}', rows("select max(n) as last from t"))
+  end)
+
+  it("refuses what it would change, with the place", function()
+    local source = weir.jsonl(folder:file("a.jsonl", '{"a":1}\n{"a":[1]}\n')):on_error("skip")
+    mentions(raises("data", source.write_sqlite, source, path, "t"), "a.jsonl:2: column a:", "flatten")
+    mentions(raises("data", write, { { a = 0 / 0 } }), "NaN")
+    mentions(raises("data", write, { { a = 1, A = 2 } }), "cannot tell it from")
+    mentions(raises("data", write, { 5 }), "not a row")
+  end)
+
+  it("names the cause of a bad query", function()
+    mentions(raises("io", rows), "a.db")
+    write { { a = 1 } }
+    mentions(raises("usage", rows, "selec 1"), "syntax error")
+    mentions(raises("usage", rows, "select 1; drop table t"), "one statement")
+    mentions(raises("usage", rows, "select ?, ?", { 1 }), "parameter 2")
+    mentions(raises("usage", rows, "select ?", { 1, 2 }), "no parameter 2")
+    folder:file("a.db", ("not a database"):rep(100))
+    mentions(raises("io", rows), "not a database")
+  end)
+
+  it("waits while another writer is at work, and gives up after a minute", function()
+    support.virtually(function()
+      weir.spawn(function() support.timed { 0, { n = 1 }, 500 }:write_sqlite(path, "t") end)
+      weir.sleep(1)
+      write { { n = 2 } }
+      assert.is_true(weir.now() >= 500)
+      weir.spawn(function() support.timed { 1e6 }:write_sqlite(path, "t") end)
+      weir.sleep(1)
+      mentions(raises("io", write, { { n = 3 } }), "locked")
+    end)
+    assert.equal('{"n":1}\n{"n":2}', rows())
+  end)
+
+  it("reads and writes one file in one run, and lets go of it on an early stop", function()
+    weir.range(100):map(function(n) return { n = n } end):write_sqlite(path, "t")
+    assert.equal(100, weir.sqlite(path, "select * from t"):write_sqlite(path, "u", { commit_every = 10 }))
+    assert.same({ n = 1 }, weir.sqlite(path, "select * from u"):first())
+    assert.equal(1, support.virtually(function() return write { { n = 0 } } + weir.now() end))
+  end)
+end)
