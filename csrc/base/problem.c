@@ -23,7 +23,3 @@ bool problem_from_errno(Problem *problem, const char *action, const char *file) 
   problem->system_error = number;
   return false;
 }
-
-bool problem_no_memory(Problem *problem) {
-  return problem_set(problem, PROBLEM_MEMORY, "not enough memory");
-}

@@ -40,6 +40,9 @@ bool problem_set(Problem *problem, ProblemCode code, const char *format, ...)
 bool problem_from_errno(Problem *problem, const char *action, const char *file);
 
 /* Returns false. */
-bool problem_no_memory(Problem *problem);
+static inline bool problem_no_memory(Problem *problem) {
+  problem_set(problem, PROBLEM_MEMORY, "not enough memory");
+  return false;
+}
 
 #endif

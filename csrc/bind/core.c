@@ -14,5 +14,6 @@ int luaopen_weir_core(lua_State *L) {
   bind_writers(L);
   bind_json(L);
   bind_tasks(L);
+  bind_descriptors(L);
   return 1;
 }

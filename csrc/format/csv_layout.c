@@ -21,10 +21,10 @@ typedef struct Split {
 
 typedef struct Row {
   Layout place;
-  bool follows_blank;
-  bool has_space;
   Split splits[CANDIDATES];
   int widest;
+  bool follows_blank;
+  bool has_space;
 } Row;
 
 typedef struct Search {
@@ -170,8 +170,8 @@ static LayoutStatus refuse_title(const Search *search, const Row *header) {
   problem_set(search->problem, PROBLEM_USAGE,
               "line %lld has %u fields, and this one has fewer; if it is a title, set skip = %lld, "
               "and if the file has one column, set another separator",
-              (long long)(header->place.lines + search->options->skip + 1), widest_of(header).width,
-              (long long)(header->place.lines + search->options->skip));
+              (long long)header->place.lines + search->options->skip + 1, widest_of(header).width,
+              (long long)header->place.lines + search->options->skip);
   return LAYOUT_FAILED;
 }
 

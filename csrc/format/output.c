@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/quiet_write.h"
 #include "format/output_path.h"
 
 enum {
@@ -119,10 +119,10 @@ static ssize_t write_some(const Output *output, const char *bytes, size_t length
   }
   if (output->is_shared && output->descriptor == STDOUT_FILENO && fflush(stdout) != 0)
     return -1;
-  return write(output->descriptor, bytes, length);
+  return (output->is_regular ? write : quiet_write)(output->descriptor, bytes, length);
 }
 
-static OutputStatus send_step(Output *output, Buffer *bytes, Problem *problem) {
+static OutputStatus send_bytes(Output *output, Buffer *bytes, Problem *problem) {
   size_t end = bytes->length - output->sent < STEP ? bytes->length : output->sent + STEP;
   while (output->sent < end) {
     ssize_t written = write_some(output, bytes->bytes + output->sent, end - output->sent);
@@ -139,23 +139,6 @@ static OutputStatus send_step(Output *output, Buffer *bytes, Problem *problem) {
   output->sent = 0;
   buffer_clear(bytes);
   return OUTPUT_DONE;
-}
-
-/* Signals are the host's, so SIGPIPE is only held off on this thread, and ours is consumed. */
-static OutputStatus send_bytes(Output *output, Buffer *bytes, Problem *problem) {
-  if (output->is_regular || bytes->length == 0)
-    return send_step(output, bytes, problem);
-  sigset_t pipe_only, before;
-  sigemptyset(&pipe_only);
-  sigaddset(&pipe_only, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe_only, &before);
-  OutputStatus status = send_step(output, bytes, problem);
-  if (!sigismember(&before, SIGPIPE)) {
-    if (status != OUTPUT_DONE) /* a write that was cut short raises it too */
-      (void)sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-  }
-  return status;
 }
 
 /* gzip */

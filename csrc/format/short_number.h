@@ -37,7 +37,7 @@ static inline bool short_decimal_read(Text text, char point, ShortNumber *number
     return false;
   Word word = word_load(text.bytes), points = word_find(word, point);
   size_t whole = points == 0 ? WORD_BYTES : word_first(points);
-  if (whole >= text.length)
+  if (whole >= WORD_BYTES || whole >= text.length)
     return short_integer_read(text, number);
   Word front = ((Word)1 << 8 * whole) - 1;
   number->decimals = (unsigned)(text.length - whole - 1);

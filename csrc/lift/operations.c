@@ -178,7 +178,7 @@ static bool run_edit(const Work *work) {
   for (uint32_t i = 0; items != NULL && i < work->lanes.count; i++) {
     Lane lane = work->lanes.lanes[i];
     const Record *old = items[lane].as.record;
-    if (old->shape != edit.from && !edit_plan(&edit, old->shape, work->op, arena))
+    if ((i == 0 || old->shape != edit.from) && !edit_plan(&edit, old->shape, work->op, arena))
       return false;
     Record *record = record_new(arena, edit.to);
     if (record == NULL)

@@ -68,11 +68,11 @@ static KeySlot encode_tuple(const KeyTable *table, const Key *keys, Lane lane) {
 
 static void encode_lanes(const KeyTable *table, const Key *keys, Selection selection,
                          KeySlot *restrict wanted) {
-  const Value *only = table->width == 1 ? keys[0].cells : NULL;
+  const bool is_single = table->width == 1;
+  const Value *only = is_single ? keys[0].cells : NULL;
   for (uint32_t i = 0; i < selection.count; i++) {
     Lane lane = selection.lanes[i];
-    KeySlot slot =
-        only != NULL ? encode(&only[lane], table->seed) : encode_tuple(table, keys, lane);
+    KeySlot slot = is_single ? encode(&only[lane], table->seed) : encode_tuple(table, keys, lane);
     slot.id = (uint32_t)hash_slot(slot, table->seed);
     wanted[i] = slot;
     if (table->mask >= SLOTS_IN_CACHE)

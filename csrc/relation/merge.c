@@ -55,7 +55,8 @@ static void take_keys_from_right(Layout *layout) {
       to = (int)layout->count++;
       layout->fields[to].key = name;
     }
-    layout->fields[to].untyped = from >= 0 && layout->columns[SIDE_RIGHT]->fields[from].untyped;
+    const Shape *right = layout->columns[SIDE_RIGHT];
+    layout->fields[to].untyped = from >= 0 && right->count > 0 && right->fields[from].untyped;
     layout->sources[to] = (MergeSource){SIDE_RIGHT, from};
   }
 }

@@ -42,19 +42,20 @@ void error_push(lua_State *L, const Problem *problem) {
 
 int error_raise(lua_State *L, const Problem *problem) {
   error_push(L, problem);
-  return lua_error(L);
+  lua_error(L);
+  __builtin_unreachable();
 }
 
 int error_raise_no_memory(lua_State *L) {
   Problem problem;
   problem_no_memory(&problem);
-  return error_raise(L, &problem);
+  error_raise(L, &problem);
 }
 
 int error_raise_usage(lua_State *L, const char *message) {
   Problem problem;
   problem_set(&problem, PROBLEM_USAGE, "%s", message);
-  return error_raise(L, &problem);
+  error_raise(L, &problem);
 }
 
 bool error_has_code(lua_State *L, int index, const char *code) {

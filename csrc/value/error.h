@@ -11,10 +11,10 @@
 
 void error_push(lua_State *L, const Problem *problem);
 
-/* These do not return; the type allows `return error_raise(...)`. */
-int error_raise(lua_State *L, const Problem *problem);
-int error_raise_no_memory(lua_State *L);
-int error_raise_usage(lua_State *L, const char *message);
+/* The type allows `return error_raise(...)`. */
+_Noreturn int error_raise(lua_State *L, const Problem *problem);
+_Noreturn int error_raise_no_memory(lua_State *L);
+_Noreturn int error_raise_usage(lua_State *L, const char *message);
 
 /* Whether the value at `index` is one of weir's errors, with this code. */
 bool error_has_code(lua_State *L, int index, const char *code);

@@ -1,0 +1,12 @@
+#ifndef WEIR_BASE_QUIET_WRITE_H
+#define WEIR_BASE_QUIET_WRITE_H
+
+#include <sys/types.h>
+
+/*
+ * As `write`, but a pipe or socket that nobody reads only gives EPIPE. Signals are the host's, so
+ * SIGPIPE is merely held off on this thread, and the one that the write raised is consumed.
+ */
+ssize_t quiet_write(int descriptor, const void *bytes, size_t length);
+
+#endif

@@ -1,0 +1,99 @@
+/*
+ * Pipes and sockets that never block. lua/weir/system/duct.lua waits for them. They are not luv's
+ * handles, because a write through luv can raise SIGPIPE in the host.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <lauxlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/quiet_write.h"
+#include "bind/bind.h"
+#include "value/error.h"
+#include "value/read.h"
+
+#define DESCRIPTOR_METATABLE "weir.descriptor"
+
+enum { READ_SIZE = 64 * 1024, CLOSED = -1 };
+
+static int *check_own(lua_State *L) {
+  return luaL_checkudata(L, 1, DESCRIPTOR_METATABLE);
+}
+
+static int raise_errno(lua_State *L, const char *action) {
+  Problem problem;
+  problem_from_errno(&problem, action, NULL);
+  return error_raise(L, &problem);
+}
+
+static bool must_wait(void) {
+  return errno == EAGAIN || errno == EINTR;
+}
+
+/* core.new_descriptor(number): owns a copy of that descriptor. */
+static int new_descriptor(lua_State *L) {
+  int *own = lua_newuserdatauv(L, sizeof *own, 0);
+  *own = CLOSED;
+  luaL_setmetatable(L, DESCRIPTOR_METATABLE);
+  *own = fcntl((int)luaL_checkinteger(L, 1), F_DUPFD_CLOEXEC, 3);
+  if (*own < 0 || fcntl(*own, F_SETFL, fcntl(*own, F_GETFL) | O_NONBLOCK) < 0)
+    return raise_errno(L, "open a pipe or a socket");
+  return 1;
+}
+
+/* descriptor:number(): nil once it is closed. */
+static int number(lua_State *L) {
+  lua_pushinteger(L, *check_own(L));
+  return *check_own(L) != CLOSED;
+}
+
+/* descriptor:read(): some bytes; "" if none have come yet; nil at the end. */
+static int read_some(lua_State *L) {
+  int descriptor = *check_own(L);
+  luaL_Buffer buffer;
+  ssize_t length = read(descriptor, luaL_buffinitsize(L, &buffer, READ_SIZE), READ_SIZE);
+  if (length < 0 && !must_wait())
+    return raise_errno(L, "read");
+  luaL_pushresultsize(&buffer, length < 0 ? 0 : (size_t)length);
+  return length != 0;
+}
+
+/* descriptor:write(bytes, sent): goes on after `sent` of them, and returns how many are sent. */
+static int write_some(lua_State *L) {
+  Text text = check_text(L, 2);
+  size_t sent = (size_t)luaL_checkinteger(L, 3);
+  ssize_t length = quiet_write(*check_own(L), text.bytes + sent, text.length - sent);
+  if (length < 0 && !must_wait())
+    return raise_errno(L, "write");
+  lua_pushinteger(L, (lua_Integer)sent + (length < 0 ? 0 : length));
+  return 1;
+}
+
+/* descriptor:close(): shutting a socket down wakes whoever waits on a copy of it. */
+static int close_descriptor(lua_State *L) {
+  int *own = check_own(L);
+  if (*own != CLOSED) {
+    (void)shutdown(*own, SHUT_RDWR);
+    (void)close(*own);
+  }
+  *own = CLOSED;
+  return 0;
+}
+
+void bind_descriptors(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"number", number},
+      {"read", read_some},
+      {"write", write_some},
+      {"close", close_descriptor},
+      {"__gc", close_descriptor},
+      {"__close", close_descriptor},
+      {NULL, NULL},
+  };
+  luaL_newmetatable(L, DESCRIPTOR_METATABLE);
+  luaL_setfuncs(L, methods, 0);
+  lua_setfield(L, -1, "__index");
+  lua_pushcfunction(L, new_descriptor);
+  lua_setfield(L, -2, "new_descriptor");
+}

@@ -1,0 +1,4 @@
+-- Processes and sockets.
+
+require "weir.system.command"
+require "weir.system.tcp"

@@ -1,0 +1,194 @@
+-- TCP connections, made and accepted.
+local check = require "weir.check"
+local core = require "weir.core"
+local ducts = require "weir.system.duct"
+local errors = require "weir.errors"
+local loop = require "weir.task.loop"
+local streams = require "weir.stream.class"
+local wait = require "weir.task.wait"
+
+---@class weir
+local weir = require "weir.api"
+
+local MOST_QUEUED = 1024
+
+---One end of a TCP connection. It is to-be-closed, and its holder closes it.
+---@class weir.Connection
+local Connection = {}
+local metatable = { __index = Connection, __name = "weir.Connection" }
+
+-- A key that no script can name.
+local STATE = {}
+
+local check_connection = check.instance("a connection", metatable)
+
+---@param caller string
+---@param connection weir.Connection
+---@return {duct: weir.private.Duct, peer: string, senders: weir.private.Line, is_sending: boolean?}
+local function open_state(caller, connection)
+  local state = check_connection(caller, "self", connection)[STATE]
+  if not state.duct:number() then
+    errors.usage(caller, "the connection is closed")
+  end
+  return state
+end
+
+---What the other end sends, as strings of bytes, until it closes or we do. A run takes only what it
+---reads, and leaves the connection open. Holds one string.
+---@return weir.Stream
+function Connection:bytes()
+  local state = open_state("bytes", self)
+  return streams.source {
+    name = "bytes",
+    detail = state.peer,
+    class = core.stages.generator,
+    next = function()
+      return ducts.read(state.duct)
+    end,
+  }
+end
+
+---Returns once the system has taken all the bytes. Those of two tasks never mix.
+---@param bytes string
+function Connection:send(bytes)
+  local state = open_state("send", self)
+  check.string("send", "the argument", bytes)
+  if state.is_sending then
+    state.senders:wait("its turn to send")
+  end
+  state.is_sending = true
+  local sent, err = pcall(errors.call_as, "send", ducts.write, state.duct, bytes)
+  state.is_sending = state.senders:serve()
+  if not sent then
+    error(err, 0)
+  end
+end
+
+---Closes it. It can be repeated.
+function Connection:close()
+  check_connection("close", "self", self)[STATE].duct:close()
+end
+metatable.__close = Connection.close
+
+---@param connection weir.Connection
+---@return string
+function metatable.__tostring(connection)
+  local state = connection[STATE]
+  return ("weir.Connection (%s, %s)"):format(state.peer, state.duct:number() and "open" or "closed")
+end
+
+---A socket of luv's, which is closed with the variable.
+---@return {handle: any}
+local function new_socket()
+  return setmetatable({ handle = loop.get().new_tcp() }, {
+    __close = function(socket)
+      loop.close(socket.handle)
+      loop.finish_closing()
+    end,
+  })
+end
+
+---@param handle any
+---@return weir.Connection
+local function connection_from(handle)
+  local peer = handle:getpeername()
+  handle:nodelay(true)
+  local state = { duct = ducts.copy_of(handle:fileno()), senders = wait.line() }
+  state.peer = peer and peer.ip .. ":" .. peer.port or "gone"
+  return setmetatable({ [STATE] = state }, metatable)
+end
+
+---@param host string
+---@return {addr: string}[]
+local function addresses_of(host)
+  local failure, addresses = weir.suspend(function(resume)
+    ducts.expect("find " .. host, loop.get().getaddrinfo(host, nil, { socktype = "stream" }, resume))
+  end)
+  return ducts.expect("find " .. host, addresses, failure)
+end
+
+local check_host = check.that("a name or an address", function(value)
+  return type(value) == "string" and value:find("^[^%c]+$")
+end)
+
+local check_port = check.that("a whole number from 1 to 65535", function(value)
+  return math.type(value) and math.tointeger(value) and value >= 1 and value <= 65535
+end)
+
+---@param host string
+---@param port integer
+---@return weir.Connection
+local function connect(host, port)
+  local failure
+  for _, address in ipairs(addresses_of(host)) do
+    local socket <close> = new_socket()
+    failure = weir.suspend(function(resume)
+      local request, refusal = socket.handle:connect(address.addr, port, resume)
+      return not request and resume(refusal) or nil
+    end)
+    if not failure then
+      return connection_from(socket.handle)
+    end
+  end
+  local cause = failure == "ECONNREFUSED" and failure .. ": connection refused" or failure
+  return ducts.expect(("connect to %s:%d"):format(host, port), nil, cause)
+end
+
+---Connects to a TCP server.
+---@param host string
+---@param port integer
+---@return weir.Connection
+function weir.connect(host, port)
+  check_host("connect", "the host", host)
+  return errors.call_as("connect", connect, host, math.tointeger(check_port("connect", "the port", port)))
+end
+
+---libuv takes one connection from the system's queue, and no other until that one is accepted.
+---@param node weir.private.Node
+---@param action string
+local function start_listening(node, action)
+  local address = addresses_of(node.host)[1].addr
+  node.server, node.takers = loop.get().new_tcp(), wait.line()
+  ducts.expect(action, node.server:bind(address, node.port))
+  ducts.expect(action, node.server:listen(MOST_QUEUED, function(failure)
+    node.has_news, node.failure = true, failure
+    node.takers:serve()
+  end))
+end
+
+---@param node weir.private.Node
+---@return weir.Connection
+local function accept(node)
+  local action = "listen on " .. node.detail
+  if not node.server then
+    start_listening(node, action)
+  end
+  while not node.has_news do
+    node.takers:wait("a connection")
+  end
+  node.has_news = false
+  ducts.expect(action, not node.failure, node.failure)
+  local socket <close> = new_socket()
+  ducts.expect(action, node.server:accept(socket.handle))
+  return connection_from(socket.handle)
+end
+
+---The connections that clients make, while the stream runs. Each is the consumer's to close. While
+---the consumer is busy, up to 1,024 wait in the system's queue.
+---@param host string
+---@param port integer
+---@return weir.Stream
+function weir.listen(host, port)
+  return streams.source {
+    name = "listen",
+    host = check_host("listen", "the host", host),
+    port = math.tointeger(check_port("listen", "the port", port)),
+    detail = ("%s:%d"):format(host, port),
+    class = core.stages.generator,
+    next = accept,
+    close = function(node)
+      loop.close(node.server)
+      loop.finish_closing()
+    end,
+  }
+end

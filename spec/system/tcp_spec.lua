@@ -1,0 +1,84 @@
+local support = require "spec.support"
+local uv = require "luv"
+local weir = require "weir"
+
+local HOST, raises = "127.0.0.1", support.raises
+
+local function free_port()
+  local socket = uv.new_tcp()
+  assert(socket:bind(HOST, 0))
+  local port = socket:getsockname().port
+  socket:close()
+  uv.run("nowait")
+  return port
+end
+
+local function connect(port)
+  return weir.retry({ attempts = 200, delay = 2, max_delay = 20 }, function() return weir.connect(HOST, port) end)
+end
+
+--- Both ends of a connection.
+local function pair()
+  local port = free_port()
+  local accepted = weir.spawn(function() return weir.listen(HOST, port):first() end)
+  return connect(port), accepted:await()
+end
+
+describe("TCP", function()
+  it("serves several clients at once", function()
+    local port, replies = free_port(), {}
+    weir.run(function()
+      weir.spawn(function()
+        weir.listen(HOST, port):take(3):map_concurrent(function(accepted)
+          local client <close> = accepted
+          return weir.jsonl(client:bytes()):take(2):map(function(n) return n * 2 end):write_lines(client)
+        end):drain()
+      end)
+      for n = 1, 3 do
+        weir.spawn(function()
+          local server <close> = connect(port)
+          weir.of(n, n + 10):write_jsonl(server)
+          replies[n] = server:bytes():text()
+        end)
+      end
+    end)
+    assert.same({ "2\n22\n", "4\n24\n", "6\n26\n" }, replies)
+    assert.equal("ECONNREFUSED", raises("io", weir.connect, HOST, port).errno)
+  end)
+
+  it("holds senders back, and does not mix their bytes", function()
+    local near, far = pair()
+    local first = weir.spawn(near.send, near, ("a"):rep(20000000))
+    weir.spawn(function()
+      local _ <close> = near
+      near:send("b")
+    end)
+    weir.sleep(30)
+    assert.equal("running", first:status())
+    assert.equal(20000001, far:bytes():text():find("b", 1, true))
+    far:close()
+  end)
+
+  it("raises, and lives, when the other end is gone", function()
+    local near, far = pair()
+    far:close()
+    raises("io", function() weir.range(math.huge):write_lines(near) end)
+    raises("io", near.send, near, "x")
+    near:close()
+    raises("usage", near.send, near, "x")
+  end)
+
+  it("ends a waiting reader on close", function()
+    local near, far = pair()
+    local reader = weir.spawn(function() return near:bytes():count() end)
+    weir.sleep(5)
+    near:close()
+    assert.equal(0, reader:await())
+    far:close()
+  end)
+
+  it("names a port that is taken", function()
+    local server = weir.listen(HOST, free_port())
+    assert.equal("EADDRINUSE", raises("io", server.drain, weir.merge(server, server)).errno)
+  end)
+end)
