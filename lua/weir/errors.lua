@@ -3,7 +3,16 @@
 local core = require "weir.core"
 
 ---@alias weir.ErrorCode
----| "usage" | "data" | "callback" | "io" | "command" | "limit" | "overflow" | "timeout" | "cancelled" | "deadlock"
+---| "usage"
+---| "data"
+---| "callback"
+---| "io"
+---| "command"
+---| "limit"
+---| "overflow"
+---| "timeout"
+---| "cancelled"
+---| "deadlock"
 
 ---What a failure raises. `tostring` and `..` give it as one line.
 ---@class weir.Error
@@ -15,6 +24,9 @@ local core = require "weir.core"
 ---@field line? integer The line on which the row starts.
 ---@field column? string|integer The column's name, or for JSON the byte in the line.
 ---@field errno? string The system's name for a failure of I/O, such as "ENOENT", or "EPIPE" for a closed pipe.
+---@field status? integer A command's exit status; 128 and the number for a signal.
+---@field signal? integer The signal that killed a command.
+---@field stderr? string The last 16 KiB of a command's standard error.
 ---@field where? string For wrong usage, the script's own file and line.
 local Error = core.Error
 
@@ -108,7 +120,9 @@ function errors.call_as(stage, f, ...)
   local returned, result = pcall(f, ...)
   if not returned then
     result = errors.from_callback(result, stage)
-    result.stage = stage
+    if errors.is(result) and result.code ~= "cancelled" then
+      result.stage = stage
+    end
     error(result)
   end
   return result

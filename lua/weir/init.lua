@@ -7,6 +7,8 @@ require "weir.concurrent"
 require "weir.pipe"
 require "weir.relation"
 require "weir.files"
+require "weir.sqlite"
+require "weir.system"
 require "weir.display"
 
 return (require "weir.api")

@@ -21,7 +21,7 @@ local wait = require "weir.task.wait"
 ---@field consumers weir.private.Line
 ---@field producers weir.private.Line
 ---@field on_take? fun(item: any): any Is told of each item that is taken, and returns what to give.
----@field on_end? fun() Puts what is held into `out`, once the tasks have ended or one has failed.
+---@field on_end? fun(): any Puts what is held into `out`, once the tasks have ended or one has failed.
 ---@field has_ended? boolean
 ---@field has_failed? boolean
 ---@field is_told? boolean The failure has been raised.
@@ -136,7 +136,7 @@ end
 ---Runs a stream in the calling task.
 ---@param stream weir.Stream
 ---@param has_room? fun(crew: weir.private.Crew): any Is waited for before each item is asked for.
----@param deliver fun(item: any, running: weir.private.Run)
+---@param deliver fun(item: any, running: weir.private.Run): any
 ---@return any result
 function Crew:read(stream, has_room, deliver)
   local running <close> = run.open_input(stream, self.node)
@@ -168,8 +168,8 @@ end
 ---Runs one of the stage's inputs in a new task.
 ---@param stream weir.Stream
 ---@param has_room? fun(crew: weir.private.Crew): any
----@param deliver fun(item: any, running: weir.private.Run)
----@param on_done? fun()
+---@param deliver fun(item: any, running: weir.private.Run): any
+---@param on_done? fun(): any
 ---@return weir.private.Task
 function Crew:pump(stream, has_room, deliver, on_done)
   local tally = self.node.tally
@@ -184,7 +184,7 @@ function Crew:pump(stream, has_room, deliver, on_done)
 end
 
 ---@param time number
----@param fire fun() Neither waits nor raises.
+---@param fire fun(): any Neither waits nor raises.
 ---@return weir.private.Timer
 function Crew:at(time, fire)
   local timer

@@ -2,17 +2,29 @@
 
 local check = require "weir.check"
 local core = require "weir.core"
+local follow = require "weir.files.follow"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 ---@class weir
 local weir = require "weir.api"
 
+---@class weir.LinesOptions: weir.ReadOptions
+---@field follow? "start"|"end" Where to begin in a file that is then read as it grows or is rotated.
+
+local check_followed = check.that("the name of one plain file to be followed", function(value)
+  return type(value) == "string" and value ~= "-" and not value:find("%.gz$")
+end)
+
 ---The lines of a file, without their ends (LF, CRLF or CR). Holds one block and the longest line.
 ---@param path weir.Input
----@param options? weir.ReadOptions
+---@param options? weir.LinesOptions
 ---@return weir.Stream
 function weir.lines(path, options)
-  return source.new("lines", path, source.options("lines", options))
+  local stage = source.options("lines", options, { follow = check.one_of("start", "end") })
+  if stage.follow then
+    path = follow(source.check_path("lines", "the path", check_followed("lines", "the path", path)), stage.follow)
+  end
+  return source.new("lines", path, stage)
 end
 
 ---The bytes of a file, as strings of any length that are never empty. Holds one block.

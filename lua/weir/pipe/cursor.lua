@@ -44,7 +44,7 @@ function cursors.state_of(caller, reader)
   elseif state.is_over then
     errors.usage(caller, "%s", state.is_over)
   end
-  return state
+  return state --[[@as weir.private.Reading]]
 end
 local state_of = cursors.state_of
 

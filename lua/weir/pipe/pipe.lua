@@ -159,11 +159,14 @@ local function attach(upstream, pipe)
   return upstream --[[@as weir.Stream]]
 end
 
+---@class weir.Reader
+local Reader = cursors.Reader
+
 ---Runs another pipe on the same input and output, which stay open, and returns its result. Its
 ---leftovers are kept.
 ---@param pipe weir.Pipe
 ---@return any
-function cursors.Reader:run(pipe)
+function Reader:run(pipe)
   local state = cursors.state_of("run", self)
   local parts = check_pipe("run", "the argument", pipe)[PARTS]
   if #parts == 1 then
@@ -177,7 +180,7 @@ function cursors.Reader:run(pipe)
   local running <close> = run.open(attach(nil, first | others))
   local item, result = running:next()
   while item ~= nil do
-    Ends.yield(self, item)
+    Ends.yield(self --[[@as weir.PipeEnds]], item)
     item, result = running:next()
   end
   return result

@@ -147,7 +147,7 @@ function weir.desc(sel)
 end
 
 ---@param caller string
----@param keys any[] Selectors, reversed ones and lists of both; none stands for the item itself.
+---@param keys table Selectors, reversed ones and lists of both; none stands for the item itself.
 ---@param reversed boolean
 ---@return weir.private.Order[]
 function arguments.orders(caller, keys, reversed)

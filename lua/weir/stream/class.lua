@@ -34,7 +34,7 @@ local Stream = {}
 ---@field detached? boolean It is a pipe or concurrent, so no accumulator passes through it.
 ---@field handler? weir.private.Handler Gets the failures of items upstream, which are skipped unless it raises.
 ---@field start? fun(node: weir.private.Node) Prepares the node for one run, but opens nothing.
----@field close? fun(node: weir.private.Node, failed: boolean, err: any) Called once, however the run ends.
+---@field close? fun(node: weir.private.Node, failed: boolean, err: any): any Called once, however the run ends.
 ---@field [string] any
 
 ---@alias weir.private.Handler

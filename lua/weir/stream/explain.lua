@@ -17,7 +17,8 @@ local function describe(node)
     end
   end
   if node.call then
-    verdicts[#verdicts + 1] = ("lua (%s always calls its function)"):format(node.name)
+    local reason = node.reason or node.name .. " always calls its function"
+    verdicts[#verdicts + 1] = node.kernel and "lifted" or ("lua (%s)"):format(reason)
   end
   local title = node.detail and node.name .. " " .. node.detail or node.name
   return #verdicts > 0 and title .. ": " .. table.concat(verdicts, ", ") or title

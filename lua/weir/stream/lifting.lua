@@ -12,15 +12,16 @@ local selector = require "weir.stream.selector"
 
 local lifting = {}
 
----@param step weir.private.StepNode
+---@param callback function
+---@param role string
 ---@param lua_between_items boolean
 ---@return userdata?
 ---@return string?
-local function lift(step, lua_between_items)
+local function lift(callback, role, lua_between_items)
   if not config.lift then
     return nil, "lifting is turned off"
   end
-  return core.lift(step.callback, step.role, lua_between_items)
+  return core.lift(callback, role, lua_between_items)
 end
 
 ---Gives a step its `call`, and its kernel if it can have one.
@@ -39,7 +40,7 @@ function lifting.prepare(step, batches, columns_known, lua_between_items)
   else
     step.call, step.reason = step.callback, "its items come from Lua"
     if batches then
-      kernel, step.reason = lift(step, lua_between_items)
+      kernel, step.reason = lift(step.callback, step.role, lua_between_items)
     end
   end
   step.kernel = batches and kernel or nil
@@ -48,7 +49,10 @@ end
 ---Lets a `reduce` fold batches in C, if its function can be lifted.
 ---@param node weir.private.Node
 function lifting.prepare_fold(node)
-  node.kernel = node.gets_batches and config.lift and core.lift(node.call, "fold", false) or nil
+  node.kernel, node.reason = nil, "its items come from Lua"
+  if node.gets_batches then
+    node.kernel, node.reason = lift(node.call, "fold", false)
+  end
   node.class = node.kernel and core.stages.lifted_reduce or core.stages.reduce
   node.calls_lua = not (node.kernel and core.basic_types_are_plain())
 end

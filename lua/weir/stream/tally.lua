@@ -15,6 +15,7 @@ local weir = require "weir.api"
 
 ---@class weir.private.Tally: weir.StageStats
 ---@field of weir.private.Stage
+---@field before? weir.private.Tally That of the stage upstream.
 ---@field stated? table<weir.Stream, true>
 ---@field inputs table<weir.Stream, weir.private.Tally[]> For those of the stage's `inputs` that were opened.
 
@@ -27,6 +28,7 @@ function tally.new(stream)
   for i, stage in ipairs(streams.stages(stream)) do
     tallies[i] =
       { of = stage, stage = stage.name, input = 0, output = 0, dropped = 0, failed = 0, lifted = false, inputs = {} }
+    tallies[i].before = tallies[i - 1]
   end
   return tallies
 end
