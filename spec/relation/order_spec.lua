@@ -92,7 +92,7 @@ describe("sort_by", function()
     local folder <close> = support.folder()
     local code = [[
       weir.configure { memory = 1 }
-      local function open() return (support.shell(("ls -l /proc/%d/fd"):format(require("luv").os_getpid()))) end
+      local function open() return io.popen("ls -l /proc/$PPID/fd"):read("a") end
       local sorted = weir.range(50000):sort_by(weir.desc())
       print(sorted:map(function() return open():find("weir%-.*deleted") ~= nil end):first())
       pcall(sorted.each, sorted, error)
