@@ -184,6 +184,18 @@ bool exact_sum_integer(const ExactSum *sum, int64_t *integer) {
   return !__builtin_mul_overflow(whole, leading.negative ? -1 : 1, integer);
 }
 
+bool exact_sum_separate(ExactSum *copy) {
+  const Spill *shared = copy->spill;
+  if (shared == NULL)
+    return true;
+  copy->spill = malloc(sizeof *shared);
+  if (copy->spill == NULL)
+    exact_sum_free(copy);
+  else
+    *copy->spill = *shared;
+  return copy->spill != NULL;
+}
+
 void exact_sum_free(ExactSum *sum) {
   free(sum->spill);
   *sum = (ExactSum){0};

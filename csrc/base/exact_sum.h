@@ -3,9 +3,7 @@
  * trace. Terms of like size add up in a 128-bit window; what does not fit there spills into an
  * accumulator that spans every double. A zeroed ExactSum is 0, and it may be moved.
  *
- * Adding fails only when the spill cannot be allocated, and then changes nothing. So an addition
- * can always be undone: by the opposite one if there was a spill before it, and otherwise by
- * exact_sum_free and a copy of the struct as it was.
+ * Adding fails only when the spill cannot be allocated, and then changes nothing.
  */
 #ifndef WEIR_BASE_EXACT_SUM_H
 #define WEIR_BASE_EXACT_SUM_H
@@ -56,6 +54,9 @@ double exact_sum_quotient(const ExactSum *sum, int64_t divisor);
 
 /* For a sum whose terms are all integers. False if it does not fit. */
 bool exact_sum_integer(const ExactSum *sum, int64_t *integer);
+
+/* Makes a copy of the struct a sum of its own. False without memory, and it is then 0. */
+bool exact_sum_separate(ExactSum *copy);
 
 /* Leaves the sum 0 and fit for use. */
 void exact_sum_free(ExactSum *sum);

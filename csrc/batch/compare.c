@@ -143,3 +143,42 @@ uint64_t value_hash(Value value, uint64_t seed) {
     return hash_word(VALUE_NULL, ~seed);
   }
 }
+
+static bool are_like(const Value *a, const Value *b, uint32_t count, Likeness likeness) {
+  for (uint32_t i = 0; i < count; i++) {
+    if (!value_is_like(a[i], b[i], likeness))
+      return false;
+  }
+  return true;
+}
+
+static bool has_fields_of(const Record *whole, const Record *part) {
+  for (uint32_t i = 0; i < part->shape->count; i++) {
+    int field = shape_find_exact(whole->shape, part->shape->fields[i].key);
+    if (part->cells[i].type != VALUE_NIL &&
+        (field < 0 || !value_is_like(whole->cells[field], part->cells[i], LIKENESS_SAME)))
+      return false;
+  }
+  return true;
+}
+
+bool value_is_like(Value a, Value b, Likeness likeness) {
+  if (likeness == LIKENESS_EQUAL)
+    return value_equal(a, b);
+  if (a.type != b.type || a.length != b.length)
+    return false;
+  switch (a.type) {
+  case VALUE_FLOAT:
+    return a.as.integer == b.as.integer || (isnan(a.as.real) && isnan(b.as.real));
+  case VALUE_ARRAY:
+    return (likeness == LIKENESS_SAME || a.marked == b.marked) &&
+           are_like(a.as.items, b.as.items, a.length, likeness);
+  case VALUE_RECORD:
+    if (shape_equal(a.as.record->shape, b.as.record->shape))
+      return are_like(a.as.record->cells, b.as.record->cells, a.as.record->shape->count, likeness);
+    return likeness == LIKENESS_SAME && has_fields_of(a.as.record, b.as.record) &&
+           has_fields_of(b.as.record, a.as.record);
+  default:
+    return value_equal(a, b);
+  }
+}

@@ -17,6 +17,15 @@ static inline Value value_as_key(Value value) {
 
 bool value_equal(Value a, Value b);
 
+/* How alike two values must be to count as one. Those that are alike at all have the same hash. */
+typedef enum Likeness {
+  LIKENESS_IDENTICAL, /* nothing can tell them apart */
+  LIKENESS_SAME,      /* but for the order of columns */
+  LIKENESS_EQUAL,     /* as keys: 1 equals 1.0 */
+} Likeness;
+
+bool value_is_like(Value a, Value b, Likeness likeness);
+
 uint64_t value_hash(Value value, uint64_t seed);
 
 /*

@@ -104,6 +104,14 @@ const Shape *shape_new(Arena *arena, const Shape *draft) {
   return memory == NULL ? NULL : shape_place(memory, draft);
 }
 
+const Shape *shape_of_names(Arena *arena, Value names) {
+  Field *fields = ARENA_NEW(arena, Field, names.length);
+  for (uint32_t i = 0; fields != NULL && i < names.length; i++)
+    fields[i] = (Field){.key = names.as.items[i]};
+  Shape draft = {SHAPE_ROW, true, names.length, names.length, .fields = fields};
+  return fields == NULL ? NULL : shape_new(arena, &draft);
+}
+
 /* Up to this width a scan, which mostly compares lengths, beats a binary search. */
 enum { NARROW_SHAPE = 16 };
 

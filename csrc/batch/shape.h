@@ -36,6 +36,9 @@ struct Shape {
 /* Finishes a draft, or copies a shape: the result stands on `arena` alone. NULL without memory. */
 const Shape *shape_new(Arena *arena, const Shape *draft);
 
+/* The shape of rows that have just the columns in an array of names. NULL without memory. */
+const Shape *shape_of_names(Arena *arena, Value names);
+
 /* The bytes that shape_place needs for this draft. */
 size_t shape_size(const Shape *draft);
 

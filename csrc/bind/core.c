@@ -13,6 +13,7 @@ int luaopen_weir_core(lua_State *L) {
   bind_csv(L);
   bind_writers(L);
   bind_json(L);
+  bind_flows(L);
   bind_tasks(L);
   bind_descriptors(L);
   return 1;

@@ -93,7 +93,9 @@ void bind_descriptors(lua_State *L) {
   };
   luaL_newmetatable(L, DESCRIPTOR_METATABLE);
   luaL_setfuncs(L, methods, 0);
-  lua_setfield(L, -1, "__index");
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 1);
   lua_pushcfunction(L, new_descriptor);
   lua_setfield(L, -2, "new_descriptor");
 }

@@ -126,7 +126,7 @@ static void collect_garbage(Aggregate *aggregate) {
   aggregate->live = aggregate->arena.held;
 }
 
-static bool can_order(Value held, Value cell, Problem *problem) {
+bool aggregate_can_order(Value held, Value cell, Problem *problem) {
   if (cell.type == VALUE_OPAQUE)
     return problem_set(problem, PROBLEM_USAGE, "%s has no order", value_describe_type(cell));
   if (held.type == VALUE_NIL || held.type == cell.type ||
@@ -156,7 +156,7 @@ static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Pr
     Value cell = member_cell(key, members, i);
     if (surely_loses(*held, cell, sign))
       continue;
-    if (!can_order(*held, cell, problem))
+    if (!aggregate_can_order(*held, cell, problem))
       return i;
     if (held->type != VALUE_NIL && value_compare(cell, *held) * (int64_t)sign <= 0)
       continue;

@@ -1,6 +1,6 @@
 /*
  * The sum and the mean of integers and floats, for streams and flows alike. A zeroed Total has no
- * terms. See base/exact_sum.h for how to undo an addition.
+ * terms.
  */
 #ifndef WEIR_RELATION_TOTAL_H
 #define WEIR_RELATION_TOTAL_H

@@ -214,7 +214,9 @@ static void define_class(lua_State *L, const char *name, const luaL_Reg *methods
   luaL_setfuncs(L, methods, 0);
   lua_getfield(L, -1, "close");
   lua_setfield(L, -2, "__gc");
-  lua_setfield(L, -1, "__index");
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 1);
 }
 
 __attribute__((visibility("default"))) int luaopen_weir_sqlite_core(lua_State *L);

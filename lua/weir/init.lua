@@ -9,6 +9,7 @@ require "weir.relation"
 require "weir.files"
 require "weir.sqlite"
 require "weir.system"
+require "weir.flow"
 require "weir.display"
 
 return (require "weir.api")

@@ -155,7 +155,7 @@ function arguments.orders(caller, keys, reversed)
   for i = 1, keys.n or #keys do
     local is_list = getmetatable(keys[i]) == nil and core.is_sequence(keys[i])
     for _, key in ipairs(is_list and keys[i] or { keys[i] or false }) do
-      if getmetatable(key) == descending then
+      if key and getmetatable(key) == descending then
         orders[#orders + 1] = { selector = key[SELECTOR], descending = not reversed }
       else
         orders[#orders + 1] = { selector = selector.check(caller, "a key", key or keys[i]), descending = reversed }

@@ -66,7 +66,7 @@ local function feed(upstream, node, stdin)
     end
     node.tally.input = node.tally.input + 1
     local written, err = pcall(ducts.write, stdin, bytes)
-    if not written and not (errors.is(err, "io") and err.errno == "EPIPE") then
+    if not written and not (errors.is(err, "io") and err --[[@as weir.Error]].errno == "EPIPE") then
       error(err, 0)
     elseif not written then
       break

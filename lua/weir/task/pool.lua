@@ -107,11 +107,6 @@ local function raise_in_owner(owner)
   owner.failed_pools, owner.before_settling = nil, nil
 end
 
----@param task weir.private.Task
-local function note_awaited(task)
-  task.was_awaited = true
-end
-
 ---@param pool weir.private.Pool
 ---@param task weir.private.Task
 ---@param is_awaited boolean
@@ -126,7 +121,7 @@ local function keep_failure(pool, task, is_awaited)
   while failures[1] and failures[#failures].was_awaited do
     failures[#failures] = nil
   end
-  failures[#failures + 1], task.on_awaited = task, note_awaited
+  failures[#failures + 1] = task
   owner.failed_pools, owner.before_settling = owner.failed_pools or {}, raise_in_owner
   if not owner.failed_pools[pool] then
     owner.failed_pools[pool], owner.failed_pools[#owner.failed_pools + 1] = true, pool

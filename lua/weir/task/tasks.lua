@@ -5,6 +5,7 @@ local config = require "weir.config"
 local errors = require "weir.errors"
 local loop = require "weir.task.loop"
 local scheduler = require "weir.task.scheduler"
+local scopes = require "weir.task.scope"
 local tree = require "weir.task.tree"
 local wait = require "weir.task.wait"
 
@@ -34,9 +35,7 @@ function Task:await()
     error(errors.new("deadlock", ("task %d waits for itself"):format(task.id)))
   end
   tree.wait_for(task)
-  if task.on_awaited then
-    task.on_awaited(task)
-  end
+  task.was_awaited = true
   return tree.results(task)
 end
 
@@ -62,7 +61,11 @@ function weir.spawn(f, ...)
   if parent == scheduler.outside then
     loop.get()
   end
-  return setmetatable(tree.start(tree.new(parent, f, ...)), tasks.metatable) --[[@as weir.Task]]
+  local task = tree.new(parent, f, ...)
+  if task.scope then
+    scopes.adopt(task)
+  end
+  return setmetatable(tree.start(task), tasks.metatable) --[[@as weir.Task]]
 end
 
 local function keep_failure() end

@@ -198,6 +198,15 @@ function scheduler.resume(task)
   end
 end
 
+---The scope that a task's code is in; see scope.lua. A callback of luv is not in that of the program
+---which it interrupts.
+---@param task weir.private.Task
+---@return weir.private.Scope?
+function tree.scope_of(task)
+  local is_interrupted = task == outside and (outside.waits_for or outside.is_ready)
+  return task.scope and (task.scope.in_callback or not is_interrupted) and task.scope or nil
+end
+
 ---A task that does not run until `tree.start`. Until it has ended, `results` holds its arguments.
 ---@param parent weir.private.Task
 ---@param body function
@@ -221,7 +230,11 @@ function tree.new(parent, body, ...)
   }
   local siblings = parent.children or {}
   parent.children, siblings[task] = siblings, true
-  if parent.shields and parent == scheduler.current() then
+  local maker = scheduler.current()
+  if maker.scope then
+    task.scope = tree.scope_of(maker)
+  end
+  if parent.shields and parent == maker then
     task.is_shielded = true
   elseif parent.cancelled then
     task.cancelled = parent.cancelled

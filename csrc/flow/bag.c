@@ -1,0 +1,126 @@
+#include "flow/bag.h"
+
+#include "base/hash.h"
+
+static uint64_t hash_entry(const Bag *bag, uint32_t group, uint32_t row_hash) {
+  return hash_word((uint64_t)group << 32 | row_hash, bag->store->seed);
+}
+
+Search bag_search(const Bag *bag, uint32_t group, Item *item, Likeness likeness) {
+  uint64_t hash = hash_entry(bag, group, store_hash(bag->store, item));
+  return (Search){index_probe(&bag->index, hash), group, item, likeness};
+}
+
+EntryId bag_next(const Bag *bag, Search *search) {
+  while (index_next(&bag->index, &search->probe)) {
+    const Entry *entry = bag_entry(bag, search->probe.id);
+    if (entry->group == search->group &&
+        store_is_like(bag->store, entry->row, search->item, search->likeness))
+      return search->probe.id;
+  }
+  return NO_ENTRY;
+}
+
+EntryId bag_find(const Bag *bag, uint32_t group, Item *item) {
+  Search search = bag_search(bag, group, item, bag->likeness);
+  return bag_next(bag, &search);
+}
+
+static bool reserve_change(Bag *bag) {
+  return bag_log_length(bag) < UINT32_MAX && buffer_reserve(&bag->log, sizeof(Change)) != NULL;
+}
+
+bool bag_adjust(Bag *bag, EntryId id, int64_t delta, Problem *problem) {
+  Entry *entry = bag_entry(bag, id);
+  int64_t count = 0;
+  if (__builtin_add_overflow(entry->count, delta, &count))
+    return problem_set(problem, PROBLEM_OVERFLOW, "a count does not fit in a 64-bit integer");
+  if (!bag_has_changed(bag, id)) {
+    if (!reserve_change(bag))
+      return problem_no_memory(problem);
+    buffer_append(&bag->log, &(Change){entry->count, id, false}, sizeof(Change));
+    entry->change = bag_log_length(bag);
+  }
+  BUFFER_ITEMS(&bag->log, Change)[entry->change - 1].is_doubted |= delta <= 0;
+  entry->count = count;
+  return true;
+}
+
+static bool provide_free_entry(Bag *bag) {
+  if (bag->first_free == NO_ENTRY && bag_last_id(bag) < INDEX_MAX_ID &&
+      (bag->payload_size == 0 || buffer_reserve(&bag->payloads, bag->payload_size) != NULL) &&
+      buffer_append(&bag->entries, &(Entry){0}, sizeof(Entry))) {
+    bag->payloads.length += bag->payload_size;
+    bag->first_free = bag_last_id(bag);
+  }
+  return bag->first_free != NO_ENTRY;
+}
+
+static bool file_free_entry(Bag *bag, uint32_t group, Item *item) {
+  uint64_t hash = hash_entry(bag, group, store_hash(bag->store, item));
+  if (!index_insert(&bag->index, hash, bag->first_free))
+    return false;
+  if (!store_hold(bag->store, item))
+    index_remove(&bag->index, hash, bag->first_free);
+  return item->row != NO_ROW;
+}
+
+EntryId bag_insert(Bag *bag, uint32_t group, Item *item, int64_t count, Problem *problem) {
+  if (!reserve_change(bag) || !provide_free_entry(bag) || !file_free_entry(bag, group, item))
+    return problem_no_memory(problem);
+  EntryId id = bag->first_free;
+  bag->first_free = bag_entry(bag, id)->next_free;
+  *bag_entry(bag, id) = (Entry){.row = item->row, .group = group};
+  if (bag->payload_size > 0)
+    memset(bag_payload(bag, id), 0, bag->payload_size);
+  bag_adjust(bag, id, count, problem);
+  return id;
+}
+
+EntryId bag_add(Bag *bag, uint32_t group, Item *item, int64_t delta, Problem *problem) {
+  EntryId id = bag_find(bag, group, item);
+  if (id == NO_ENTRY)
+    return bag_insert(bag, group, item, delta, problem);
+  return bag_adjust(bag, id, delta, problem) ? id : NO_ENTRY;
+}
+
+void bag_undo(Bag *bag) {
+  for (uint32_t place = bag_log_length(bag); place-- > 0;)
+    bag_entry(bag, bag_logged(bag, place).entry)->count = bag_logged(bag, place).before;
+}
+
+static void remove_entry(Bag *bag, EntryId id) {
+  Entry *entry = bag_entry(bag, id);
+  index_remove(&bag->index, hash_entry(bag, entry->group, bag_item(bag, id).hash), id);
+  store_release(bag->store, entry->row);
+  *entry = (Entry){.next_free = bag->first_free};
+  bag->first_free = id;
+}
+
+void bag_sweep(Bag *bag) {
+  enum { ENTRIES_WORTH_KEEPING = 64 };
+  for (uint32_t place = 0; place < bag_log_length(bag); place++) {
+    EntryId id = bag_logged(bag, place).entry;
+    if (bag_doomed(bag, place) != NO_ENTRY)
+      remove_entry(bag, id);
+    else if (bag_entry(bag, id)->change == place + 1)
+      bag_entry(bag, id)->change = 0;
+  }
+  buffer_recycle(&bag->log);
+  bag->step = 0;
+  if (bag->index.count == 0 && bag_last_id(bag) > ENTRIES_WORTH_KEEPING)
+    bag_free(bag);
+}
+
+void bag_free(Bag *bag) {
+  for (EntryId id = 1; id <= bag_last_id(bag); id++) {
+    if (bag_entry(bag, id)->row != NO_ROW)
+      store_release(bag->store, bag_entry(bag, id)->row);
+  }
+  buffer_free(&bag->entries);
+  buffer_free(&bag->payloads);
+  buffer_free(&bag->log);
+  index_free(&bag->index);
+  bag->first_free = NO_ENTRY;
+  bag->step = 0;
+}

@@ -1,0 +1,248 @@
+#include "flow/flow.h"
+
+#include <stdlib.h>
+
+#include "flow/stages.h"
+
+const NodeClass *flow_class(const char *name) {
+  static const NodeClass *const classes[] = {
+      &inlet_node, &view_node,  &map_node,  &filter_node, &flat_map_node, &union_node,
+      &set_node,   &index_node, &join_node, &group_node,  &top_node,      &iterate_node,
+  };
+  for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
+    if (strcmp(classes[i]->name, name) == 0)
+      return classes[i];
+  }
+  return NULL;
+}
+
+/* The graph */
+
+static bool connect_inputs(Node *node, Node *const *inputs, uint32_t count) {
+  node->inputs = ARENA_NEW(&node->arena, Node *, count);
+  for (; node->inputs != NULL && node->input_count < count; node->input_count++) {
+    Node *input = node->inputs[node->input_count] = inputs[node->input_count];
+    if (!buffer_append(&input->consumers, &(Edge){node, node->input_count}, sizeof(Edge)))
+      return false;
+  }
+  return node->inputs != NULL;
+}
+
+Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *inputs,
+               uint32_t count) {
+  Node *node = calloc(1, class->size);
+  if (node == NULL)
+    return NULL;
+  *node = (Node){class, flow, .age = ++flow->made, .is_new = true, .older = flow->newest};
+  if (flow->newest != NULL)
+    flow->newest->newer = node;
+  flow->newest = node;
+  node->settings = settings;
+  node->is_in_loop = value_says_yes(node_setting(settings, "is_in_loop"));
+  for (int i = 0; i < NODE_BAGS; i++)
+    node->bags[i].store = &flow->store;
+  if (buffer_reserve(&flow->due, ++flow->node_count * sizeof node) != NULL &&
+      value_copy(&node->settings, &node->arena) && connect_inputs(node, inputs, count) &&
+      (class->open == NULL || class->open(node)))
+    return node;
+  flow_remove(flow, node);
+  return NULL;
+}
+
+static void disconnect(Node *input, const Node *consumer) {
+  Edge *edges = BUFFER_ITEMS(&input->consumers, Edge);
+  size_t last = BUFFER_COUNT(&input->consumers, Edge) - 1, at = last;
+  while (edges[at].consumer != consumer)
+    at--;
+  edges[at] = edges[last];
+  input->consumers.length -= sizeof(Edge);
+}
+
+void flow_remove(Flow *flow, Node *node) {
+  for (uint32_t i = 0; i < node->input_count; i++)
+    disconnect(node->inputs[i], node);
+  *(node->newer != NULL ? &node->newer->older : &flow->newest) = node->older;
+  if (node->older != NULL)
+    node->older->newer = node->newer;
+  flow->node_count--;
+  if (node->class->release != NULL)
+    node->class->release(node);
+  for (int i = 0; i < NODE_BAGS; i++)
+    bag_free(&node->bags[i]);
+  buffer_free(&node->consumers);
+  arena_free(&node->arena);
+  free(node);
+}
+
+void flow_free(Flow *flow) {
+  while (flow->newest != NULL)
+    flow_remove(flow, flow->newest);
+  store_free(&flow->store);
+  arena_free(&flow->scratch);
+  buffer_free(&flow->due);
+}
+
+/* The stages that are due */
+
+void node_make_due(Node *node) {
+  Flow *flow = node->flow;
+  if (node->is_due)
+    return;
+  if (!node->is_touched) {
+    node->next_touched = flow->touched;
+    flow->touched = node;
+  }
+  node->is_due = node->is_touched = true;
+  Node **heap = BUFFER_ITEMS(&flow->due, Node *);
+  size_t at = BUFFER_COUNT(&flow->due, Node *);
+  for (; at > 0 && heap[(at - 1) / 2]->age > node->age; at = (at - 1) / 2)
+    heap[at] = heap[(at - 1) / 2];
+  heap[at] = node;
+  flow->due.length += sizeof node;
+}
+
+static Node *take_oldest(Flow *flow) {
+  Node **heap = BUFFER_ITEMS(&flow->due, Node *), *oldest = heap[0];
+  flow->due.length -= sizeof oldest;
+  size_t count = BUFFER_COUNT(&flow->due, Node *), at = 0;
+  for (size_t child; (child = 2 * at + 1) < count; at = child) {
+    child += child + 1 < count && heap[child + 1]->age < heap[child]->age;
+    if (heap[child]->age > heap[count]->age)
+      break;
+    heap[at] = heap[child];
+  }
+  heap[at] = heap[count];
+  oldest->is_due = false;
+  return oldest;
+}
+
+/* Changes */
+
+/* The innermost stage is the first to hear of a failure. Returns false. */
+static bool blame(const Node *node, Value item) {
+  if (node->flow->blamed == NULL) {
+    node->flow->blamed = node;
+    node->flow->blamed_item = item;
+  }
+  return false;
+}
+
+static bool has_state(const Node *node) {
+  return node->class->flush != NULL;
+}
+
+bool node_pass(Node *node, Item *item, int64_t delta) {
+  for (size_t i = 0; i < BUFFER_COUNT(&node->consumers, Edge); i++) {
+    Edge edge = BUFFER_ITEMS(&node->consumers, Edge)[i];
+    Node *consumer = edge.consumer;
+    if (node->flow->is_attaching && !consumer->is_new &&
+        (!consumer->is_wanted || has_state(consumer)))
+      continue;
+    consumer->work++;
+    if (has_state(consumer))
+      node_make_due(consumer);
+    if (!consumer->class->receive(consumer, edge.input, item, delta))
+      return blame(consumer, item->value);
+  }
+  return true;
+}
+
+bool node_emit(Node *node, Item item, int64_t delta) {
+  if (!node_pass(node, &item, delta))
+    return false;
+  arena_reset(&node->flow->scratch);
+  return true;
+}
+
+bool node_emit_change(Node *node, Item item, int64_t before, int64_t after, bool is_doubted) {
+  bool must_warn = node->is_in_loop && is_doubted && before > 0 && after >= before;
+  return (!must_warn || node_pass(node, &item, 0)) &&
+         (after == before || node_emit(node, item, after - before));
+}
+
+bool node_emit_changes(Node *node, const Bag *bag) {
+  for (uint32_t place = bag->step; place < bag_log_length(bag); place++) {
+    Change change = bag_logged(bag, place);
+    const Entry *entry = bag_entry(bag, change.entry);
+    if (entry->count != change.before &&
+        !node_emit(node, bag_item(bag, change.entry), entry->count - change.before))
+      return false;
+  }
+  return true;
+}
+
+bool node_emit_all(Node *node, const Bag *bag) {
+  for (EntryId id = 1; id <= bag_last_id(bag); id++) {
+    if (bag_count(bag, id) > 0 && !node_emit(node, bag_item(bag, id), bag_count(bag, id)))
+      return false;
+  }
+  return true;
+}
+
+bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *result) {
+  Host *host = node->flow->host;
+  return host->call(host, node, callback, &item, 1, is_test, result);
+}
+
+/* Transactions */
+
+static bool check_counts(const Node *node, const Bag *bag) {
+  for (uint32_t place = bag->step; place < bag_log_length(bag); place++) {
+    if (bag_count(bag, bag_logged(bag, place).entry) < 0)
+      return problem_set(&node->flow->problem, PROBLEM_USAGE,
+                         "a row was taken back that never came; the result of a flow's callback "
+                         "must depend on its arguments alone");
+  }
+  return true;
+}
+
+bool flow_propagate(Flow *flow) {
+  while (flow->due.length > 0) {
+    Node *node = take_oldest(flow);
+    for (int i = 0; i < NODE_BAGS; i++) {
+      if (!check_counts(node, &node->bags[i]))
+        return blame(node, value_nil());
+    }
+    if (!node->class->flush(node))
+      return blame(node, value_nil());
+    node->has_run = true;
+  }
+  return true;
+}
+
+/* Old stages with state replay their output, through old stages without, to the new ones. */
+bool flow_attach(Flow *flow) {
+  flow->is_attaching = true;
+  for (Node *node = flow->newest; node != NULL; node = node->older) {
+    bool needs_input = node->is_new || (node->is_wanted && !has_state(node));
+    for (uint32_t i = 0; needs_input && i < node->input_count; i++)
+      node->inputs[i]->is_wanted = true;
+    if (node->is_new && has_state(node))
+      node_make_due(node);
+  }
+  for (Node *node = flow->newest; node != NULL; node = node->older) {
+    if (node->is_wanted && !node->is_new && node->class->replay != NULL &&
+        !node->class->replay(node))
+      return blame(node, value_nil());
+  }
+  return flow_propagate(flow);
+}
+
+void flow_finish(Flow *flow, bool is_kept) {
+  for (Node *node = flow->touched; node != NULL; node = node->next_touched) {
+    for (int i = 0; !is_kept && i < NODE_BAGS; i++)
+      bag_undo(&node->bags[i]);
+    if (node->class->tidy != NULL)
+      node->class->tidy(node, is_kept);
+    for (int i = 0; i < NODE_BAGS; i++)
+      bag_sweep(&node->bags[i]);
+    node->is_due = node->is_touched = false;
+  }
+  for (Node *node = flow->newest; flow->is_attaching && node != NULL; node = node->older)
+    node->is_new = node->is_wanted = false;
+  flow->touched = NULL;
+  flow->blamed = NULL;
+  flow->due.length = 0;
+  flow->is_attaching = false;
+  arena_reset(&flow->scratch);
+}

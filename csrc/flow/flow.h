@@ -1,0 +1,140 @@
+/*
+ * A graph of stages, through which changes travel as items with deltas.
+ *
+ * A stage without state handles a change at once, and passes on what it makes of it. One with state
+ * notes the change in its bags and becomes *due*. Stages that are due are flushed oldest first, so
+ * after all their inputs, and only then give their output. So it is consolidated, and a callback
+ * sees no row that is in neither the old state nor the new.
+ *
+ *   { flow_add } flow_attach, or { inlet_apply } flow_propagate; then always flow_finish
+ */
+#ifndef WEIR_FLOW_FLOW_H
+#define WEIR_FLOW_FLOW_H
+
+#include "flow/bag.h"
+
+typedef struct Flow Flow;
+typedef struct Node Node;
+
+/* A row of a listing. */
+typedef struct Counted {
+  RowId row;
+  int64_t count;
+} Counted;
+
+/* Those that return a bool set the flow's problem when they fail. Most may be NULL. */
+typedef struct NodeClass {
+  const char *name;
+  size_t size; /* of the struct that begins with a Node; it starts zeroed */
+  /* Reads the settings, and prepares the bags. False without memory. */
+  bool (*open)(Node *node);
+  /* A change from the input with this number. The item lasts only for the call. */
+  bool (*receive)(Node *node, uint32_t input, Item *item, int64_t delta);
+  /* Emits the changes of its output. A stage has state if it has this. */
+  bool (*flush)(Node *node);
+  /* Emits all of its output, for stages that are new. */
+  bool (*replay)(Node *node);
+  /* Appends its output to a buffer of Counted, in order. False without memory. */
+  bool (*list)(const Node *node, Buffer *rows);
+  /* Follows the bags, which have been undone unless the changes are kept, and are then swept. */
+  void (*tidy)(Node *node, bool is_kept);
+  /* Frees what it has beside its bags and its arena. */
+  void (*release)(Node *node);
+} NodeClass;
+
+enum { NODE_BAGS = 3 };
+
+typedef struct Edge {
+  Node *consumer;
+  uint32_t input;
+} Edge;
+
+struct Node {
+  const NodeClass *class;
+  Flow *flow;
+  Arena arena;    /* lasts as long as the node */
+  Value settings; /* a record; lua/weir/flow/operators.lua makes them */
+  Node **inputs;
+  uint32_t input_count;
+  Buffer consumers; /* Edge */
+  Bag bags[NODE_BAGS];
+  int64_t work;    /* changes that it has handled, and entries that it has looked at */
+  bool is_in_loop; /* it depends on the variable of an `iterate` */
+  bool has_run;    /* it has been flushed */
+  /* the flow's own */
+  uint64_t age;
+  bool is_due, is_touched, is_new, is_wanted;
+  Node *older, *newer, *next_touched;
+};
+
+/* The owner of the callbacks, which a node knows by number. */
+typedef struct Host Host;
+struct Host {
+  /* The result stands on the flow's scratch; of a test, it is a boolean. */
+  bool (*call)(Host *host, Node *node, int64_t callback, const Value *arguments, int count,
+               bool is_test, Value *result);
+};
+
+/* A Flow that is zeroed but for its store's seed is empty. */
+struct Flow {
+  Store store;
+  Host *host;
+  Arena scratch; /* for one change of a stage with state, and all that is made of it */
+  Problem problem;
+  const Node *blamed; /* for the problem */
+  Value blamed_item;  /* or nil */
+  Node *newest;
+  uint64_t made;
+  size_t node_count;
+  Buffer due; /* a heap of Node *, with room for all */
+  Node *touched;
+  bool is_attaching;
+};
+
+/* The class of this name, or NULL. */
+const NodeClass *flow_class(const char *name);
+
+/* Adds a stage after its inputs, with a copy of the settings. NULL without memory. */
+Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *inputs,
+               uint32_t count);
+
+/* Frees a stage that has no consumers, between transactions. */
+void flow_remove(Flow *flow, Node *node);
+
+/* Brings the new stages up to date. After a failure they must be removed. */
+bool flow_attach(Flow *flow);
+
+/* Flushes stages until none is due. */
+bool flow_propagate(Flow *flow);
+
+/* Keeps or undoes all that has changed. It cannot fail. */
+void flow_finish(Flow *flow, bool is_kept);
+
+void flow_free(Flow *flow);
+
+/* For stages */
+
+void node_make_due(Node *node);
+
+/* Gives a change to the consumers. */
+bool node_pass(Node *node, Item *item, int64_t delta);
+
+/* The same from `flush` or `replay`; the scratch is then reset. */
+bool node_emit(Node *node, Item item, int64_t delta);
+
+/* As node_emit, for a count that went from `before` to `after`, and may be in doubt. */
+bool node_emit_change(Node *node, Item item, int64_t before, int64_t after, bool is_doubted);
+
+/* Emit what a bag's entries gained in this step, or all that they hold. */
+bool node_emit_changes(Node *node, const Bag *bag);
+bool node_emit_all(Node *node, const Bag *bag);
+
+/* Calls a callback on an item. */
+bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *result);
+
+/* Nil where it is absent. */
+static inline Value node_setting(Value settings, const char *name) {
+  return value_get(settings, value_text(text_of(name)));
+}
+
+#endif

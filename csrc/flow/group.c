@@ -1,0 +1,290 @@
+/*
+ * group_by. It keeps a tally for each aggregate of each group, and no rows. Settings: `keys`; the
+ * `names` of the columns; and for the aggregates their `kinds` and `selectors`.
+ */
+#include "batch/compare.h"
+#include "flow/ranking.h"
+#include "flow/selector.h"
+#include "flow/stages.h"
+#include "relation/aggregate.h"
+#include "relation/median.h"
+#include "relation/total.h"
+
+/* A key's payload is its tallies. The values of each tally are a group of one of the other bags. */
+enum { KEYS, RANKED, DISTINCT };
+
+typedef struct Tally {
+  Total total;
+  int64_t count; /* of values, or of different ones */
+  EntryId root;  /* of its ranking */
+} Tally;
+
+/* A tally as the transaction found it. */
+typedef struct Saved {
+  EntryId key;
+  Tally tally;
+  Value result;
+} Saved;
+
+typedef struct Group {
+  Node node;
+  Value keys, kinds, selectors;
+  uint32_t width; /* the number of aggregates */
+  const Shape *shape;
+  Sighting *sightings;
+  Buffer saved; /* for each change of a key, one for each aggregate */
+} Group;
+
+static bool open_group(Node *node) {
+  Group *group = (Group *)node;
+  group->keys = node_setting(node->settings, "keys");
+  group->kinds = node_setting(node->settings, "kinds");
+  group->selectors = node_setting(node->settings, "selectors");
+  group->width = group->kinds.length;
+  group->shape = shape_of_names(&node->arena, node_setting(node->settings, "names"));
+  group->sightings = ARENA_NEW(&node->arena, Sighting, group->width);
+  for (uint32_t i = 0; group->sightings != NULL && i < group->width; i++)
+    group->sightings[i] = (Sighting){0};
+  node->bags[KEYS].likeness = node->bags[DISTINCT].likeness = LIKENESS_EQUAL;
+  node->bags[KEYS].payload_size = group->width * sizeof(Tally);
+  node->bags[RANKED].payload_size = sizeof(Rank);
+  return group->shape != NULL && group->sightings != NULL;
+}
+
+static AggregateKind kind_of(const Group *group, uint32_t number) {
+  return (AggregateKind)group->kinds.as.items[number].as.integer;
+}
+
+static Tally *tally_of(const Group *group, EntryId key, uint32_t number) {
+  return (Tally *)bag_payload(&group->node.bags[KEYS], key) + number;
+}
+
+/* Results */
+
+static Value ranked_at(const Group *group, const Tally *tally, int64_t place) {
+  const Bag *ranked = &group->node.bags[RANKED];
+  return bag_item(ranked, ranking_at(ranked, tally->root, place)).value;
+}
+
+static bool find_extreme(const Group *group, const Tally *tally, bool is_max, Value *result) {
+  Value least = ranked_at(group, tally, 0), most = ranked_at(group, tally, tally->count - 1);
+  *result = is_max ? most : least;
+  return aggregate_can_order(least, most, &group->node.flow->problem);
+}
+
+static bool find_result(const Group *group, EntryId key, uint32_t number, Value *result) {
+  const Tally *tally = tally_of(group, key, number);
+  Problem *problem = &group->node.flow->problem;
+  AggregateKind kind = kind_of(group, number);
+  if (kind == AGGREGATE_SUM)
+    return total_sum(&tally->total, result, problem);
+  bool is_count = kind == AGGREGATE_COUNT || kind == AGGREGATE_COUNT_DISTINCT;
+  *result = is_count ? value_integer(tally->count) : total_mean(&tally->total);
+  if (is_count || kind == AGGREGATE_MEAN || tally->count == 0)
+    return true;
+  if (kind != AGGREGATE_MEDIAN)
+    return find_extreme(group, tally, kind == AGGREGATE_MAX, result);
+  Value middle[] = {ranked_at(group, tally, (tally->count - 1) / 2),
+                    ranked_at(group, tally, tally->count / 2)};
+  return median_of(middle, tally->count % 2 == 1 ? 1 : 2, result, problem);
+}
+
+/* The row of a group: as it is, or else with the results that were `saved`. */
+static bool make_row(const Group *group, EntryId key, const Saved *saved, Item *item) {
+  Flow *flow = group->node.flow;
+  Record *row = record_new(&flow->scratch, group->shape);
+  if (row == NULL)
+    return problem_no_memory(&flow->problem);
+  *item = (Item){.value = value_record(row)};
+  for (uint32_t i = 0; i < group->keys.length; i++)
+    row->cells[i] = key_part(group->keys, bag_item(&group->node.bags[KEYS], key).value, i);
+  Value *results = row->cells + group->keys.length;
+  for (uint32_t i = 0; i < group->width; i++) {
+    if (saved != NULL)
+      results[i] = saved[i].result;
+    else if (!find_result(group, key, i, &results[i]))
+      return shape_blame_column(group->shape->fields[group->keys.length + i].key, &flow->problem);
+  }
+  return true;
+}
+
+/* Changes */
+
+static bool save_tallies(Group *group, EntryId key) {
+  Problem *problem = &group->node.flow->problem;
+  for (uint32_t i = 0; i < group->width; i++) {
+    Saved saved = {key, *tally_of(group, key, i), value_nil()};
+    if (!find_result(group, key, i, &saved.result))
+      return false;
+    if (buffer_reserve(&group->saved, sizeof saved) == NULL ||
+        !exact_sum_separate(&saved.tally.total.sum))
+      return problem_no_memory(problem);
+    buffer_append(&group->saved, &saved, sizeof saved);
+  }
+  return true;
+}
+
+static EntryId add_key(Group *group, Item *item, int64_t delta) {
+  Bag *keys = &group->node.bags[KEYS];
+  uint32_t changes = bag_log_length(keys);
+  EntryId key = bag_add(keys, 0, item, delta, &group->node.flow->problem);
+  if (key != NO_ENTRY && ((uint64_t)key + 1) * group->width > UINT32_MAX)
+    return problem_no_memory(&group->node.flow->problem);
+  return key != NO_ENTRY && (bag_log_length(keys) == changes || save_tallies(group, key))
+             ? key
+             : NO_ENTRY;
+}
+
+static int order_values(const void *bag, EntryId a, EntryId b) {
+  return value_compare(bag_item(bag, a).value, bag_item(bag, b).value);
+}
+
+static bool add_ranked(Node *node, Tally *tally, uint32_t number, Item *value, int64_t delta) {
+  Bag *ranked = &node->bags[RANKED];
+  size_t known = ranked->index.count;
+  EntryId id = bag_add(ranked, number, value, delta, &node->flow->problem);
+  if (ranked->index.count > known)
+    ranking_insert(ranked, &tally->root, id, order_values, ranked);
+  else
+    ranking_reweigh(ranked, id);
+  return id != NO_ENTRY;
+}
+
+static bool add_distinct(Node *node, Tally *tally, uint32_t number, Item *value, int64_t delta) {
+  EntryId id = bag_add(&node->bags[DISTINCT], number, value, delta, &node->flow->problem);
+  int64_t count = bag_count(&node->bags[DISTINCT], id);
+  tally->count += (count > 0) - (count - delta > 0);
+  return id != NO_ENTRY;
+}
+
+static bool add_value(Group *group, EntryId key, uint32_t number, Value value, int64_t delta) {
+  Node *node = &group->node;
+  Tally *tally = tally_of(group, key, number);
+  AggregateKind kind = kind_of(group, number);
+  uint32_t own = key * group->width + number;
+  if (kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN)
+    return total_add(&tally->total, value, delta, &node->flow->problem);
+  if (kind == AGGREGATE_COUNT_DISTINCT)
+    return add_distinct(node, tally, own, &(Item){.value = value}, delta);
+  if (kind == AGGREGATE_MEDIAN && !value_is_number(value))
+    return total_refuse(value, &node->flow->problem);
+  tally->count += delta;
+  return kind == AGGREGATE_COUNT || add_ranked(node, tally, own, &(Item){.value = value}, delta);
+}
+
+static bool receive_in_group(Node *node, uint32_t input, Item *item, int64_t delta) {
+  (void)input;
+  Group *group = (Group *)node;
+  Item key_item;
+  EntryId key = select_key(node, group->keys, item->value, &key_item)
+                    ? add_key(group, &key_item, delta)
+                    : NO_ENTRY;
+  for (uint32_t i = 0; key != NO_ENTRY && i < group->width; i++) {
+    Value selector = group->selectors.as.items[i], value = value_boolean(true);
+    if (value_says_yes(selector) && !select_value(node, selector, item->value, &value))
+      return false;
+    if (kind_of(group, i) == AGGREGATE_MIN || kind_of(group, i) == AGGREGATE_MAX)
+      sighting_add(&group->sightings[i], selector, item->value, delta);
+    if (!value_is_missing(value) && !add_value(group, key, i, value, delta))
+      return selector_is_field(selector) && shape_blame_column(selector, &node->flow->problem);
+  }
+  return key != NO_ENTRY;
+}
+
+static bool update_group(Group *group, uint32_t place) {
+  Node *node = &group->node;
+  Change change = bag_logged(&node->bags[KEYS], place);
+  static const Saved none;
+  const Saved *saved =
+      group->width == 0 ? &none : BUFFER_ITEMS(&group->saved, Saved) + (size_t)place * group->width;
+  bool was_there = change.before > 0, is_there = bag_count(&node->bags[KEYS], change.entry) > 0;
+  Item old = {0}, new = {0};
+  if ((was_there && !make_row(group, change.entry, saved, &old)) ||
+      (is_there && !make_row(group, change.entry, NULL, &new)))
+    return false;
+  if (value_is_like(old.value, new.value, LIKENESS_IDENTICAL))
+    return true;
+  return (!was_there || node_pass(node, &old, -1)) && (!is_there || node_emit(node, new, 1));
+}
+
+static bool flush_group(Node *node) {
+  Group *group = (Group *)node;
+  Item no_key = {.value = value_array(NULL, 0, false)};
+  /* Without keys there is one group even of no rows. */
+  if (!node->has_run && group->keys.length == 0 && add_key(group, &no_key, 1) == NO_ENTRY)
+    return false;
+  for (uint32_t i = 0; i < group->width; i++) {
+    if (!untyped_check(group->sightings[i].now, group->selectors.as.items[i], &node->flow->problem))
+      return false;
+  }
+  for (uint32_t place = 0; place < bag_log_length(&node->bags[KEYS]); place++) {
+    if (!update_group(group, place))
+      return false;
+  }
+  return true;
+}
+
+static bool replay_group(Node *node) {
+  for (EntryId key = 1; key <= bag_last_id(&node->bags[KEYS]); key++) {
+    Item row;
+    if (bag_count(&node->bags[KEYS], key) > 0 &&
+        !(make_row((Group *)node, key, NULL, &row) && node_emit(node, row, 1)))
+      return false;
+  }
+  return true;
+}
+
+/* The end of a transaction */
+
+static void free_totals(const Group *group, EntryId key) {
+  for (uint32_t i = 0; i < group->width; i++)
+    total_free(&tally_of(group, key, i)->total);
+}
+
+static void tidy_tallies(Group *group, bool is_kept) {
+  for (size_t i = 0; i < BUFFER_COUNT(&group->saved, Saved); i++) {
+    Saved *saved = &BUFFER_ITEMS(&group->saved, Saved)[i];
+    Tally *tally = tally_of(group, saved->key, i % group->width);
+    total_free(is_kept ? &saved->tally.total : &tally->total);
+    if (!is_kept)
+      *tally = (Tally){saved->tally.total, saved->tally.count, tally->root};
+  }
+  buffer_recycle(&group->saved);
+}
+
+static void tidy_group(Node *node, bool is_kept) {
+  Group *group = (Group *)node;
+  const Bag *ranked = &node->bags[RANKED];
+  tidy_tallies(group, is_kept);
+  for (uint32_t place = 0; !is_kept && place < bag_log_length(ranked); place++)
+    ranking_reweigh(ranked, bag_logged(ranked, place).entry);
+  for (uint32_t place = 0; place < bag_log_length(ranked); place++) {
+    EntryId id = bag_doomed(ranked, place);
+    uint32_t own = id == NO_ENTRY ? 0 : bag_entry(ranked, id)->group;
+    if (id != NO_ENTRY)
+      ranking_remove(ranked, &tally_of(group, own / group->width, own % group->width)->root, id);
+  }
+  for (uint32_t place = 0; place < bag_log_length(&node->bags[KEYS]); place++) {
+    if (bag_doomed(&node->bags[KEYS], place) != NO_ENTRY)
+      free_totals(group, bag_doomed(&node->bags[KEYS], place));
+  }
+  for (uint32_t i = 0; i < group->width; i++)
+    sighting_settle(&group->sightings[i], is_kept);
+}
+
+static void release_group(Node *node) {
+  for (EntryId key = 1; key <= bag_last_id(&node->bags[KEYS]); key++) {
+    if (bag_entry(&node->bags[KEYS], key)->row != NO_ROW)
+      free_totals((Group *)node, key);
+  }
+  buffer_free(&((Group *)node)->saved);
+}
+
+const NodeClass group_node = {.name = "group",
+                              .size = sizeof(Group),
+                              .open = open_group,
+                              .receive = receive_in_group,
+                              .flush = flush_group,
+                              .replay = replay_group,
+                              .tidy = tidy_group,
+                              .release = release_group};

@@ -1,0 +1,80 @@
+#include "flow/index.h"
+
+#include "flow/selector.h"
+#include "flow/stages.h"
+
+typedef struct RowIndex {
+  Node node;
+  Value selectors;
+  bool has_told; /* of the step, which its joins have seen by the time that more changes come */
+} RowIndex;
+
+static bool open_index(Node *node) {
+  ((RowIndex *)node)->selectors = node_setting(node->settings, "keys");
+  node->bags[INDEX_ROWS].payload_size = sizeof(Member);
+  node->bags[INDEX_KEYS].payload_size = sizeof(Bucket);
+  node->bags[INDEX_KEYS].likeness = LIKENESS_EQUAL;
+  return true;
+}
+
+static bool add_member(Node *node, EntryId key, Item *item, int64_t delta) {
+  EntryId id = bag_insert(&node->bags[INDEX_ROWS], key, item, delta, &node->flow->problem);
+  if (id == NO_ENTRY)
+    return false;
+  Bucket *bucket = index_bucket(node, key);
+  index_member(node, id)->next = bucket->first;
+  if (bucket->first != NO_ENTRY)
+    index_member(node, bucket->first)->previous = id;
+  bucket->first = id;
+  return true;
+}
+
+static bool receive_in_index(Node *node, uint32_t input, Item *item, int64_t delta) {
+  (void)input;
+  RowIndex *index = (RowIndex *)node;
+  Bag *rows = &node->bags[INDEX_ROWS], *keys = &node->bags[INDEX_KEYS];
+  if (index->has_told) {
+    bag_end_step(rows);
+    bag_end_step(keys);
+    index->has_told = false;
+  }
+  Item key;
+  if (!select_key(node, index->selectors, item->value, &key))
+    return false;
+  EntryId group = bag_add(keys, 0, &key, delta, &node->flow->problem);
+  if (group == NO_ENTRY)
+    return false;
+  index_bucket(node, group)->matches_nothing = key_has_null(index->selectors, key.value);
+  EntryId id = bag_find(rows, group, item);
+  return id == NO_ENTRY ? add_member(node, group, item, delta)
+                        : bag_adjust(rows, id, delta, &node->flow->problem);
+}
+
+static bool flush_index(Node *node) {
+  ((RowIndex *)node)->has_told = true;
+  return node_emit(node, (Item){0}, 0);
+}
+
+static void tidy_index(Node *node, bool is_kept) {
+  (void)is_kept;
+  const Bag *rows = &node->bags[INDEX_ROWS];
+  for (uint32_t place = 0; place < bag_log_length(rows); place++) {
+    EntryId id = bag_doomed(rows, place);
+    if (id == NO_ENTRY)
+      continue;
+    Member member = *index_member(node, id);
+    if (member.next != NO_ENTRY)
+      index_member(node, member.next)->previous = member.previous;
+    if (member.previous != NO_ENTRY)
+      index_member(node, member.previous)->next = member.next;
+    else
+      index_bucket(node, bag_entry(rows, id)->group)->first = member.next;
+  }
+}
+
+const NodeClass index_node = {.name = "index",
+                              .size = sizeof(RowIndex),
+                              .open = open_index,
+                              .receive = receive_in_index,
+                              .flush = flush_index,
+                              .tidy = tidy_index};

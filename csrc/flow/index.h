@@ -1,0 +1,31 @@
+/*
+ * A collection's rows by key, for any number of joins. Its setting `keys` is a list of selectors.
+ * It gives its consumers no rows, only word that its bags have news.
+ */
+#ifndef WEIR_FLOW_INDEX_H
+#define WEIR_FLOW_INDEX_H
+
+#include "flow/flow.h"
+
+/* A key's count is that of its rows, whose group is its entry. */
+enum { INDEX_ROWS, INDEX_KEYS };
+
+/* The payloads: the rows of a key are a list. */
+typedef struct Bucket {
+  EntryId first;
+  bool matches_nothing; /* its key has a null */
+} Bucket;
+
+typedef struct Member {
+  EntryId previous, next;
+} Member;
+
+static inline Bucket *index_bucket(const Node *index, EntryId key) {
+  return bag_payload(&index->bags[INDEX_KEYS], key);
+}
+
+static inline Member *index_member(const Node *index, EntryId row) {
+  return bag_payload(&index->bags[INDEX_ROWS], row);
+}
+
+#endif

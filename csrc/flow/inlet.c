@@ -1,0 +1,137 @@
+/* The stage that code changes. Its setting `key`, if it has one, is a list of selectors. */
+#include "flow/selector.h"
+#include "flow/stages.h"
+
+/* With a key, a row's group is its key's entry, whose payload is the row's. */
+enum { ROWS, KEYS };
+
+typedef struct Inlet {
+  Node node;
+  Value selectors;
+} Inlet;
+
+static bool open_inlet(Node *node) {
+  ((Inlet *)node)->selectors = node_setting(node->settings, "key");
+  node->bags[KEYS].likeness = LIKENESS_EQUAL;
+  node->bags[KEYS].payload_size = sizeof(EntryId);
+  return true;
+}
+
+static EntryId *row_of_key(const Node *node, EntryId key) {
+  return bag_payload(&node->bags[KEYS], key);
+}
+
+static EntryId find_by_key(const Node *node, Item *key) {
+  EntryId id = bag_find(&node->bags[KEYS], 0, key);
+  return bag_count(&node->bags[KEYS], id) > 0 ? *row_of_key(node, id) : NO_ENTRY;
+}
+
+RowId inlet_get(const Node *inlet, Value key) {
+  EntryId id = find_by_key(inlet, &(Item){.value = key});
+  return id == NO_ENTRY ? NO_ROW : bag_entry(&inlet->bags[ROWS], id)->row;
+}
+
+static bool take_out(Node *node, EntryId id, int64_t count) {
+  EntryId key = bag_entry(&node->bags[ROWS], id)->group;
+  return bag_adjust(&node->bags[ROWS], id, -count, &node->flow->problem) &&
+         (key == NO_ENTRY || bag_adjust(&node->bags[KEYS], key, -count, &node->flow->problem));
+}
+
+/* A row that is identical goes before one that is only equal. */
+static bool remove_row(Node *node, uint32_t group, Item *item, int64_t count) {
+  const Bag *rows = &node->bags[ROWS];
+  const Likeness likenesses[] = {LIKENESS_IDENTICAL, LIKENESS_EQUAL};
+  for (int i = 0; i < 2 && count > 0; i++) {
+    Search search = bag_search(rows, group, item, likenesses[i]);
+    for (EntryId id; count > 0 && (id = bag_next(rows, &search)) != NO_ENTRY;) {
+      int64_t taken = count < bag_count(rows, id) ? count : bag_count(rows, id);
+      if (!take_out(node, id, taken))
+        return false;
+      count -= taken;
+    }
+  }
+  return count == 0 || problem_set(&node->flow->problem, PROBLEM_DATA,
+                                   "the row is not there, or not as often as it is removed");
+}
+
+static bool clear(Node *node) {
+  for (EntryId id = 1; id <= bag_last_id(&node->bags[ROWS]); id++) {
+    int64_t count = bag_count(&node->bags[ROWS], id);
+    if (count > 0 && !take_out(node, id, count))
+      return false;
+  }
+  return true;
+}
+
+static bool apply_by_key(Inlet *inlet, Operation operation, Item *item, int64_t count) {
+  Node *node = &inlet->node;
+  Problem *problem = &node->flow->problem;
+  Item key = *item;
+  if (operation != OPERATION_DELETE && !select_key(node, inlet->selectors, item->value, &key))
+    return false;
+  EntryId old = find_by_key(node, &key);
+  if (operation == OPERATION_DELETE)
+    return old != NO_ENTRY ? take_out(node, old, 1)
+                           : problem_set(problem, PROBLEM_DATA, "no row has this key");
+  if (operation == OPERATION_REMOVE)
+    return remove_row(node, bag_find(&node->bags[KEYS], 0, &key), item, count);
+  if (key_has_null(inlet->selectors, key.value))
+    return problem_set(problem, PROBLEM_DATA, "the row's key is missing or null");
+  if (operation == OPERATION_INSERT && (old != NO_ENTRY || count > 1))
+    return problem_set(problem, PROBLEM_DATA, "a row with this key is there already; use upsert");
+  if (old != NO_ENTRY && !take_out(node, old, 1))
+    return false;
+  EntryId group = bag_add(&node->bags[KEYS], 0, &key, 1, problem);
+  EntryId row = group == NO_ENTRY ? NO_ENTRY : bag_add(&node->bags[ROWS], group, item, 1, problem);
+  if (row != NO_ENTRY)
+    *row_of_key(node, group) = row;
+  return row != NO_ENTRY;
+}
+
+static bool apply(Inlet *inlet, Operation operation, Item *item, int64_t count) {
+  Node *node = &inlet->node;
+  if (operation == OPERATION_CLEAR)
+    return clear(node);
+  if (inlet->selectors.type != VALUE_NIL)
+    return apply_by_key(inlet, operation, item, count);
+  if (operation == OPERATION_REMOVE)
+    return remove_row(node, 0, item, count);
+  return bag_add(&node->bags[ROWS], 0, item, count, &node->flow->problem) != NO_ENTRY;
+}
+
+bool inlet_apply(Node *inlet, Operation operation, Item item, int64_t count) {
+  Flow *flow = inlet->flow;
+  node_make_due(inlet);
+  inlet->work++;
+  bool is_done = apply((Inlet *)inlet, operation, &item, count);
+  if (!is_done) {
+    flow->blamed = inlet;
+    flow->blamed_item = item.value;
+  }
+  arena_reset(&flow->scratch);
+  return is_done;
+}
+
+static bool flush_inlet(Node *node) {
+  return node_emit_changes(node, &node->bags[ROWS]);
+}
+
+static bool replay_inlet(Node *node) {
+  return node_emit_all(node, &node->bags[ROWS]);
+}
+
+static void tidy_inlet(Node *node, bool is_kept) {
+  const Bag *rows = &node->bags[ROWS];
+  for (uint32_t place = 0; !is_kept && place < bag_log_length(rows); place++) {
+    EntryId id = bag_logged(rows, place).entry, key = bag_entry(rows, id)->group;
+    if (key != NO_ENTRY && bag_count(rows, id) > 0)
+      *row_of_key(node, key) = id;
+  }
+}
+
+const NodeClass inlet_node = {.name = "inlet",
+                              .size = sizeof(Inlet),
+                              .open = open_inlet,
+                              .flush = flush_inlet,
+                              .replay = replay_inlet,
+                              .tidy = tidy_inlet};

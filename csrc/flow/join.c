@@ -1,0 +1,264 @@
+/*
+ * A join of two indexes. It holds nothing itself: a pair's count is the product of its rows', so
+ * their counts before and after a step give its change, also when both sides change at once.
+ *
+ * Settings: `gives_pairs`; `lone`, for each side, which of its rows are given by themselves, or
+ * among pairs with a missing side; `combine`, a callback, or else `fields`, `known` and `suffix`
+ * for a MergeRule.
+ */
+#include "flow/index.h"
+#include "flow/stages.h"
+#include "relation/merge.h"
+
+typedef enum Lone { LONE_NONE, LONE_UNMATCHED, LONE_MATCHED } Lone;
+
+/* The plan for the last shapes that were merged. */
+typedef struct LastMerge {
+  Arena arena;
+  const Shape *shapes[SIDES];
+  Merge merge;
+} LastMerge;
+
+typedef struct Join {
+  Node node;
+  bool gives_pairs;
+  Lone lone[SIDES];
+  Value combine;
+  MergeRule rule;
+  LastMerge last[SIDES + 1]; /* for a lone row of each side, and for pairs */
+  bool has_news[SIDES];
+  bool is_replaying; /* every row counts as new */
+} Join;
+
+/* Settings */
+
+static bool open_side(Join *join, Side side) {
+  Node *node = &join->node;
+  Value fields = node_setting(node->settings, "fields").as.items[side];
+  Value known = node_setting(node->settings, "known").as.items[side];
+  Value *keys = ARENA_NEW(&node->arena, Value, fields.length);
+  for (uint32_t i = 0; keys != NULL && i < fields.length; i++)
+    keys[i] = value_says_yes(fields.as.items[i]) ? fields.as.items[i] : value_nil();
+  join->lone[side] = (Lone)node_setting(node->settings, "lone").as.items[side].as.integer;
+  join->rule.key_count = fields.length;
+  join->rule.keys[side] = keys;
+  join->rule.known[side] = known.type == VALUE_ARRAY ? shape_of_names(&node->arena, known) : NULL;
+  return keys != NULL && (known.type != VALUE_ARRAY || join->rule.known[side] != NULL);
+}
+
+static bool open_join(Node *node) {
+  Join *join = (Join *)node;
+  join->gives_pairs = value_says_yes(node_setting(node->settings, "gives_pairs"));
+  join->combine = node_setting(node->settings, "combine");
+  join->rule.suffix = value_as_text(node_setting(node->settings, "suffix"));
+  return open_side(join, SIDE_LEFT) && open_side(join, SIDE_RIGHT);
+}
+
+/* Making rows */
+
+static bool plan_merge(Join *join, LastMerge *last, const Record *const *sides) {
+  Problem *problem = &join->node.flow->problem;
+  bool is_current = last->merge.shape != NULL;
+  for (Side side = 0; side < SIDES && is_current; side++)
+    is_current = sides[side] == NULL || shape_equal(sides[side]->shape, last->shapes[side]);
+  if (is_current)
+    return true;
+  arena_reset(&last->arena);
+  last->merge.shape = NULL;
+  for (Side side = 0; side < SIDES; side++) {
+    last->shapes[side] = sides[side] == NULL ? NULL : shape_new(&last->arena, sides[side]->shape);
+    if (sides[side] != NULL && last->shapes[side] == NULL)
+      return problem_no_memory(problem);
+  }
+  return merge_plan(&last->merge, &join->rule, last->shapes[SIDE_LEFT], last->shapes[SIDE_RIGHT],
+                    &last->arena, problem);
+}
+
+/* A missing side is nil. */
+static bool make_row(Join *join, const Value *rows, Value *made) {
+  Flow *flow = join->node.flow;
+  if (join->combine.type != VALUE_NIL)
+    return flow->host->call(flow->host, &join->node, join->combine.as.integer, rows, SIDES, false,
+                            made);
+  const Record *sides[SIDES] = {NULL, NULL};
+  LastMerge *last = &join->last[SIDES];
+  for (Side side = 0; side < SIDES; side++) {
+    if (rows[side].type == VALUE_NIL)
+      last = &join->last[!side];
+    else if (!merge_side(rows[side], &sides[side], &flow->scratch, &flow->problem))
+      return false;
+  }
+  if (!plan_merge(join, last, sides))
+    return false;
+  *made = value_record(
+      merge_records(&last->merge, sides[SIDE_LEFT], sides[SIDE_RIGHT], &flow->scratch));
+  return made->as.record != NULL || problem_no_memory(&flow->problem);
+}
+
+/* Changes */
+
+/* What the step did to a row or a key of one side. */
+typedef struct Shift {
+  int64_t before, after;
+  bool is_doubted, is_news;
+} Shift;
+
+static const Bag *bag_of(const Join *join, Side side, int bag) {
+  return &join->node.inputs[side]->bags[bag];
+}
+
+static Shift shift_of(const Join *join, Side side, int kind, EntryId id) {
+  const Bag *bag = bag_of(join, side, kind);
+  int64_t count = bag_count(bag, id);
+  if (join->is_replaying)
+    return (Shift){0, count, false, true};
+  if (!join->has_news[side] || !bag_has_changed(bag, id))
+    return (Shift){count, count, false, false};
+  Change change = bag_change(bag, id);
+  return (Shift){change.before, count, change.is_doubted, true};
+}
+
+static bool is_worth_telling(const Join *join, Shift shift) {
+  return shift.before != shift.after ||
+         (join->node.is_in_loop && shift.is_doubted && shift.before > 0);
+}
+
+static bool emit_made(Join *join, const Value *rows, Shift shift) {
+  Item item = {0};
+  return make_row(join, rows, &item.value) &&
+         node_emit_change(&join->node, item, shift.before, shift.after, shift.is_doubted);
+}
+
+/* The other side's entry for a key of this one. */
+static EntryId match_of(const Join *join, Side side, EntryId key) {
+  if (index_bucket(join->node.inputs[side], key)->matches_nothing)
+    return NO_ENTRY;
+  Item item = bag_item(bag_of(join, side, INDEX_KEYS), key);
+  return bag_find(bag_of(join, !side, INDEX_KEYS), 0, &item);
+}
+
+/* A pair of rows that are both news is the left one's. */
+static bool update_pairs(Join *join, Side side, EntryId id, EntryId match) {
+  const Node *other = join->node.inputs[!side];
+  Shift own = shift_of(join, side, INDEX_ROWS, id);
+  Value rows[SIDES];
+  rows[side] = bag_item(bag_of(join, side, INDEX_ROWS), id).value;
+  for (EntryId partner = index_bucket(other, match)->first; partner != NO_ENTRY;
+       partner = index_member(other, partner)->next) {
+    Shift its = shift_of(join, !side, INDEX_ROWS, partner);
+    Shift pair = {.is_doubted = own.is_doubted || its.is_doubted};
+    join->node.work++;
+    if (side == SIDE_RIGHT && its.is_news)
+      continue;
+    if (__builtin_mul_overflow(own.before, its.before, &pair.before) ||
+        __builtin_mul_overflow(own.after, its.after, &pair.after))
+      return problem_set(&join->node.flow->problem, PROBLEM_OVERFLOW,
+                         "a count does not fit in a 64-bit integer");
+    rows[!side] = bag_item(&other->bags[INDEX_ROWS], partner).value;
+    if (is_worth_telling(join, pair) && !emit_made(join, rows, pair))
+      return false;
+  }
+  return true;
+}
+
+static bool update_lone(Join *join, Side side, EntryId id, Shift match) {
+  bool needs_match = join->lone[side] == LONE_MATCHED;
+  Shift shift = shift_of(join, side, INDEX_ROWS, id);
+  shift.before *= (match.before > 0) == needs_match;
+  shift.after *= (match.after > 0) == needs_match;
+  shift.is_doubted |= needs_match && match.is_doubted;
+  join->node.work++;
+  if (!is_worth_telling(join, shift))
+    return true;
+  Item item = bag_item(bag_of(join, side, INDEX_ROWS), id);
+  Value rows[SIDES] = {value_nil(), value_nil()};
+  rows[side] = item.value;
+  return join->gives_pairs
+             ? emit_made(join, rows, shift)
+             : node_emit_change(&join->node, item, shift.before, shift.after, shift.is_doubted);
+}
+
+static bool update_row(Join *join, Side side, EntryId id) {
+  EntryId match = match_of(join, side, bag_entry(bag_of(join, side, INDEX_ROWS), id)->group);
+  bool has_pairs =
+      join->gives_pairs && match != NO_ENTRY && (side == SIDE_LEFT || !join->is_replaying);
+  return (!has_pairs || update_pairs(join, side, id, match)) &&
+         (join->lone[side] == LONE_NONE ||
+          update_lone(join, side, id, shift_of(join, !side, INDEX_KEYS, match)));
+}
+
+/* A key that comes or goes on one side changes the lone rows of the other, news or not. */
+static bool update_key(Join *join, Side side, EntryId key) {
+  const Node *other = join->node.inputs[!side];
+  Shift shift = shift_of(join, side, INDEX_KEYS, key);
+  bool matters = (shift.before > 0) != (shift.after > 0) ||
+                 (join->node.is_in_loop && shift.is_doubted && join->lone[!side] == LONE_MATCHED);
+  EntryId match = matters ? match_of(join, side, key) : NO_ENTRY;
+  for (EntryId id = match == NO_ENTRY ? NO_ENTRY : index_bucket(other, match)->first;
+       id != NO_ENTRY; id = index_member(other, id)->next) {
+    if (!shift_of(join, !side, INDEX_ROWS, id).is_news && !update_lone(join, !side, id, shift))
+      return false;
+  }
+  return true;
+}
+
+static bool update_side(Join *join, Side side) {
+  const Bag *rows = bag_of(join, side, INDEX_ROWS), *keys = bag_of(join, side, INDEX_KEYS);
+  for (uint32_t place = rows->step; place < bag_log_length(rows); place++) {
+    if (!update_row(join, side, bag_logged(rows, place).entry))
+      return false;
+  }
+  for (uint32_t place = keys->step; join->lone[!side] != LONE_NONE && place < bag_log_length(keys);
+       place++) {
+    if (!update_key(join, side, bag_logged(keys, place).entry))
+      return false;
+  }
+  return true;
+}
+
+static bool replay_join(Node *node) {
+  Join *join = (Join *)node;
+  bool is_done = join->is_replaying = true;
+  for (Side side = 0; side < SIDES; side++) {
+    const Bag *rows = bag_of(join, side, INDEX_ROWS);
+    for (EntryId id = 1; is_done && id <= bag_last_id(rows); id++)
+      is_done = bag_count(rows, id) == 0 || update_row(join, side, id);
+  }
+  join->is_replaying = false;
+  return is_done;
+}
+
+static void forget_news(Node *node, bool is_kept) {
+  (void)is_kept;
+  ((Join *)node)->has_news[SIDE_LEFT] = ((Join *)node)->has_news[SIDE_RIGHT] = false;
+}
+
+static bool receive_news(Node *node, uint32_t input, Item *item, int64_t delta) {
+  (void)item;
+  (void)delta;
+  ((Join *)node)->has_news[input] = true;
+  return true;
+}
+
+static bool flush_join(Node *node) {
+  Join *join = (Join *)node;
+  bool is_done = node->has_run || replay_join(node);
+  for (Side side = 0; node->has_run && is_done && side < SIDES; side++)
+    is_done = !join->has_news[side] || update_side(join, side);
+  forget_news(node, is_done);
+  return is_done;
+}
+
+static void release_join(Node *node) {
+  for (int i = 0; i <= SIDES; i++)
+    arena_free(&((Join *)node)->last[i].arena);
+}
+
+const NodeClass join_node = {.name = "join",
+                             .size = sizeof(Join),
+                             .open = open_join,
+                             .receive = receive_news,
+                             .flush = flush_join,
+                             .replay = replay_join,
+                             .tidy = forget_news,
+                             .release = release_join};

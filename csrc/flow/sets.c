@@ -1,0 +1,70 @@
+/* distinct, except and intersect, as the setting `kind` says. Each input has a bag. */
+#include "flow/stages.h"
+
+enum { LEFT, RIGHT };
+
+typedef enum SetKind { SET_DISTINCT, SET_EXCEPT, SET_INTERSECT } SetKind;
+
+typedef struct Set {
+  Node node;
+  SetKind kind;
+} Set;
+
+static bool open_set(Node *node) {
+  ((Set *)node)->kind = (SetKind)node_setting(node->settings, "kind").as.integer;
+  node->bags[LEFT].likeness = node->bags[RIGHT].likeness = LIKENESS_EQUAL;
+  return true;
+}
+
+static bool receive_in_set(Node *node, uint32_t input, Item *item, int64_t delta) {
+  return bag_add(&node->bags[input], 0, item, delta, &node->flow->problem) != NO_ENTRY;
+}
+
+static int64_t count_of(SetKind kind, int64_t left, int64_t right) {
+  int64_t shared = left < right ? left : right;
+  return kind == SET_DISTINCT ? left > 0 : kind == SET_EXCEPT ? left - shared : shared;
+}
+
+static bool update(Set *set, EntryId id, bool is_replay) {
+  const Bag *lefts = &set->node.bags[LEFT], *rights = &set->node.bags[RIGHT];
+  Item item = bag_item(lefts, id);
+  Change left = bag_change(lefts, id), right = bag_change(rights, bag_find(rights, 0, &item));
+  int64_t right_count = bag_count(rights, right.entry);
+  bool is_doubted =
+      left.is_doubted || (set->kind == SET_EXCEPT ? right_count > right.before : right.is_doubted);
+  return node_emit_change(&set->node, item,
+                          is_replay ? 0 : count_of(set->kind, left.before, right.before),
+                          count_of(set->kind, bag_count(lefts, id), right_count), is_doubted);
+}
+
+static bool flush_set(Node *node) {
+  Bag *lefts = &node->bags[LEFT], *rights = &node->bags[RIGHT];
+  for (uint32_t place = lefts->step; place < bag_log_length(lefts); place++) {
+    if (!update((Set *)node, bag_logged(lefts, place).entry, false))
+      return false;
+  }
+  for (uint32_t place = rights->step; place < bag_log_length(rights); place++) {
+    Item item = bag_item(rights, bag_logged(rights, place).entry);
+    EntryId id = bag_find(lefts, 0, &item);
+    if (id != NO_ENTRY && !bag_has_changed(lefts, id) && !update((Set *)node, id, false))
+      return false;
+  }
+  bag_end_step(lefts);
+  bag_end_step(rights);
+  return true;
+}
+
+static bool replay_set(Node *node) {
+  for (EntryId id = 1; id <= bag_last_id(&node->bags[LEFT]); id++) {
+    if (bag_count(&node->bags[LEFT], id) > 0 && !update((Set *)node, id, true))
+      return false;
+  }
+  return true;
+}
+
+const NodeClass set_node = {.name = "set",
+                            .size = sizeof(Set),
+                            .open = open_set,
+                            .receive = receive_in_set,
+                            .flush = flush_set,
+                            .replay = replay_set};

@@ -1,0 +1,55 @@
+/* The rows of a flow. Each is kept once, for as long as something holds it, and known by an id. */
+#ifndef WEIR_FLOW_STORE_H
+#define WEIR_FLOW_STORE_H
+
+#include "base/buffer.h"
+#include "base/index.h"
+#include "batch/compare.h"
+#include "batch/shape.h"
+
+typedef uint32_t RowId;
+enum { NO_ROW = 0 };
+
+typedef struct StoredRow {
+  Value value; /* what it points to is one allocation, which never moves */
+  uint32_t hash;
+  RowId next_free;
+  size_t holders;
+} StoredRow;
+
+/* A zeroed Store is empty, and only lacks a seed. */
+typedef struct Store {
+  uint64_t seed;
+  Buffer rows; /* StoredRow, by id less one */
+  Index index;
+  RowId first_free;
+  Buffer shapes; /* those of the rows, each once */
+  Index shape_index;
+  size_t bytes; /* roughly */
+} Store;
+
+/* A value on its way through a flow. It learns its hash and its id only if they are needed. */
+typedef struct Item {
+  Value value;
+  RowId row;
+  uint32_t hash; /* 0 until it is known */
+} Item;
+
+static inline Item store_item(const Store *store, RowId row) {
+  const StoredRow *stored = &BUFFER_ITEMS(&store->rows, StoredRow)[row - 1];
+  return (Item){stored->value, row, stored->hash};
+}
+
+uint32_t store_hash(const Store *store, Item *item);
+
+bool store_is_like(const Store *store, RowId row, const Item *item, Likeness likeness);
+
+/* Holds the item's row, which is stored if it is new, and sets `item->row`. False without memory.
+ */
+bool store_hold(Store *store, Item *item);
+
+void store_release(Store *store, RowId row);
+
+void store_free(Store *store);
+
+#endif
