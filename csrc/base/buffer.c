@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 enum { LEAST_CAPACITY = 64 };
 
 char *buffer_grow(Buffer *buffer, size_t extra) {
@@ -13,6 +15,7 @@ char *buffer_grow(Buffer *buffer, size_t extra) {
     buffer->failed = true;
     return NULL;
   }
+  pages_prefer_huge(bytes, capacity);
   buffer->bytes = bytes;
   buffer->capacity = capacity;
   return bytes + buffer->length;

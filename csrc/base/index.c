@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 enum { FIRST_SLOTS = 16 };
 
 static size_t slot_count(const Index *index) {
@@ -21,6 +23,7 @@ static bool grow(Index *index) {
   Index grown = {calloc(new_count, sizeof(IndexSlot)), new_count - 1, index->count};
   if (grown.slots == NULL)
     return false;
+  pages_prefer_huge(grown.slots, new_count * sizeof(IndexSlot));
   for (size_t i = 0; i < old_count; i++) {
     if (index->slots[i].id_plus_one != 0)
       place(&grown, index->slots[i]);

@@ -36,6 +36,11 @@ static inline Probe index_probe(const Index *index, uint64_t hash) {
   return (Probe){.at = (uint32_t)hash & index->mask, .hash = (uint32_t)hash};
 }
 
+static inline void index_prefetch(const Index *index, Probe probe) {
+  if (index->slots != NULL)
+    __builtin_prefetch(&index->slots[probe.at]);
+}
+
 /* Moves to the next id filed under the probe's hash. */
 static inline bool index_next(const Index *index, Probe *probe) {
   while (index->slots != NULL && index->slots[probe->at].id_plus_one != 0) {

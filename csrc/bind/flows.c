@@ -1,15 +1,17 @@
 /*
  * A flow's graph, for lua/weir/flow. A stage is a light userdata. The graph's user value is a table
  * from each stage to its Lua side: the list of its callbacks, with its `name`, and for a view its
- * `subscribers`. Every method runs under `guard`, so that no callback or finalizer can get in.
+ * `subscribers`. Methods run under `guard`, so that no callback or finalizer can get in.
  */
 #include <lauxlib.h>
 
 #include "base/hash.h"
 #include "bind/bind.h"
-#include "flow/stages.h"
+#include "flow/staging.h"
+#include "stream/stages.h"
 #include "value/error.h"
 #include "value/read.h"
+#include "value/row.h"
 
 #define GRAPH_METATABLE "weir.graph"
 #define STAGING_METATABLE "weir.staging"
@@ -23,16 +25,8 @@ typedef struct Graph {
   Buffer listing;
 } Graph;
 
-/* The changes that a transaction has gathered. Its user value is the graph. */
-typedef struct Staged {
-  Node *inlet;
-  int64_t count;
-  RowId row;
-  Operation operation;
-} Staged;
-
 /* Where a method has its arguments. */
-enum { GRAPH = 1, STAGES, FIRST, SECOND, THIRD, FOURTH, FIFTH };
+enum { GRAPH = 1, STAGES, FIRST, SECOND, THIRD, FOURTH };
 
 static Graph *graph_of(lua_State *L) {
   return lua_touserdata(L, GRAPH);
@@ -201,54 +195,66 @@ static int get(lua_State *L) {
 
 /* Transactions */
 
-static void clear_staging(Graph *graph, Buffer *staging) {
-  for (size_t i = 0; !graph->is_freed && i < BUFFER_COUNT(staging, Staged); i++)
-    store_release(&graph->flow.store, BUFFER_ITEMS(staging, Staged)[i].row);
-  buffer_recycle(staging);
-}
-
-/* staging:clear() */
+/* staging:clear(). Its user value is the graph, which a closing Lua state may have collected. */
 static int clear(lua_State *L) {
   lua_getiuservalue(L, 1, 1);
-  clear_staging(lua_touserdata(L, -1), lua_touserdata(L, 1));
+  if (!((Graph *)lua_touserdata(L, -1))->is_freed)
+    staging_clear(lua_touserdata(L, 1));
   return 0;
 }
 
 static int collect_staging(lua_State *L) {
   clear(L);
-  buffer_free(lua_touserdata(L, 1));
+  buffer_free(&((Staging *)lua_touserdata(L, 1))->changes);
   return 0;
 }
 
 /* graph:new_staging() */
 static int new_staging(lua_State *L) {
-  *(Buffer *)lua_newuserdatauv(L, sizeof(Buffer), 1) = (Buffer){0};
+  *(Staging *)lua_newuserdatauv(L, sizeof(Staging), 1) = (Staging){.flow = &graph_of(L)->flow};
   lua_pushvalue(L, GRAPH);
   lua_setiuservalue(L, -2, 1);
   luaL_setmetatable(L, STAGING_METATABLE);
   return 1;
 }
 
-/* graph:stage(staging, inlet, operation, value, count) */
+static Graph *check_idle(lua_State *L) {
+  Graph *graph = graph_of(L);
+  if (graph->L != NULL || graph->is_freed)
+    error_raise_usage(L, graph->is_freed ? "the flow has been collected"
+                                         : "a flow cannot be used from its own callbacks");
+  return graph;
+}
+
+/*
+ * graph:stage(staging, inlet, operation, value, count, template): returns a template for the next
+ * call if the value did not fit this one. It is too short to need the guard.
+ */
 static int stage(lua_State *L) {
-  Flow *flow = &graph_of(L)->flow;
-  Buffer *staging = lua_touserdata(L, FIRST);
-  Item item = {.value = read_value(L, flow, FOURTH)};
-  if (buffer_reserve(staging, sizeof(Staged)) == NULL || !store_hold(&flow->store, &item))
+  enum { STAGING = 2, INLET, OPERATION, VALUE, COUNT, TEMPLATE };
+  Flow *flow = &check_idle(L)->flow;
+  Item item = {0};
+  arena_reset(&flow->scratch);
+  bool is_alike =
+      lua_istable(L, TEMPLATE) && value_read_alike(L, VALUE, TEMPLATE, &flow->scratch, &item.value);
+  if (!is_alike)
+    item.value = read_value(L, flow, VALUE);
+  if (!staging_add(lua_touserdata(L, STAGING), lua_touserdata(L, INLET),
+                   (Operation)lua_tointeger(L, OPERATION), &item, lua_tointeger(L, COUNT)))
     return error_raise_no_memory(L);
-  Staged staged = {lua_touserdata(L, SECOND), lua_tointeger(L, FIFTH), item.row,
-                   (Operation)lua_tointeger(L, THIRD)};
-  buffer_append(staging, &staged, sizeof staged);
-  return 0;
+  inlet_expect(lua_touserdata(L, INLET), &item);
+  Value row = store_item(&flow->store, item.row).value;
+  if (is_alike || row.type != VALUE_RECORD || row.as.record->shape->kind != SHAPE_PLAIN)
+    return 0;
+  row_push_template(L, row.as.record->shape);
+  return 1;
 }
 
 /* graph:move(staging, to): appends one's changes to another's. */
 static int move(lua_State *L) {
-  Buffer *from = lua_touserdata(L, FIRST);
-  if (!buffer_append(lua_touserdata(L, SECOND), from->bytes, from->length))
-    return error_raise_no_memory(L);
-  buffer_recycle(from);
-  return 0;
+  return staging_move(lua_touserdata(L, FIRST), lua_touserdata(L, SECOND))
+             ? 0
+             : error_raise_no_memory(L);
 }
 
 /* Pushes a view's changes, removals first. */
@@ -283,17 +289,8 @@ static void append_news(lua_State *L, const Flow *flow, const Node *view) {
 
 /* graph:commit(staging): the news, or a failure. They are made while all can still be undone. */
 static int commit(lua_State *L) {
-  Graph *graph = graph_of(L);
-  Flow *flow = &graph->flow;
-  Buffer *staging = lua_touserdata(L, FIRST);
-  for (size_t i = 0; i < BUFFER_COUNT(staging, Staged); i++) {
-    Staged staged = BUFFER_ITEMS(staging, Staged)[i];
-    if (!inlet_apply(staged.inlet, staged.operation, store_item(&flow->store, staged.row),
-                     staged.count))
-      return give_failure(L);
-  }
-  clear_staging(graph, staging);
-  if (!flow_propagate(flow))
+  Flow *flow = &graph_of(L)->flow;
+  if (!staging_apply(lua_touserdata(L, FIRST)) || !flow_propagate(flow))
     return give_failure(L);
   lua_createtable(L, 2, 0);
   for (const Node *node = flow->touched; node != NULL; node = node->next_touched) {
@@ -306,10 +303,7 @@ static int commit(lua_State *L) {
 
 /* Runs the method in its upvalue, and undoes whatever that leaves unfinished. */
 static int guard(lua_State *L) {
-  Graph *graph = graph_of(L);
-  if (graph->L != NULL || graph->is_freed)
-    return error_raise_usage(L, graph->is_freed ? "the flow has been collected"
-                                                : "a flow cannot be used from its own callbacks");
+  Graph *graph = check_idle(L);
   lua_getiuservalue(L, GRAPH, 1);
   lua_insert(L, STAGES);
   lua_pushvalue(L, lua_upvalueindex(1));
@@ -345,9 +339,10 @@ static int new_graph(lua_State *L) {
 
 void bind_flows(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"add", add},       {"remove", remove_stage}, {"attach", attach},
-      {"list", list},     {"count", count},         {"get", get},
-      {"stage", stage},   {"move", move},           {"new_staging", new_staging},
+      {"add", add},       {"remove", remove_stage},
+      {"attach", attach}, {"list", list},
+      {"count", count},   {"get", get},
+      {"move", move},     {"new_staging", new_staging},
       {"commit", commit}, {"measure", measure},
   };
   static const luaL_Reg of_stagings[] = {{"clear", clear}, {"__gc", collect_staging}, {NULL, NULL}};
@@ -357,6 +352,8 @@ void bind_flows(lua_State *L) {
     lua_pushcclosure(L, guard, 1);
     lua_setfield(L, -2, methods[i].name);
   }
+  lua_pushcfunction(L, stage);
+  lua_setfield(L, -2, "stage");
   lua_pushcfunction(L, collect_graph);
   lua_setfield(L, -2, "__gc");
   lua_pushvalue(L, -1);
@@ -366,6 +363,7 @@ void bind_flows(lua_State *L) {
   lua_pushvalue(L, -1);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 2);
+  stage_register(L, &load_stage);
   lua_pushcfunction(L, new_graph);
   lua_setfield(L, -2, "new_graph");
 }

@@ -2,28 +2,34 @@
 
 #include "base/hash.h"
 
-static uint64_t hash_entry(const Bag *bag, uint32_t group, uint32_t row_hash) {
-  return hash_word((uint64_t)group << 32 | row_hash, bag->store->seed);
+/*
+ * Identical rows are known by their id. Rows that came together have neighbouring ids, and are
+ * given neighbouring slots, so that a large load does not miss the cache for each.
+ */
+static uint64_t hash_entry(const Bag *bag, uint32_t group, const Item *item) {
+  enum { NEIGHBOURS = 8 };
+  uint64_t salt = bag->has_row_in_many_groups ? (uint64_t)group << 32 : 0;
+  if (bag->likeness != LIKENESS_IDENTICAL)
+    return hash_word(salt | item->hash, bag->store->seed);
+  return hash_word(salt | item->row / NEIGHBOURS, bag->store->seed) * NEIGHBOURS +
+         item->row % NEIGHBOURS;
 }
 
-Search bag_search(const Bag *bag, uint32_t group, Item *item, Likeness likeness) {
-  uint64_t hash = hash_entry(bag, group, store_hash(bag->store, item));
-  return (Search){index_probe(&bag->index, hash), group, item, likeness};
-}
-
-EntryId bag_next(const Bag *bag, Search *search) {
-  while (index_next(&bag->index, &search->probe)) {
-    const Entry *entry = bag_entry(bag, search->probe.id);
-    if (entry->group == search->group &&
-        store_is_like(bag->store, entry->row, search->item, search->likeness))
-      return search->probe.id;
-  }
-  return NO_ENTRY;
+Probe bag_probe(const Bag *bag, uint32_t group, Item *item) {
+  store_hash(bag->store, item);
+  return index_probe(&bag->index, hash_entry(bag, group, item));
 }
 
 EntryId bag_find(const Bag *bag, uint32_t group, Item *item) {
-  Search search = bag_search(bag, group, item, bag->likeness);
-  return bag_next(bag, &search);
+  if (bag->likeness == LIKENESS_IDENTICAL && !store_find(bag->store, item))
+    return NO_ENTRY;
+  for (Probe probe = bag_probe(bag, group, item); index_next(&bag->index, &probe);) {
+    const Entry *entry = bag_entry(bag, probe.id);
+    if ((entry->group == group || !bag->has_row_in_many_groups) &&
+        store_is_like(bag->store, entry->row, item, bag->likeness))
+      return probe.id;
+  }
+  return NO_ENTRY;
 }
 
 static bool reserve_change(Bag *bag) {
@@ -40,6 +46,7 @@ bool bag_adjust(Bag *bag, EntryId id, int64_t delta, Problem *problem) {
       return problem_no_memory(problem);
     buffer_append(&bag->log, &(Change){entry->count, id, false}, sizeof(Change));
     entry->change = bag_log_length(bag);
+    entry->is_new = entry->count == 0;
   }
   BUFFER_ITEMS(&bag->log, Change)[entry->change - 1].is_doubted |= delta <= 0;
   entry->count = count;
@@ -57,19 +64,19 @@ static bool provide_free_entry(Bag *bag) {
 }
 
 static bool file_free_entry(Bag *bag, uint32_t group, Item *item) {
-  uint64_t hash = hash_entry(bag, group, store_hash(bag->store, item));
-  if (!index_insert(&bag->index, hash, bag->first_free))
-    return false;
   if (!store_hold(bag->store, item))
-    index_remove(&bag->index, hash, bag->first_free);
-  return item->row != NO_ROW;
+    return false;
+  if (index_insert(&bag->index, hash_entry(bag, group, item), bag->first_free))
+    return true;
+  store_release(bag->store, item->row);
+  return false;
 }
 
 EntryId bag_insert(Bag *bag, uint32_t group, Item *item, int64_t count, Problem *problem) {
   if (!reserve_change(bag) || !provide_free_entry(bag) || !file_free_entry(bag, group, item))
     return problem_no_memory(problem);
   EntryId id = bag->first_free;
-  bag->first_free = bag_entry(bag, id)->next_free;
+  bag->first_free = bag_entry(bag, id)->group;
   *bag_entry(bag, id) = (Entry){.row = item->row, .group = group};
   if (bag->payload_size > 0)
     memset(bag_payload(bag, id), 0, bag->payload_size);
@@ -91,9 +98,10 @@ void bag_undo(Bag *bag) {
 
 static void remove_entry(Bag *bag, EntryId id) {
   Entry *entry = bag_entry(bag, id);
-  index_remove(&bag->index, hash_entry(bag, entry->group, bag_item(bag, id).hash), id);
+  Item item = bag_item(bag, id);
+  index_remove(&bag->index, hash_entry(bag, entry->group, &item), id);
   store_release(bag->store, entry->row);
-  *entry = (Entry){.next_free = bag->first_free};
+  *entry = (Entry){.group = bag->first_free};
   bag->first_free = id;
 }
 

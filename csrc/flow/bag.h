@@ -15,10 +15,10 @@ enum { NO_ENTRY = 0 };
 
 typedef struct Entry {
   int64_t count;
-  RowId row; /* NO_ROW in a free entry */
-  uint32_t group;
+  RowId row;       /* NO_ROW in a free entry */
+  uint32_t group;  /* or in a free entry, the next */
   uint32_t change; /* its latest place in the log, from 1; or 0 */
-  EntryId next_free;
+  bool is_new;     /* its latest change began at 0; this saves a look at the log */
 } Entry;
 
 typedef struct Change {
@@ -27,11 +27,12 @@ typedef struct Change {
   bool is_doubted; /* it was given a delta of 0 or less; see iterate.c */
 } Change;
 
-/* A Bag that is zeroed but for its first three fields is empty. */
+/* A Bag that is zeroed but for its first four fields is empty. */
 typedef struct Bag {
   Store *store;
-  Likeness likeness;   /* rows that are this alike share the entry of the first */
-  size_t payload_size; /* each entry has this many bytes for the owner, zeroed at first */
+  Likeness likeness;           /* rows that are this alike share the entry of the first */
+  bool has_row_in_many_groups; /* otherwise bag_find needs no group */
+  size_t payload_size;         /* each entry has this many bytes for the owner, zeroed at first */
   Buffer entries, payloads, log;
   Index index;
   EntryId first_free;
@@ -87,16 +88,13 @@ static inline EntryId bag_doomed(const Bag *bag, uint32_t place) {
   return bag_entry(bag, id)->change == place + 1 && bag_count(bag, id) == 0 ? id : NO_ENTRY;
 }
 
-/* Goes through the entries of a group that are like an item. */
-typedef struct Search {
-  Probe probe;
-  uint32_t group;
-  const Item *item;
-  Likeness likeness;
-} Search;
+/* Leads to the entries that may be equal to an item, unless the bag wants identical rows. */
+Probe bag_probe(const Bag *bag, uint32_t group, Item *item);
 
-Search bag_search(const Bag *bag, uint32_t group, Item *item, Likeness likeness);
-EntryId bag_next(const Bag *bag, Search *search);
+/* For an item that is stored. */
+static inline void bag_prefetch(const Bag *bag, Item *item) {
+  index_prefetch(&bag->index, bag_probe(bag, 0, item));
+}
 
 /* The item's own entry, or NO_ENTRY. */
 EntryId bag_find(const Bag *bag, uint32_t group, Item *item);

@@ -75,6 +75,7 @@ void flow_remove(Flow *flow, Node *node) {
 }
 
 void flow_free(Flow *flow) {
+  flow->store.is_doomed = true;
   while (flow->newest != NULL)
     flow_remove(flow, flow->newest);
   store_free(&flow->store);

@@ -47,6 +47,7 @@ static bool open_group(Node *node) {
     group->sightings[i] = (Sighting){0};
   node->bags[KEYS].likeness = node->bags[DISTINCT].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = group->width * sizeof(Tally);
+  node->bags[RANKED].has_row_in_many_groups = node->bags[DISTINCT].has_row_in_many_groups = true;
   node->bags[RANKED].payload_size = sizeof(Rank);
   return group->shape != NULL && group->sightings != NULL;
 }

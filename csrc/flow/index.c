@@ -38,16 +38,19 @@ static bool receive_in_index(Node *node, uint32_t input, Item *item, int64_t del
     bag_end_step(keys);
     index->has_told = false;
   }
+  Problem *problem = &node->flow->problem;
+  EntryId id = bag_find(rows, 0, item);
+  if (id != NO_ENTRY)
+    return bag_adjust(keys, bag_entry(rows, id)->group, delta, problem) &&
+           bag_adjust(rows, id, delta, problem);
   Item key;
-  if (!select_key(node, index->selectors, item->value, &key))
-    return false;
-  EntryId group = bag_add(keys, 0, &key, delta, &node->flow->problem);
+  EntryId group = select_key(node, index->selectors, item->value, &key)
+                      ? bag_add(keys, 0, &key, delta, problem)
+                      : NO_ENTRY;
   if (group == NO_ENTRY)
     return false;
   index_bucket(node, group)->matches_nothing = key_has_null(index->selectors, key.value);
-  EntryId id = bag_find(rows, group, item);
-  return id == NO_ENTRY ? add_member(node, group, item, delta)
-                        : bag_adjust(rows, id, delta, &node->flow->problem);
+  return add_member(node, group, item, delta);
 }
 
 static bool flush_index(Node *node) {

@@ -13,6 +13,7 @@ enum { INDEX_ROWS, INDEX_KEYS };
 /* The payloads: the rows of a key are a list. */
 typedef struct Bucket {
   EntryId first;
+  EntryId last_match;   /* a guess at the entry of the same key, in whichever index is joined */
   bool matches_nothing; /* its key has a null */
 } Bucket;
 

@@ -31,6 +31,12 @@ RowId inlet_get(const Node *inlet, Value key) {
   return id == NO_ENTRY ? NO_ROW : bag_entry(&inlet->bags[ROWS], id)->row;
 }
 
+void inlet_expect(const Node *inlet, Item *item) {
+  bag_prefetch(&inlet->bags[ROWS], item);
+  for (size_t i = 0; i < BUFFER_COUNT(&inlet->consumers, Edge); i++)
+    bag_prefetch(&BUFFER_ITEMS(&inlet->consumers, Edge)[i].consumer->bags[0], item);
+}
+
 static bool take_out(Node *node, EntryId id, int64_t count) {
   EntryId key = bag_entry(&node->bags[ROWS], id)->group;
   return bag_adjust(&node->bags[ROWS], id, -count, &node->flow->problem) &&
@@ -40,15 +46,15 @@ static bool take_out(Node *node, EntryId id, int64_t count) {
 /* A row that is identical goes before one that is only equal. */
 static bool remove_row(Node *node, uint32_t group, Item *item, int64_t count) {
   const Bag *rows = &node->bags[ROWS];
-  const Likeness likenesses[] = {LIKENESS_IDENTICAL, LIKENESS_EQUAL};
-  for (int i = 0; i < 2 && count > 0; i++) {
-    Search search = bag_search(rows, group, item, likenesses[i]);
-    for (EntryId id; count > 0 && (id = bag_next(rows, &search)) != NO_ENTRY;) {
-      int64_t taken = count < bag_count(rows, id) ? count : bag_count(rows, id);
-      if (!take_out(node, id, taken))
-        return false;
-      count -= taken;
-    }
+  Probe probe = store_probe(rows->store, item);
+  for (RowId row = item->row; count > 0 && row != NO_ROW;) {
+    Item stored = store_item(rows->store, row);
+    EntryId id = bag_find(rows, group, &stored);
+    int64_t taken = count < bag_count(rows, id) ? count : bag_count(rows, id);
+    if (taken > 0 && !take_out(node, id, taken))
+      return false;
+    count -= taken;
+    row = count > 0 ? store_next_like(rows->store, &probe, item, LIKENESS_EQUAL) : NO_ROW;
   }
   return count == 0 || problem_set(&node->flow->problem, PROBLEM_DATA,
                                    "the row is not there, or not as often as it is removed");

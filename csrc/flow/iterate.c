@@ -33,8 +33,10 @@ typedef struct Loop {
 static bool open_loop(Node *node) {
   ((Loop *)node)->max_rounds = node_setting(node->settings, "max_rounds").as.integer;
   ((Loop *)node)->memory = node_setting(node->settings, "memory").as.integer;
-  for (int i = 0; i < NODE_BAGS; i++)
+  for (int i = 0; i < NODE_BAGS; i++) {
     node->bags[i].likeness = LIKENESS_EQUAL;
+    node->bags[i].has_row_in_many_groups = true;
+  }
   return true;
 }
 

@@ -114,6 +114,8 @@ static Shift shift_of(const Join *join, Side side, int kind, EntryId id) {
     return (Shift){0, count, false, true};
   if (!join->has_news[side] || !bag_has_changed(bag, id))
     return (Shift){count, count, false, false};
+  if (bag_entry(bag, id)->is_new)
+    return (Shift){0, count, false, true};
   Change change = bag_change(bag, id);
   return (Shift){change.before, count, change.is_doubted, true};
 }
@@ -131,10 +133,16 @@ static bool emit_made(Join *join, const Value *rows, Shift shift) {
 
 /* The other side's entry for a key of this one. */
 static EntryId match_of(const Join *join, Side side, EntryId key) {
-  if (index_bucket(join->node.inputs[side], key)->matches_nothing)
+  const Bag *own = bag_of(join, side, INDEX_KEYS), *other = bag_of(join, !side, INDEX_KEYS);
+  Bucket *bucket = index_bucket(join->node.inputs[side], key);
+  if (bucket->matches_nothing)
     return NO_ENTRY;
-  Item item = bag_item(bag_of(join, side, INDEX_KEYS), key);
-  return bag_find(bag_of(join, !side, INDEX_KEYS), 0, &item);
+  if (bucket->last_match == NO_ENTRY || bucket->last_match > bag_last_id(other) ||
+      bag_entry(other, bucket->last_match)->row != bag_entry(own, key)->row) {
+    Item item = bag_item(own, key);
+    bucket->last_match = bag_find(other, 0, &item);
+  }
+  return bucket->last_match;
 }
 
 /* A pair of rows that are both news is the left one's. */
@@ -178,13 +186,58 @@ static bool update_lone(Join *join, Side side, EntryId id, Shift match) {
              : node_emit_change(&join->node, item, shift.before, shift.after, shift.is_doubted);
 }
 
-static bool update_row(Join *join, Side side, EntryId id) {
-  EntryId match = match_of(join, side, bag_entry(bag_of(join, side, INDEX_ROWS), id)->group);
-  bool has_pairs =
-      join->gives_pairs && match != NO_ENTRY && (side == SIDE_LEFT || !join->is_replaying);
+static bool update_row(Join *join, Side side, EntryId id, EntryId match) {
+  Shift key = shift_of(join, !side, INDEX_KEYS, match);
+  /* All the left rows of a new key are news. */
+  bool has_pairs = join->gives_pairs && match != NO_ENTRY && (side == SIDE_LEFT || key.before > 0);
   return (!has_pairs || update_pairs(join, side, id, match)) &&
-         (join->lone[side] == LONE_NONE ||
-          update_lone(join, side, id, shift_of(join, !side, INDEX_KEYS, match)));
+         (join->lone[side] == LONE_NONE || update_lone(join, side, id, key));
+}
+
+/* The way from a row to its partner is a chain of cache misses, so several go it side by side. */
+enum { ABREAST = 32 };
+
+static bool update_rows(Join *join, Side side, const EntryId *ids, uint32_t count) {
+  const Node *own = join->node.inputs[side], *other = join->node.inputs[!side];
+  const Bag *keys = &own->bags[INDEX_KEYS], *partners = &other->bags[INDEX_ROWS];
+  EntryId matches[ABREAST], firsts[ABREAST];
+  for (uint32_t i = 0; i < count; i++) {
+    matches[i] = bag_entry(&own->bags[INDEX_ROWS], ids[i])->group;
+    __builtin_prefetch(index_bucket(own, matches[i]));
+    __builtin_prefetch(bag_entry(keys, matches[i]));
+  }
+  for (uint32_t i = 0; i < count; i++)
+    matches[i] = match_of(join, side, matches[i]);
+  for (uint32_t i = 0; i < count; i++)
+    firsts[i] = matches[i] == NO_ENTRY ? NO_ENTRY : index_bucket(other, matches[i])->first;
+  for (uint32_t i = 0; i < count; i++) {
+    if (firsts[i] != NO_ENTRY) {
+      __builtin_prefetch(index_member(other, firsts[i]));
+      __builtin_prefetch(bag_item(partners, firsts[i]).value.as.address);
+    }
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    if (!update_row(join, side, ids[i], matches[i]))
+      return false;
+  }
+  return true;
+}
+
+/* The rows of one side that are news. */
+static bool update_all_rows(Join *join, Side side) {
+  const Bag *rows = bag_of(join, side, INDEX_ROWS);
+  uint32_t end = join->is_replaying ? bag_last_id(rows) : bag_log_length(rows);
+  for (uint32_t place = join->is_replaying ? 0 : rows->step; place < end;) {
+    EntryId ids[ABREAST];
+    uint32_t count = 0;
+    for (; place < end && count < ABREAST; place++) {
+      ids[count] = join->is_replaying ? place + 1 : bag_logged(rows, place).entry;
+      count += !join->is_replaying || bag_count(rows, ids[count]) > 0;
+    }
+    if (!update_rows(join, side, ids, count))
+      return false;
+  }
+  return true;
 }
 
 /* A key that comes or goes on one side changes the lone rows of the other, news or not. */
@@ -203,11 +256,9 @@ static bool update_key(Join *join, Side side, EntryId key) {
 }
 
 static bool update_side(Join *join, Side side) {
-  const Bag *rows = bag_of(join, side, INDEX_ROWS), *keys = bag_of(join, side, INDEX_KEYS);
-  for (uint32_t place = rows->step; place < bag_log_length(rows); place++) {
-    if (!update_row(join, side, bag_logged(rows, place).entry))
-      return false;
-  }
+  const Bag *keys = bag_of(join, side, INDEX_KEYS);
+  if (!update_all_rows(join, side))
+    return false;
   for (uint32_t place = keys->step; join->lone[!side] != LONE_NONE && place < bag_log_length(keys);
        place++) {
     if (!update_key(join, side, bag_logged(keys, place).entry))
@@ -218,12 +269,8 @@ static bool update_side(Join *join, Side side) {
 
 static bool replay_join(Node *node) {
   Join *join = (Join *)node;
-  bool is_done = join->is_replaying = true;
-  for (Side side = 0; side < SIDES; side++) {
-    const Bag *rows = bag_of(join, side, INDEX_ROWS);
-    for (EntryId id = 1; is_done && id <= bag_last_id(rows); id++)
-      is_done = bag_count(rows, id) == 0 || update_row(join, side, id);
-  }
+  join->is_replaying = true;
+  bool is_done = update_all_rows(join, SIDE_LEFT) && update_all_rows(join, SIDE_RIGHT);
   join->is_replaying = false;
   return is_done;
 }

@@ -162,9 +162,10 @@ static RowId add_row(Store *store, const Item *item) {
     return NO_ROW;
   RowId row = store->first_free;
   bool has_body = item->value.type >= VALUE_TEXT;
-  char *body = has_body ? malloc(size + (size == 0)) : NULL;
+  char *body = has_body ? slabs_alloc(&store->bodies, size) : NULL;
   if ((has_body && body == NULL) || !index_insert(&store->index, item->hash, row)) {
-    free(body);
+    if (body != NULL)
+      slabs_release(&store->bodies, body, size);
     return NO_ROW;
   }
   store->first_free = row_at(store, row)->next_free;
@@ -174,30 +175,42 @@ static RowId add_row(Store *store, const Item *item) {
   return row;
 }
 
-bool store_hold(Store *store, Item *item) {
-  Probe probe = index_probe(&store->index, store_hash(store, item));
-  while (item->row == NO_ROW && index_next(&store->index, &probe)) {
-    if (store_is_like(store, probe.id, item, LIKENESS_IDENTICAL))
-      item->row = probe.id;
+RowId store_next_like(const Store *store, Probe *probe, const Item *item, Likeness likeness) {
+  while (index_next(&store->index, probe)) {
+    if (store_is_like(store, probe->id, item, likeness))
+      return probe->id;
   }
-  if (item->row == NO_ROW)
+  return NO_ROW;
+}
+
+bool store_find(const Store *store, Item *item) {
+  if (item->row == NO_ROW) {
+    Probe probe = store_probe(store, item);
+    item->row = store_next_like(store, &probe, item, LIKENESS_IDENTICAL);
+  }
+  return item->row != NO_ROW;
+}
+
+bool store_hold(Store *store, Item *item) {
+  if (!store_find(store, item))
     item->row = add_row(store, item);
   if (item->row != NO_ROW)
     row_at(store, item->row)->holders++;
   return item->row != NO_ROW;
 }
 
-static void free_body(Value value) {
+static void free_body(Store *store, Value value) {
+  size_t size = release_shapes(store, value);
+  store->bytes -= size + ROW_OVERHEAD;
   if (value.type >= VALUE_TEXT)
-    free((void *)value.as.address);
+    slabs_release(&store->bodies, (void *)value.as.address, size);
 }
 
 void store_release(Store *store, RowId row) {
   StoredRow *stored = row_at(store, row);
-  if (--stored->holders > 0)
+  if (store->is_doomed || --stored->holders > 0)
     return;
-  store->bytes -= release_shapes(store, stored->value) + ROW_OVERHEAD;
-  free_body(stored->value);
+  free_body(store, stored->value);
   index_remove(&store->index, stored->hash, row);
   *stored = (StoredRow){.next_free = store->first_free};
   store->first_free = row;
@@ -207,9 +220,10 @@ void store_release(Store *store, RowId row) {
 
 void store_free(Store *store) {
   for (size_t i = 0; i < BUFFER_COUNT(&store->rows, StoredRow); i++)
-    free_body(BUFFER_ITEMS(&store->rows, StoredRow)[i].value);
+    free_body(store, BUFFER_ITEMS(&store->rows, StoredRow)[i].value);
   for (size_t i = 0; i < BUFFER_COUNT(&store->shapes, ShapeHeader *); i++)
     free(shapes_of(store)[i]);
+  slabs_free(&store->bodies);
   buffer_free(&store->rows);
   buffer_free(&store->shapes);
   index_free(&store->index);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/index.h"
+#include "base/slabs.h"
 #include "batch/compare.h"
 #include "batch/shape.h"
 
@@ -11,7 +12,7 @@ typedef uint32_t RowId;
 enum { NO_ROW = 0 };
 
 typedef struct StoredRow {
-  Value value; /* what it points to is one allocation, which never moves */
+  Value value; /* what it points to is one piece, which never moves */
   uint32_t hash;
   RowId next_free;
   size_t holders;
@@ -21,11 +22,13 @@ typedef struct StoredRow {
 typedef struct Store {
   uint64_t seed;
   Buffer rows; /* StoredRow, by id less one */
+  Slabs bodies;
   Index index;
   RowId first_free;
   Buffer shapes; /* those of the rows, each once */
   Index shape_index;
-  size_t bytes; /* roughly */
+  size_t bytes;   /* roughly */
+  bool is_doomed; /* store_free is coming, so rows need not be released one by one */
 } Store;
 
 /* A value on its way through a flow. It learns its hash and its id only if they are needed. */
@@ -43,6 +46,15 @@ static inline Item store_item(const Store *store, RowId row) {
 uint32_t store_hash(const Store *store, Item *item);
 
 bool store_is_like(const Store *store, RowId row, const Item *item, Likeness likeness);
+
+/* These two go through the rows that are like an item, and then give NO_ROW. */
+static inline Probe store_probe(const Store *store, Item *item) {
+  return index_probe(&store->index, store_hash(store, item));
+}
+RowId store_next_like(const Store *store, Probe *probe, const Item *item, Likeness likeness);
+
+/* Sets `item->row`, if the item is stored. */
+bool store_find(const Store *store, Item *item);
 
 /* Holds the item's row, which is stored if it is new, and sets `item->row`. False without memory.
  */

@@ -45,9 +45,11 @@ int64_t view_count(const Node *view, Value row) {
     return ((const View *)view)->size;
   Item item = {.value = row};
   int64_t count = 0;
-  Search search = bag_search(view_rows(view), 0, &item, LIKENESS_EQUAL);
-  for (EntryId id; (id = bag_next(view_rows(view), &search)) != NO_ENTRY;)
-    count += bag_count(view_rows(view), id);
+  const Bag *bag = view_rows(view);
+  for (Probe probe = bag_probe(bag, 0, &item); index_next(&bag->index, &probe);) {
+    if (value_equal(bag_item(bag, probe.id).value, row))
+      count += bag_count(bag, probe.id);
+  }
   return count;
 }
 

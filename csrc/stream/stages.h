@@ -13,5 +13,6 @@ extern const StageClass pass_stage, take_stage, take_while_stage, drop_stage, dr
 extern const StageClass scan_stage, enumerate_stage, batch_stage, sliding_stage;
 extern const StageClass reduce_stage, lifted_reduce_stage, collect_stage, to_map_stage, drain_stage,
     first_stage, last_stage, all_stage;
+extern const StageClass load_stage;
 
 #endif

@@ -204,6 +204,25 @@ bool value_read(lua_State *L, int index, const Reading *reading, Value *value) {
   return read_value(L, lua_absindex(L, index), reading, 0, value);
 }
 
+bool value_read_alike(lua_State *L, int index, int template, Arena *arena, Value *value) {
+  int top = lua_gettop(L);
+  bool is_plain = lua_istable(L, index) && !lua_getmetatable(L, index);
+  Record *record = is_plain ? record_new(arena, template_shape(L, template)) : NULL;
+  uint32_t read = 0, entries = 0;
+  for (; record != NULL && read < record->shape->count; read++, lua_pop(L, 1)) {
+    lua_rawgeti(L, template, (lua_Integer)read + 1);
+    lua_rawget(L, index);
+    record->cells[read] = value_read_scalar(L, -1);
+    if (record->cells[read].type == VALUE_NIL || record->cells[read].type == VALUE_OPAQUE)
+      record = NULL;
+  }
+  for (lua_pushnil(L); record != NULL && lua_next(L, index); lua_pop(L, 1))
+    entries++;
+  lua_settop(L, top);
+  *value = value_record(record);
+  return record != NULL && entries == read;
+}
+
 Text check_text(lua_State *L, int index) {
   Text text = {0};
   text.bytes = luaL_checklstring(L, index, &text.length);

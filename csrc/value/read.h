@@ -21,6 +21,12 @@ typedef struct Reading {
 /* Refuses nesting past VALUE_MAX_DEPTH, and so cycles, and keys that are not scalars. */
 bool value_read(lua_State *L, int index, const Reading *reading, Value *value);
 
+/*
+ * A quicker value_read for a table without a metatable that has just the fields of a plain shape,
+ * all of them scalars. `template` is the absolute index of that shape's. False for any other value.
+ */
+bool value_read_alike(lua_State *L, int index, int template, Arena *arena, Value *value);
+
 /* Gives a table, a function or a userdata as an opaque value that nothing anchors. */
 Value value_read_scalar(lua_State *L, int index);
 

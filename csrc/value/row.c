@@ -24,7 +24,7 @@ void row_open(lua_State *L) {
   lua_pop(L, 1);
 }
 
-static const Shape *template_shape(lua_State *L, int template) {
+const Shape *template_shape(lua_State *L, int template) {
   lua_rawgetp(L, template, &SHAPE);
   const Shape *shape = lua_touserdata(L, -1);
   lua_pop(L, 1);

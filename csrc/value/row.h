@@ -18,6 +18,9 @@ void row_open(lua_State *L);
 /* Pushes the template of a shape. `template[i]` is the key of field i - 1. */
 void row_push_template(lua_State *L, const Shape *shape);
 
+/* The shape of a template. */
+const Shape *template_shape(lua_State *L, int template);
+
 /* The shape that the table at `index` was made with, which lasts while the table does; or NULL. */
 const Shape *row_shape(lua_State *L, int index);
 

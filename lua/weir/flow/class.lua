@@ -164,12 +164,13 @@ function flows.selectors(part, input, selectors)
   return list
 end
 
----Calls a method of the graph that runs callbacks, and raises its failure.
+---Calls a method of the graph that runs callbacks, for its result or else its error.
 ---@param flow weir.private.Flow
 ---@param method "attach"|"commit"
 ---@param argument? any
 ---@return any
-function flows.run(flow, method, argument)
+---@return any err
+function flows.try(flow, method, argument)
   local graph, ban = flow.graph, scheduler.ban
   scheduler.ban = "in a callback of a flow"
   local returned, result, raised, blamed, item = pcall(graph[method], graph, argument)
@@ -182,7 +183,7 @@ function flows.run(flow, method, argument)
   if errors.is(err) and err.code ~= "cancelled" then
     err.stage, err.item = err.stage or name, core.coalesce(err.item, item)
   end
-  error(err, 0)
+  return nil, err
 end
 
 ---A new flow, without collections.

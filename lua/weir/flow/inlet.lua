@@ -115,16 +115,9 @@ local function load(caller, inlet, stream)
     if caller == "replace" then
       change(part, CLEAR, true, 0)
     end
-    local graph, node, staging, count = part.flow.graph, part.node, scopes.find(part.flow), 0
-    local function build()
-      return function(row)
-        graph:stage(staging, node, INSERT, row, 1)
-        count = count + 1
-      end
-    end
-    local steps = { { role = "tap", build = build } }
-    run.into(stream, { name = caller, class = core.stages.drain, steps = steps, calls_lua = true })
-    return count
+    part.flow.graph:measure() -- raises inside one of the flow's callbacks
+    local staging = scopes.find(part.flow)
+    return run.into(stream, { name = caller, class = core.stages.load, inlet = part.node, staging = staging })
   end)
 end
 

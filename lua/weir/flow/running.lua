@@ -61,7 +61,8 @@ function running.attach(part)
     for _, missing in ipairs(list_missing(part, {}, {})) do
       start(missing, started)
     end
-    flows.run(part.flow, "attach")
+    local is_current, failure = flows.try(part.flow, "attach")
+    return is_current or error(failure, 0)
   end)
   for i = attached and 0 or #started, 1, -1 do
     stop(started[i])

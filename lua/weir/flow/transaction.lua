@@ -29,11 +29,12 @@ end
 
 ---@param flow weir.private.Flow
 ---@param staging any
----@return any[] news Subscribers and their batches, in turn.
+---@return any[]? news Subscribers and their batches, in turn.
+---@return any err
 local function apply(flow, staging)
-  local applied, news = pcall(flows.run, flow, "commit", staging)
+  local news, err = flows.try(flow, "commit", staging)
   give_back(flow, staging)
-  return applied and news or error(news, 0)
+  return news, err
 end
 
 ---A transaction that the caller has open is not the subscribers'.
@@ -64,11 +65,11 @@ function transactions.tell(flow, news)
     local queue = flow.queue
     flow.queue = {}
     for _, staging in ipairs(queue) do
-      local applied, outcome = pcall(apply, flow, staging)
-      if applied then
-        call_subscribers(outcome)
+      local more, err = apply(flow, staging)
+      if more then
+        call_subscribers(more)
       else
-        config.log_error(outcome)
+        config.log_error(err)
       end
     end
   end
@@ -81,8 +82,10 @@ local function commit(flow, staging)
   if flow.is_telling then
     return table.insert(flow.queue, staging)
   end
-  local news = apply(flow, staging)
-  if news[1] then
+  local news, err = apply(flow, staging)
+  if not news then
+    error(err, 0)
+  elseif news[1] then
     transactions.tell(flow, news)
   end
 end
@@ -96,7 +99,7 @@ function transactions.change(inlet, operation, value, count)
   local flow = inlet.flow
   local open = scopes.find(flow)
   local staging = open or take_staging(flow)
-  flow.graph:stage(staging, inlet.node, operation, value, count)
+  inlet.template = flow.graph:stage(staging, inlet.node, operation, value, count, inlet.template) or inlet.template
   if not open then
     commit(flow, staging)
   end

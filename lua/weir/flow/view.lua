@@ -125,7 +125,7 @@ end
 
 ---Folds a batch into those that the consumer has yet to take.
 ---@param node weir.private.Node
----@param changes weir.Change[]
+---@param changes table[]
 local function hold(node, changes)
   for _, change in ipairs(changes) do
     local key = core.key_bytes(change.row)

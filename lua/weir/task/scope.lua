@@ -67,10 +67,10 @@ end
 ---@return any ...
 local function leave(scope, before, returned, ...)
   local waited, err = true, nil
-  if scope.spawned and returned then
-    waited, err = pcall(wait_for_spawned, scope)
-  end
-  if scope.spawned and not (returned and waited) then
+  if scope.spawned then
+    if returned then
+      waited, err = pcall(wait_for_spawned, scope)
+    end
     cancel_spawned(scope)
   end
   scope.task.scope, scope.key = before, nil
