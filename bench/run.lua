@@ -50,7 +50,8 @@ local function digest_of(make_statement)
   end
 end
 
--- `answer` makes what must agree from a process's output, or from the file that it wrote.
+-- `answer` makes what must agree from a process's output, or from the file that it wrote. A job with
+-- `phases` times each of them itself, and prints those seconds first.
 local jobs = {
   { name = "chain", target = 2, peer = { name = "a Lua loop", command = lua("peers/chain.lua"), installed = true } },
   { name = "revenue", target = 3, peer = duckdb_peer(duckdb.revenue) },
@@ -78,6 +79,13 @@ local jobs = {
   },
   { name = "opaque", target = 1.25, peer = miller },
   { name = "tasks", target = 1, peer = node_peer("p-queue", "tasks.mjs") },
+  {
+    name = "live",
+    rounds = 3,
+    phases = { { name = "live: load", target = 8 }, { name = "live: change", target = 6 } },
+    peer = node_peer("@tanstack/db-ivm", "live.mjs"),
+    answer = function(output) return output:match("^%S+%s+%S+(.*)") end,
+  },
 }
 
 --- Whether two answers have the same words, and numbers that differ by no more than rounding.
@@ -122,18 +130,32 @@ local function report(job, ours, theirs)
   )
 end
 
+local function phase_of(result, number)
+  local seconds = math.huge
+  for _, run in ipairs(result.runs) do
+    seconds = math.min(seconds, tonumber(run.output:match(("%S+%s+"):rep(number - 1) .. "(%S+)")))
+  end
+  return { seconds = seconds, megabytes = result.megabytes }
+end
+
 local function run(job)
   if job.orders then
     generate("large", job.orders)
   end
   local commands = { job.command or lua("jobs/" .. job.name .. ".lua"), job.peer.installed and job.peer.command or nil }
-  local ours, theirs = measure.in_turn(commands, job.rounds or ROUNDS)
+  local ours, theirs = measure.in_turn(commands, math.min(job.rounds or ROUNDS, ROUNDS))
   if theirs then
     local answer = job.answer or tostring
     local a, b = answer(ours.output, "weir.out"), answer(theirs.output, "peer.out")
     assert(agree(a, b), ("%s: the answers differ\n%s\n%s"):format(job.name, a, b))
   end
-  report(job, ours, theirs)
+  for number, phase in ipairs(job.phases or {}) do
+    phase.peer = job.peer
+    report(phase, phase_of(ours, number), theirs and phase_of(theirs, number))
+  end
+  if not job.phases then
+    report(job, ours, theirs)
+  end
   os.remove("weir.out")
   os.remove("peer.out")
 end

@@ -8,10 +8,11 @@ local function run(folder, name, arguments)
 end
 
 describe("the example", function()
-  for _, name in ipairs { "reducible", "backpressure", "frames", "flaky_service" } do
+  for path in weir.files("spec/examples/*.txt"):iter() do
+    local name = path:match("([^/]*)%.txt$")
     it(name .. " prints what it should", function()
       local folder <close> = support.folder()
-      assert.equal(support.read("spec/examples/" .. name .. ".txt"), run(folder, name))
+      assert.equal(support.read(path), run(folder, name))
     end)
   end
 
