@@ -5,7 +5,8 @@
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
 # make peers       installs those peers into $(BUILD)
-# make install     installs under PREFIX
+# make reference   writes docs/reference.md from the annotations
+# make install     installs the module, the command and the C library under PREFIX
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -16,6 +17,7 @@ LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
 PREFIX ?= /usr/local
 LUA_MODULE_DIR ?= $(PREFIX)/share/lua/5.4
 C_MODULE_DIR ?= $(PREFIX)/lib/lua/5.4
+VERSION = $(shell sed -n 's/^weir.version = "\(.*\)"/\1/p' lua/weir/api.lua)
 
 # Lifted arithmetic must round as Lua's does, so no operations are fused.
 REQUIRED_CFLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -fPIC -fvisibility=hidden \
@@ -25,15 +27,16 @@ LIBS = -luv -lz -lm
 
 objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
 SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
-CORE_SOURCES = $(filter-out $(SQLITE_SOURCES),$(wildcard csrc/*/*.c))
-OBJECTS = $(call objects,$(CORE_SOURCES) $(SQLITE_SOURCES))
-MODULES = $(BUILD)/weir/core.so $(if $(SQLITE_SOURCES),$(BUILD)/weir/sqlite_core.so)
+EMBED_SOURCES = $(wildcard csrc/embed/*.c)
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES),$(wildcard csrc/*/*.c))
+OBJECTS = $(call objects,$(CORE_SOURCES) $(SQLITE_SOURCES) $(EMBED_SOURCES))
+MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 
 # Runs a command with this checkout's weir on Lua's paths.
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test lint lint-deps bench peers install clean
+.PHONY: all deps demo test lint lint-deps bench peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -53,10 +56,35 @@ $(BUILD)/objects/%.o: csrc/%.c | $(filter deps,$(MAKECMDGOALS))
 
 -include $(OBJECTS:.o=.d)
 
-install: all
+# The C library has the Lua modules inside, and shows no symbol but weir_preload.
+LIBRARY_MODULES = $(sort $(shell find lua -name '*.lua' ! -path '*/cli/*' ! -path '*/spark/*'))
+
+$(BUILD)/modules.c: csrc/embed/pack_modules.lua $(LIBRARY_MODULES)
+	@mkdir -p $(@D)
+	@$(LUA) $^ >$@
+
+$(BUILD)/libweir.a: $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
+	@echo "link $@"
+	@$(CC) $(REQUIRED_CFLAGS) -c -o $(BUILD)/modules.o $(BUILD)/modules.c
+	@$(LD) -r -o $(BUILD)/weir.o $(filter %.o,$^) $(BUILD)/modules.o
+	@objcopy --localize-hidden --localize-symbol=luaopen_weir_core $(BUILD)/weir.o
+	@$(AR) rcs $@ $(BUILD)/weir.o
+
+install-module: all
 	mkdir -p '$(DESTDIR)$(LUA_MODULE_DIR)' '$(DESTDIR)$(C_MODULE_DIR)/weir'
 	cp -R lua/weir '$(DESTDIR)$(LUA_MODULE_DIR)'
 	install $(MODULES) '$(DESTDIR)$(C_MODULE_DIR)/weir'
+
+install: install-module $(BUILD)/libweir.a
+	install -D bin/weir '$(DESTDIR)$(PREFIX)/bin/weir'
+	install -D -m 644 csrc/embed/weir.h '$(DESTDIR)$(PREFIX)/include/weir.h'
+	install -D -m 644 $(BUILD)/libweir.a '$(DESTDIR)$(PREFIX)/lib/libweir.a'
+	mkdir -p '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
+	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' csrc/embed/weir.pc.in \
+	  >'$(DESTDIR)$(PREFIX)/lib/pkgconfig/weir.pc'
+
+reference:
+	$(LUA) docs/make_reference.lua >docs/reference.md
 
 clean:
 	rm -rf $(BUILD)
@@ -64,7 +92,7 @@ clean:
 # Packages
 
 PACKAGES = gcc libc6-dev pkg-config lua5.4 liblua5.4-dev libuv1-dev lua-luv lua-argparse \
-  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks
+  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales
 LINT_PACKAGES = clang-format clang-tidy lua-check git
 
 define install_missing
@@ -111,12 +139,12 @@ lint-deps: deps $(TYPE_CHECKER)
 	$(call install_missing,$(LINT_PACKAGES))
 
 lint: lint-deps
-	luacheck --quiet --no-color .
+	luacheck --quiet --no-color . bin/weir
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(TYPE_CHECKER) --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
 	  --logpath=$(BUILD)/types --metapath=$(BUILD)/types/meta
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) -fno-caret-diagnostics
+	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) -Icsrc/embed -fno-caret-diagnostics
 
 # Benchmarks
 

@@ -23,6 +23,9 @@ external_dependencies = {
 
 build = {
   type = "make",
+  install_target = "install-module",
+  install = { bin = { weir = "bin/weir" } },
+  copy_directories = { "docs" },
   variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",

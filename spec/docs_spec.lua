@@ -1,9 +1,12 @@
 -- Runs every example in the manual. On a page, in order and in one scratch folder:
 --   ```csv orders.csv   a block with a file name is written to that file
 --   ```lua              is run, with `weir` defined, and must succeed
+--   ```console          has commands after `$ `, each followed by what it must print
 --   ```output           right after a Lua block is what that block must print
 
 local support = require "spec.support"
+local uv = require "luv"
+local weir = require "weir"
 
 local function blocks_of(page)
   local blocks, open = {}, nil
@@ -30,6 +33,13 @@ local function run_examples(page)
     if block.file then
       support.shell("mkdir -p " .. support.quote(folder:file(block.file):match("(.*)/")))
       folder:file(block.file, block.text)
+    elseif block.language == "console" then
+      local transcript = ""
+      for command in ("\n" .. block.text):gmatch("\n%$ ([^\n]*)") do
+        local script = ("cd %s; PATH=%s/bin:$PATH; %s"):format(folder.path, support.quote(uv.cwd()), command)
+        transcript = transcript .. "$ " .. command .. "\n" .. support.shell(script)
+      end
+      assert.equal(block.text, transcript, place)
     elseif block.language == "lua" then
       folder:file("example.lua", block.text)
       local output, status = support.shell("cd " .. folder.path .. " && lua5.4 -l weir example.lua </dev/null")
@@ -46,4 +56,33 @@ describe("the manual", function()
       run_examples(page)
     end)
   end
+end)
+
+describe("the reference", function()
+  local reference = support.read("docs/reference.md")
+
+  it("is what the annotations give; `make reference` writes it", function()
+    assert.is_true(reference == support.shell("lua5.4 docs/make_reference.lua"))
+  end)
+
+  it("describes every public function", function()
+    local flow = weir.flow()
+    local cursor <close> = weir.of():open()
+    local ends = weir.of():into(weir.pipe(function(p) return p end))
+    local objects = { weir.of(), weir.channel(), weir.limiter(1, 1), weir.pool(), flow, flow:inlet(), cursor, ends }
+    objects[#objects + 1] = flow:inlet():view()
+    objects[#objects + 1] = weir.run(function() return weir.spawn(os.time) end)
+    local function check(methods, mark)
+      for name in next, methods do
+        assert.truthy(reference:find("\n### %w+" .. mark .. name .. "%f[^%w_][^\n]*\n\n[^-\n]"), name)
+      end
+    end
+    check(weir, "%.")
+    for _, object in ipairs(objects) do
+      while getmetatable(object) do
+        object = getmetatable(object).__index
+        check(object, ":")
+      end
+    end
+  end)
 end)

@@ -1,4 +1,6 @@
 #include <lauxlib.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <uv.h>
 
 #include "bind/bind.h"
@@ -45,6 +47,13 @@ static int file_size(lua_State *L) {
   return 1;
 }
 
+/* core.real_path(path): nil unless the file exists. */
+static int real_path(lua_State *L) {
+  char resolved[PATH_MAX];
+  lua_pushstring(L, realpath(luaL_checkstring(L, 1), resolved));
+  return 1;
+}
+
 static int is_encoding(lua_State *L) {
   lua_pushboolean(L, input_knows_encoding(luaL_checkstring(L, 1)));
   return 1;
@@ -57,11 +66,8 @@ static int count_cores(lua_State *L) {
 
 void bind_readers(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"count_cores", count_cores},
-      {"file_size", file_size},
-      {"glob", match_paths},
-      {"is_encoding", is_encoding},
-      {NULL, NULL},
+      {"count_cores", count_cores}, {"file_size", file_size}, {"glob", match_paths},
+      {"is_encoding", is_encoding}, {"real_path", real_path}, {NULL, NULL},
   };
   static const ReaderFormat formats[] = {
       {"lines", new_lines_decoder},

@@ -1,6 +1,7 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "relation/untyped.h"
 #include "value/builtin.h"
 #include "value/error.h"
 #include "value/read.h"
@@ -16,6 +17,24 @@ static int lacks_column(lua_State *L) {
   const Shape *shape = row_shape(L, 1);
   lua_pushboolean(L, shape != NULL && shape->complete &&
                          shape_find(shape, value_read_scalar(L, 2)) < 0);
+  return 1;
+}
+
+/* core.untyped_numbers(row): its columns that are text only by default, and hold a number. */
+static int untyped_numbers(lua_State *L) {
+  const Shape *shape = row_shape(L, 1);
+  lua_newtable(L);
+  for (uint32_t i = 0; shape != NULL && i < shape->count; i++) {
+    value_push(L, shape->fields[i].key, NO_ANCHORS);
+    lua_pushvalue(L, -1);
+    lua_rawget(L, 1);
+    Value cell = value_read_scalar(L, -1);
+    Untyped seen = {0};
+    untyped_count(&seen, (Key){&cell, shape->fields[i].untyped}, selection_all(1));
+    lua_pop(L, untyped_is_numeric(seen) ? 1 : 2);
+    if (untyped_is_numeric(seen))
+      lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  }
   return 1;
 }
 
@@ -51,6 +70,7 @@ void bind_values(lua_State *L) {
       {"is_sequence", is_sequence},
       {"lacks_column", lacks_column},
       {"row_template", row_template},
+      {"untyped_numbers", untyped_numbers},
       {NULL, NULL},
   };
   row_open(L);

@@ -61,6 +61,12 @@ static int terminal_width(lua_State *L) {
   return 1;
 }
 
+/* core.has_stdout_failed(): `print` does not tell. */
+static int has_stdout_failed(lua_State *L) {
+  lua_pushboolean(L, ferror(stdout));
+  return 1;
+}
+
 void bind_writers(lua_State *L) {
   static const WriterFormat formats[] = {
       {"csv", new_csv_encoder},
@@ -71,6 +77,8 @@ void bind_writers(lua_State *L) {
   lua_setfield(L, -2, "to_json");
   lua_pushcfunction(L, terminal_width);
   lua_setfield(L, -2, "terminal_width");
+  lua_pushcfunction(L, has_stdout_failed);
+  lua_setfield(L, -2, "has_stdout_failed");
   stage_register(L, &writer_stage);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
     writer_register_format(L, &formats[i]);

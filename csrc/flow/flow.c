@@ -76,8 +76,10 @@ void flow_remove(Flow *flow, Node *node) {
 
 void flow_free(Flow *flow) {
   flow->store.is_doomed = true;
-  while (flow->newest != NULL)
-    flow_remove(flow, flow->newest);
+  for (Node *node = flow->newest, *older; node != NULL; node = older) {
+    older = node->older;
+    flow_remove(flow, node);
+  }
   store_free(&flow->store);
   arena_free(&flow->scratch);
   buffer_free(&flow->due);

@@ -109,12 +109,21 @@ static bool pause_is_due(Run *run) {
   return uv_hrtime() >= run->pause_at;
 }
 
+/* The most items that any stage has given, for a progress bar. */
+static int64_t count_widest(const Stage *stage) {
+  int64_t most = 0;
+  for (; stage != NULL; stage = stage->input)
+    most = stage->counts.output > most ? stage->counts.output : most;
+  return most;
+}
+
 static Move ask(Stage *stage, lua_State *L) {
   clear_stack(L);
   stage->run->file = NULL;
   if (pause_is_due(stage->run)) {
     run_push_service(L, SERVICE_PAUSE);
-    return stage_call(stage, 0, 1, ask_again, abandon_run);
+    lua_pushinteger(L, count_widest(&stage->run->root));
+    return stage_call(stage, 1, 1, ask_again, abandon_run);
   }
   if (stage->rest.count > 0)
     return MOVE_BATCH;

@@ -2,6 +2,7 @@
 
 local check = require "weir.check"
 local core = require "weir.core"
+local errors = require "weir.errors"
 ---@class weir
 local weir = require "weir.api"
 
@@ -31,10 +32,12 @@ local config = {
   -- For the specs: with tiny blocks, even small files are cut into pieces for the threads.
   block_size = count_from_environment("WEIR_BLOCK_SIZE"),
   memory = 1 << 30,
+  -- For the command line: long runs draw a bar without being asked to.
+  shows_progress = false,
   ---@type weir.Log
   log = {
     error = function(err)
-      io.stderr:write("weir: ", tostring(err), "\n")
+      io.stderr:write("weir: ", errors.line(err), "\n")
     end,
   },
 }

@@ -52,6 +52,14 @@ function Error.__tostring(err)
   return on_one_line((err.stage and err.stage .. ": " or "") .. cause .. (place and " (at " .. place .. ")" or ""))
 end
 
+---Any error as one line that is safe on a terminal.
+---@param err any
+---@return string
+function errors.line(err)
+  local is_bare_table = type(err) == "table" and not getmetatable(err) and err.message
+  return on_one_line(tostring(is_bare_table or err))
+end
+
 ---@param left any
 ---@param right any
 ---@return string
@@ -98,6 +106,20 @@ end
 ---@param ... any
 function errors.usage(stage, format, ...)
   error(errors.new("usage", format:format(...), { stage = stage, where = errors.calling_place() }))
+end
+
+---Adds the likely cause to Lua's complaint that text was compared with a number.
+---@param raised any
+---@param item any
+---@return any
+function errors.explain_comparison(raised, item)
+  local types = type(raised) == "string" and raised:match("attempt to compare (%a+ with %a+)$")
+  local columns = (types == "string with number" or types == "number with string") and core.untyped_numbers(item)
+  if not (columns and columns[1]) then
+    return raised
+  end
+  local named = table.concat(columns, ", ", 1, math.min(#columns, 8))
+  return ("%s; a CSV column is text until `types` names it, and these still are: %s"):format(raised, named)
 end
 
 ---What the caller gets for something that a callback raised: a string is wrapped, the rest is not.

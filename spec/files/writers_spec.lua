@@ -168,4 +168,12 @@ describe("a writer", function()
     end
     mentions(raises("usage", weir.read, "a.xlsx"), "a.xlsx", ".csv")
   end)
+
+  it("names `separator` when it would append commas to a file of semicolons", function()
+    local own <close> = support.folder()
+    local file, rows = own:file("a.csv", "a;b\n1;2\n"), weir.of({ a = 3, b = 4 })
+    support.mentions(support.raises("usage", rows.write_csv, rows, file, { append = true }), "`separator`")
+    rows:write_csv(file, { append = true, separator = ";" })
+    assert.equal("a;b\n1;2\n3;4\n", support.read(file))
+  end)
 end)

@@ -394,3 +394,53 @@ describe("the work of a one-row change", function()
     assert.is_true(work(300) < 50)
   end)
 end)
+
+describe("a transaction that is under way", function()
+  before_each(fresh)
+
+  it("takes no change of others while its coroutine is suspended", function()
+    local resume = coroutine.wrap(function()
+      flow:transaction(function()
+        inlet:insert("a")
+        coroutine.yield()
+        inlet:insert("b")
+      end)
+    end)
+    resume()
+    inlet:insert("c")
+    assert.equal('"c"', shown(inlet:collect()))
+    pcall(flow.transaction, flow, function()
+      resume()
+      inlet:insert("d")
+      error("undone")
+    end)
+    assert.equal('"a" "b" "c"', shown(inlet:collect()))
+  end)
+
+  it("commits nothing once cancelled, even if its function catches that", function()
+    local task = weir.spawn(flow.transaction, flow, function()
+      inlet:insert("a")
+      pcall(weir.sleep, 60000)
+    end)
+    weir.sleep(1)
+    task:cancel()
+    raises("cancelled", task.await, task)
+    assert.same({}, inlet:collect())
+  end)
+end)
+
+describe("changes()", function()
+  before_each(fresh)
+
+  it("reports a row that is replaced by one which is only equal as a key", function()
+    for _, pair in ipairs { { 1, 1.0 }, { weir.array(), {} } } do
+      inlet = flow:inlet { key = "id" }
+      inlet:upsert { id = 1, v = pair[1] }
+      local cursor <close> = inlet:view():changes():open()
+      cursor:await()
+      inlet:upsert { id = 1, v = pair[2] }
+      local batch = cursor:await()
+      assert.equal(weir.to_json(pair), weir.to_json { batch[1].row.v, batch[2].row.v })
+    end
+  end)
+end)

@@ -95,9 +95,10 @@ describe("SQLite", function()
       weir.sleep(1)
       write { { n = 2 } }
       assert.is_true(weir.now() >= 500)
-      weir.spawn(function() support.timed { 1e6 }:write_sqlite(path, "t") end)
-      weir.sleep(1)
-      mentions(raises("io", write, { { n = 3 } }), "locked")
+    end)
+    local code = 'weir.defer(function() print("locked"); return weir.interval(1e6) end):write_sqlite(%q, "t")'
+    weir.command({ "lua5.4", "-l", "weir", "-e", code:format(path) }):take(1):each(function()
+      mentions(raises("io", support.virtually, function() write { { n = 3 } } end), "locked")
     end)
     assert.equal('{"n":1}\n{"n":2}', rows())
   end)
@@ -107,5 +108,16 @@ describe("SQLite", function()
     assert.equal(100, weir.sqlite(path, "select * from t"):write_sqlite(path, "u", { commit_every = 10 }))
     assert.same({ n = 1 }, weir.sqlite(path, "select * from u"):first())
     assert.equal(1, support.virtually(function() return write { { n = 0 } } + weir.now() end))
+  end)
+
+  it("raises deadlock at once for a lock that the same run holds", function()
+    local many = weir.range(3000):map(function(n) return { n = n } end)
+    local nested = many:tap(function() many:write_sqlite(path, "b") end)
+    raises("deadlock", nested.write_sqlite, nested, path, "a")
+    raises("deadlock", many.fork, many, {
+      function(branch) return branch:write_sqlite(path, "a") end,
+      function(branch) return branch:write_sqlite(path, "b") end,
+    })
+    assert.same({}, weir.sqlite(path, "SELECT name FROM sqlite_schema"):collect())
   end)
 end)

@@ -105,7 +105,7 @@ local function inner_stream(crew, f, item, running)
 end
 
 ---Replaces each item with the items of the array or stream that `f` returns. With a `limit`, that many
----are open at once, each holding one item, and their items come as they arrive.
+---are open at once, each holding one item, and their items come as they arrive; a failure ends them all.
 ---@param f fun(item: any): any[]|weir.Stream
 ---@param options? {limit?: integer}
 ---@return weir.Stream

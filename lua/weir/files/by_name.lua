@@ -24,9 +24,10 @@ local FORMATS = {
 
 ---@param caller string
 ---@param path string
+---@param ending? string Counts in place of the path's own.
 ---@return {name: string, separator?: string}
-local function format_of(caller, path)
-  local format = FORMATS[path:lower():gsub("%.gz$", ""):match("%.(%w+)$")]
+function by_name.format(caller, path, ending)
+  local format = FORMATS[ending or path:lower():gsub("%.gz$", ""):match("%.(%w+)$")]
   if not format then
     local known = ".csv, .tsv, .jsonl, .ndjson, .json, .txt or .log"
     errors.usage(caller, "cannot tell the format of %s, which does not end in %s", check.describe(path), known)
@@ -49,18 +50,30 @@ end
 ---@param path string|string[]
 ---@param options table?
 ---@param infers boolean Whether CSV has its types inferred, unless the options say.
+---@param ending? string
 ---@return weir.Stream
-function by_name.read(path, options, infers)
+function by_name.read(path, options, infers, ending)
   local paths = source.check_paths("read", path)
-  local format = format_of("read", paths[1] or "")
+  local format = by_name.format("read", paths[1] or "", ending)
   for _, other in ipairs(paths) do
-    if format_of("read", other).name ~= format.name then
+    if by_name.format("read", other, ending).name ~= format.name then
       local one, another = check.describe(paths[1]), check.describe(other)
       errors.usage("read", "%s and %s differ in format; use weir.concat", one, another)
     end
   end
   local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
   return weir[format.name](paths, with_defaults("read", options, defaults))
+end
+
+---@param stream weir.Stream
+---@param path string
+---@param options table?
+---@param ending? string
+---@return integer
+function by_name.write(stream, path, options, ending)
+  local format = by_name.format("write", path, ending)
+  local settings = with_defaults("write", options, { separator = format.separator })
+  return stream["write_" .. format.name](stream, path, settings)
 end
 
 ---The items of a file, in the format of its ending: `.csv`, `.tsv`, `.jsonl`, `.ndjson`, `.json`,
@@ -78,8 +91,7 @@ end
 ---@return integer
 function Stream:write(path, options)
   streams.check("write", "self", self)
-  local format = format_of("write", check.string("write", "the path", path))
-  return self["write_" .. format.name](self, path, with_defaults("write", options, { separator = format.separator }))
+  return by_name.write(self, check.string("write", "the path", path), options)
 end
 
 return by_name

@@ -32,13 +32,16 @@ end
 ---@return string? message
 local function look(node)
   local uv, files = loop.get(), node.files
-  local descriptor, message = uv.fs_open(node.detail, "r", 0)
+  local descriptor, message = uv.fs_open(node.detail, uv.constants.O_RDONLY | uv.constants.O_NONBLOCK, 0)
   if not descriptor then
     return nil, message
   end
   local status = uv.fs_fstat(descriptor)
   local identity = status.dev .. ":" .. status.ino
-  if files[1] and files[#files].identity == identity then
+  if status.type ~= "file" then
+    uv.fs_close(descriptor)
+    return nil, "EINVAL: it is not a regular file; read a pipe without `follow`"
+  elseif files[1] and files[#files].identity == identity then
     return uv.fs_close(descriptor)
   end
   files[#files + 1] = { descriptor = descriptor, identity = identity, offset = 0, tail = "" }
@@ -49,8 +52,11 @@ end
 ---@param node weir.private.Node
 local function go_to_end(node)
   local file = node.files[1]
-  local start = math.max(loop.get().fs_fstat(file.descriptor).size - BLOCK, 0)
-  local whole = expect(node, loop.get().fs_read(file.descriptor, BLOCK, start)):match("^.*\n") or ""
+  local start, whole = loop.get().fs_fstat(file.descriptor).size, ""
+  while start > 0 and whole == "" do
+    start = math.max(start - BLOCK, 0)
+    whole = expect(node, loop.get().fs_read(file.descriptor, BLOCK, start)):match("^.*\n") or ""
+  end
   file.offset, file.tail = start + #whole, whole:sub(-TAIL)
 end
 

@@ -4,6 +4,7 @@ local core = require "weir.core"
 local destination = require "weir.files.destination"
 local errors = require "weir.errors"
 local fiber = require "weir.stream.fiber"
+local plan = require "weir.stream.plan"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 
@@ -114,6 +115,40 @@ local function close(node, failed)
   end
 end
 
+---@param stream weir.Stream
+---@param real_path string
+---@return boolean
+local function reads(stream, real_path)
+  for _, stage in ipairs(streams.stages(stream)) do
+    for _, path in ipairs(stage.paths or {}) do
+      for _, file in ipairs(source.files_of(stage.name, path)) do
+        if core.real_path(file) == real_path then
+          return true
+        end
+      end
+    end
+    for _, input in ipairs(stage.inputs or {}) do
+      if reads(input, real_path) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---The file is written in place, so nothing else in the run may use it.
+---@param node weir.private.Node
+local function start(node)
+  local real_path, sink = core.real_path(node.detail), plan.last_node(node)
+  sink.rejects_files = sink.rejects_files or {}
+  if real_path and reads(node.screened, real_path) then
+    errors.usage("rejects", "%s is also read by this stream; keep the rejects elsewhere", node.detail)
+  elseif sink.rejects_files[node.detail] then
+    errors.usage("rejects", "%s is written twice in this run; use one `rejects`, further downstream", node.detail)
+  end
+  sink.rejects_files[node.detail], node.pending = true, core.new_queue()
+end
+
 ---As `on_error`, writing a line of JSON for each item that fails, with `file`, `line`, `stage`,
 ---`message` and `item`. Past a limit the run fails before its sink commits. The file is kept either way.
 ---@param path string
@@ -124,9 +159,7 @@ function Stream:rejects(path, options)
   stage.name = "rejects"
   stage.detail = source.check_path("rejects", "the path", check.string("rejects", "the path", path))
   stage.class, stage.batches, stage.columns = core.stages.pass, "passes", "kept"
-  stage.rejected, stage.handler, stage.close = 0, reject, close
-  function stage.start(node)
-    node.pending = core.new_queue()
-  end
+  stage.screened, stage.rejected = self, 0
+  stage.start, stage.handler, stage.close = start, reject, close
   return streams.extend(self, stage)
 end

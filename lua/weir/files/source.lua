@@ -5,6 +5,7 @@ local config = require "weir.config"
 local core = require "weir.core"
 local wait = require "weir.task.wait"
 local errors = require "weir.errors"
+local meters = require "weir.stream.meter"
 local streams = require "weir.stream.class"
 
 ---What a reader reads: a file's name, "-" for standard input, a glob, a list of those, or a stream
@@ -75,6 +76,13 @@ function source.match(caller, glob)
 end
 
 ---@param caller string
+---@param path string A name or a glob.
+---@return string[]
+function source.files_of(caller, path)
+  return path:find("[*?[]") and source.match(caller, path) or { path }
+end
+
+---@param caller string
 ---@param paths string[]
 ---@return fun(): string[]
 local function file_lister(caller, paths)
@@ -86,7 +94,7 @@ local function file_lister(caller, paths)
         errors.usage(caller, "standard input can be read only once; to read on from it, use weir.defer")
       end
       has_read_stdin = has_read_stdin or path == "-"
-      local matches = path:find("[*?[]") and source.match(caller, path) or { path }
+      local matches = source.files_of(caller, path)
       table.move(matches, 1, #matches, #files + 1, files)
     end
     return files
@@ -96,6 +104,7 @@ end
 ---@param node weir.private.Node
 local function take_settings(node)
   node.threads, node.block_size = config.usable_threads(), config.block_size
+  meters.add_reader(node)
 end
 
 ---@param descriptor integer
@@ -115,7 +124,7 @@ function source.new(name, path, stage)
   end
   local paths = source.check_paths(name, path)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
-  stage.at_hand = paths[1] ~= "-"
+  stage.paths, stage.at_hand = paths, paths[1] ~= "-"
   stage.list_files, stage.start, stage.wait = file_lister(name, paths), take_settings, wait_for_bytes
   return streams.source(stage)
 end

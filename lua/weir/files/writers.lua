@@ -35,6 +35,9 @@ local csv_checks = {
 local function continue_file(path, settings)
   local first = weir.csv(path, { header = false, separator = settings.separator }):first()
   settings.continues = first ~= nil
+  if first and #first == 1 and settings.separator == "," and #weir.csv(path, { header = false }):first() > 1 then
+    errors.usage("write_csv", "cannot append to %s, whose cells are not parted by commas; give `separator`", path)
+  end
   if not (first and settings.header) then
     return
   end

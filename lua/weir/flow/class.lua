@@ -179,7 +179,8 @@ function flows.try(flow, method, argument)
     return result
   end
   local name = blamed and blamed.name or "flow"
-  local err = errors.from_callback(returned and raised or not returned and result, name)
+  raised = errors.explain_comparison(returned and raised or not returned and result, item)
+  local err = errors.from_callback(raised, name)
   if errors.is(err) and err.code ~= "cancelled" then
     err.stage, err.item = err.stage or name, core.coalesce(err.item, item)
   end

@@ -107,15 +107,15 @@ end
 
 ---@param flow weir.private.Flow
 ---@param staging any
+---@param outer any The staging of the transaction that it began in.
 ---@param returned boolean
 ---@param ... any
 ---@return any ...
-local function conclude(flow, staging, returned, ...)
-  local outer = returned and scopes.find(flow)
+local function conclude(flow, staging, outer, returned, ...)
   if not returned then
     give_back(flow, staging)
     error((...), 0)
-  elseif outer then
+  elseif outer and outer == scopes.find(flow) then
     flow.graph:move(staging, outer)
     give_back(flow, staging)
   else
@@ -130,7 +130,7 @@ end
 ---@return any ...
 function transactions.run(flow, f, ...)
   local staging = take_staging(flow)
-  return conclude(flow, staging, scopes.pcall(flow, staging, f, ...))
+  return conclude(flow, staging, scopes.find(flow), scopes.pcall(flow, staging, f, ...))
 end
 
 ---Gathers the changes that `f` and its child tasks make, and applies them in one step once those have

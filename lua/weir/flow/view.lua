@@ -8,6 +8,9 @@ local streams = require "weir.stream.class"
 local transactions = require "weir.flow.transaction"
 local wait = require "weir.task.wait"
 
+---@class weir
+local weir = require "weir.api"
+
 ---@class weir.Collection
 local Collection = flows.Collection
 
@@ -123,12 +126,27 @@ function View:subscribe(f)
   return subscribe(open_part("subscribe", self), check.callable("subscribe", "the argument", f), ignore)
 end
 
+---Unlike a key, a row of a flow tells 1 from 1.0, and an empty array from an empty object.
+---@param value any
+---@return string
+local function identity_of(value)
+  if type(value) ~= "table" then
+    return core.key_bytes(value) .. (math.type(value) == "float" and ("%a;"):format(value) or ";")
+  end
+  local fields = {}
+  for key, field in next, value do
+    fields[#fields + 1] = core.key_bytes(key) .. identity_of(field)
+  end
+  table.sort(fields)
+  return fields[1] and "{" .. table.concat(fields) .. "}" or weir.to_json(value)
+end
+
 ---Folds a batch into those that the consumer has yet to take.
 ---@param node weir.private.Node
 ---@param changes table[]
 local function hold(node, changes)
   for _, change in ipairs(changes) do
-    local key = core.key_bytes(change.row)
+    local key = identity_of(change.row)
     local held = node.held[key]
     node.made = node.made + 1
     change.delta, change.order = change.delta + (held and held.delta or 0), held and held.order or node.made

@@ -1,5 +1,6 @@
 -- A connection to SQLite whose failures raise, and which waits while the database is busy.
 local errors = require "weir.errors"
+local scheduler = require "weir.task.scheduler"
 local wait = require "weir.task.wait"
 
 ---@class weir.private.Database
@@ -7,6 +8,9 @@ local wait = require "weir.task.wait"
 ---@field stage string
 ---@field handle any See csrc/sqlite/sqlite.c.
 ---@field statements any[]
+---@field file? string As SQLite names it.
+---@field task? weir.private.Task That writes.
+---@field waiters? weir.private.Line For the end of that.
 local Database = {}
 Database.__index = Database
 
@@ -17,12 +21,29 @@ local PATIENCE, LONGEST_NAP = 60000, 100
 ---@type table<string, integer>
 Database.readers = {}
 
+---The connection of this Lua state that is writing each file.
+---@type table<string, weir.private.Database>
+local writers = setmetatable({}, { __mode = "v" })
+
 ---@param code weir.ErrorCode
 ---@param message string
 ---@param column? string|integer
 function Database:raise(code, message, column)
   local is_of_item = code == "data" and self.stage == "write_sqlite"
   error(errors.new(code, message, is_of_item and { column = column } or { file = self.path, column = column }))
+end
+
+---Waits for a lock of our own state with no timer, so that a deadlock is seen to be one.
+---@return boolean was_ours
+function Database:wait_for_own_writer()
+  local writer = writers[self.file]
+  if not writer or writer == self then
+    return false
+  elseif writer.task == scheduler.current() then
+    self:raise("deadlock", "the database is locked by the write_sqlite that this runs in; read it first, or join")
+  end
+  writer.waiters:wait("another write_sqlite to " .. self.path)
+  return true
 end
 
 ---Calls a function of the C module until the database is no longer busy.
@@ -33,9 +54,12 @@ function Database:try(f, ...)
   local result, message, code = f(...)
   local waited = 0
   while code == "busy" and waited < PATIENCE do
-    local nap = math.min(waited + 1, LONGEST_NAP)
-    wait.until_time(wait.now() + nap)
-    waited, result, message, code = waited + nap, f(...)
+    if not self:wait_for_own_writer() then
+      local nap = math.min(waited + 1, LONGEST_NAP)
+      wait.until_time(wait.now() + nap)
+      waited = waited + nap
+    end
+    result, message, code = f(...)
   end
   if code == "busy" then
     self:raise("io", ("%s, and has been for %d seconds"):format(message, PATIENCE // 1000))
@@ -82,12 +106,22 @@ function Database:execute(sql)
   table.remove(self.statements):close()
 end
 
+---Starts a transaction that writes.
+function Database:begin()
+  self:execute("BEGIN IMMEDIATE")
+  writers[self.file], self.task, self.waiters = self, scheduler.current(), self.waiters or wait.line()
+end
+
 ---What is not committed is rolled back.
 function Database:close()
   for _, statement in ipairs(self.statements) do
     statement:close()
   end
   self.handle:close()
+  if self.waiters then
+    writers[self.file] = writers[self.file] ~= self and writers[self.file] or nil
+    self.waiters:serve_all()
+  end
 end
 Database.__close = Database.close
 
@@ -99,6 +133,7 @@ function Database.open(stage, path, may_create)
   local self = setmetatable({ stage = stage, path = path, statements = {} }, Database)
   local file = path:gsub("^file:", "./%0") -- a name, never a URI
   self.handle = self:try(require("weir.sqlite_core").open, file, may_create)
+  self.file = self.handle:file()
   return self
 end
 

@@ -122,9 +122,9 @@ end
 ---A commit would wait for ever for a query of our own on the same file, so it is put off.
 ---@param self weir.private.Insertion
 local function commit_so_far(self)
-  if not Database.readers[self.database.handle:file()] then
+  if not Database.readers[self.database.file] then
     self.database:execute("COMMIT")
-    self.database:execute("BEGIN IMMEDIATE")
+    self.database:begin()
   end
 end
 
@@ -186,7 +186,7 @@ function Stream:write_sqlite(path, name, options)
   insertion.statements, insertion.names, insertion.count = {}, {}, 0
 
   local database <close> = Database.open("write_sqlite", path, true)
-  database:execute("BEGIN IMMEDIATE")
+  database:begin()
   insertion.database, insertion.exists = database, has_table(database, name)
   if insertion.exists and insertion.truncate then
     database:execute("DELETE FROM " .. insertion.table)

@@ -55,7 +55,7 @@ end
 local function next_row(node)
   if not node.database then
     node.database = Database.open("sqlite", node.detail, false)
-    node.file = node.database.handle:file()
+    node.file = node.database.file
     Database.readers[node.file] = (Database.readers[node.file] or 0) + 1
     node.statement = node.database:prepare(node.sql)
     bind_all(node.database, node.statement, node.values)

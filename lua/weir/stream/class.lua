@@ -46,7 +46,7 @@ streams.methods = Stream
 streams.metatable = { __index = Stream, __name = "weir.Stream" }
 
 -- Keys that no script can name, so that a stream has no fields to depend on or to change.
-local STAGE, UPSTREAM, BATCHES = {}, {}, {}
+local STAGE, UPSTREAM, BATCHES, PROGRESS = {}, {}, {}, {}
 
 ---In a metatable, the function by which `weir.from` makes a stream of such a value.
 streams.AS_STREAM = {}
@@ -76,7 +76,19 @@ end
 local function new(stage, upstream)
   local passes = upstream and upstream[BATCHES] and (stage.batches == "passes" or not stage.class)
   local batches = stage.batches == "gives" or passes or false
-  return setmetatable({ [STAGE] = stage, [UPSTREAM] = upstream, [BATCHES] = batches }, streams.metatable)
+  local stream = { [STAGE] = stage, [UPSTREAM] = upstream, [BATCHES] = batches }
+  stream[PROGRESS] = stage.shows_progress or upstream and upstream[PROGRESS]
+  for _, input in ipairs(stage.inputs or {}) do
+    stream[PROGRESS] = stream[PROGRESS] or input[PROGRESS]
+  end
+  return setmetatable(stream, streams.metatable)
+end
+
+---Whether it, or an input of it, has a `progress`.
+---@param stream weir.Stream
+---@return boolean
+function streams.shows_progress(stream)
+  return stream[PROGRESS] or false
 end
 
 ---@param stage weir.private.Stage
@@ -106,6 +118,16 @@ function streams.stages(stream)
     stages[#stages + 1] = reversed[i]
   end
   return stages
+end
+
+---@param stream weir.Stream
+---@return string
+function streams.metatable.__tostring(stream)
+  local titles = {}
+  for i, stage in ipairs(streams.stages(stream)) do
+    titles[i] = stage.detail and stage.name .. " " .. stage.detail or stage.name
+  end
+  return ("weir.Stream (%s); run it with show() or another sink"):format(table.concat(titles, " | "))
 end
 
 ---The columns of a stream's rows, if a stage has set them and no function can have changed them.

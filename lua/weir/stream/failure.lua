@@ -28,7 +28,7 @@ local function place(raised, node, item, file, line)
   if errors.is(raised) and (raised.stage or not placeable[raised.code]) then
     return raised
   end
-  local err = errors.from_callback(raised, node.name)
+  local err = errors.from_callback(errors.explain_comparison(raised, item), node.name)
   if errors.is(err) then
     err.stage = node.name
     if err.item == nil then

@@ -122,6 +122,16 @@ function plan.nodes(stream, tallies, owner, pulled)
   return nodes
 end
 
+---The end of the run that a node is in, or that its run is an input of.
+---@param node weir.private.Node
+---@return weir.private.Node
+function plan.last_node(node)
+  if node.consumer then
+    return plan.last_node(node.consumer)
+  end
+  return node
+end
+
 ---What the driver makes stages of: the nodes that have a class, and chains for the steps.
 ---@param nodes weir.private.Node[]
 ---@return table[]

@@ -16,6 +16,12 @@ function weir.reduced(value)
   return setmetatable({ value = value }, core.Reduced)
 end
 
+---@param reduced table
+---@return string
+function core.Reduced.__tostring(reduced)
+  return ("weir.reduced(%s)"):format(reduced.value)
+end
+
 ---Whether the consumer of a reducible has stopped.
 ---@param accumulator any
 ---@return boolean

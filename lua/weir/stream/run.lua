@@ -3,6 +3,7 @@
 local core = require "weir.core"
 local scheduler = require "weir.task.scheduler"
 local failure = require "weir.stream.failure"
+local meters = require "weir.stream.meter"
 local plan = require "weir.stream.plan"
 local streams = require "weir.stream.class"
 local tally = require "weir.stream.tally"
@@ -15,6 +16,19 @@ local tally = require "weir.stream.tally"
 
 local run = {}
 
+---For the command line: called when a run has finished that no other was around.
+---@type function?
+run.after_outermost = nil
+
+local open_runs = 0
+
+---@param rows integer
+---@return boolean
+local function pause(rows)
+  meters.tick(rows)
+  return scheduler.pause()
+end
+
 ---@param stream weir.Stream
 ---@param owner weir.private.Node
 ---@param pulled? boolean
@@ -26,7 +40,7 @@ end
 ---@param parts table[]
 ---@return weir.private.Run
 local function start(parts)
-  return core.new_run(parts, failure.handle, plan_input, failure.close, scheduler.pause)
+  return core.new_run(parts, failure.handle, plan_input, failure.close, pause)
 end
 
 ---Opens a stream for the caller to pull from. Once it has finished, `weir.stats()` describes it.
@@ -34,14 +48,20 @@ end
 ---@return weir.private.Run
 function run.open(stream)
   local tallies = tally.new(stream)
-  local parts = plan.parts(plan.nodes(stream, tallies, nil, true))
+  local nodes = plan.nodes(stream, tallies, nil, true)
+  meters.start(stream, nodes[#nodes], open_runs == 0)
+  local parts = plan.parts(nodes)
   parts[#parts + 1] = {
     class = core.stages.pass,
     tally = tallies[#tallies],
     close = function()
+      open_runs = open_runs - 1
+      meters.stop(nodes[#nodes].meter)
       tally.publish(tallies)
+      return open_runs == 0 and run.after_outermost and run.after_outermost()
     end,
   }
+  open_runs = open_runs + 1
   return start(parts)
 end
 

@@ -82,7 +82,8 @@ local function is_empty(crew)
 end
 
 ---Sends the items, which are strings, to a program's input as they are, and gives its output as
----`weir.command` does. It reads ahead as far as the program and its two pipes take.
+---`weir.command` does. It reads ahead as far as the program and its two pipes take. If upstream fails,
+---the program is ended, and the output that it had yet to give is lost with the run.
 ---@param argv string[]
 ---@return weir.Stream
 function Stream:through_command(argv)

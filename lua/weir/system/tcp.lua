@@ -174,7 +174,8 @@ local function accept(node)
 end
 
 ---The connections that clients make, while the stream runs. Each is the consumer's to close. While
----the consumer is busy, up to 1,024 wait in the system's queue.
+---the consumer is busy, up to 1,024 wait in the system's queue. One that a stage drops, or still holds
+---when the run stops, stays open until it is collected.
 ---@param host string
 ---@param port integer
 ---@return weir.Stream

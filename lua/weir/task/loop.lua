@@ -8,6 +8,7 @@ local errors = require "weir.errors"
 local loop = {}
 
 local has_closing = false
+local watched = {}
 
 ---@return any? uv If it has been loaded, by anyone.
 function loop.loaded()
@@ -32,11 +33,38 @@ function loop.is_turning()
   return uv ~= nil and uv.loop_mode() ~= nil
 end
 
+---Has every turn look at a handle that does not count as something to wait for: a host's signal.
+---@param handle any
+---@return any handle
+function loop.watch(handle)
+  handle:unref()
+  watched[#watched + 1] = handle
+  return handle
+end
+
+---Whether the loop has anything to deliver, or may have.
+---@return boolean
+function loop.is_needed()
+  return watched[1] ~= nil or package.loaded.luv ~= nil and package.loaded.luv.loop_alive()
+end
+
+---Whether a long run must turn the loop although there are no tasks.
+---@return boolean
+function loop.is_watching()
+  return watched[1] ~= nil
+end
+
 ---@param mode "once"|"nowait"
 function loop.turn(mode)
   if package.loaded.luv and not loop.is_turning() then
     has_closing = false
+    for _, handle in ipairs(watched) do
+      handle:ref()
+    end
     package.loaded.luv.run(mode)
+    for _, handle in ipairs(watched) do
+      handle:unref()
+    end
   end
 end
 

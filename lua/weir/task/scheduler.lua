@@ -314,7 +314,7 @@ function scheduler.pause()
   local has_waited = switches ~= switches_at_pause
   if not has_waited and scheduler.obstacle() then
     real:fire_due()
-  elseif not has_waited and (running or scheduler.next_delay() or scheduler.has_tasks()) then
+  elseif not has_waited and (running or scheduler.next_delay() or scheduler.has_tasks() or loop.is_watching()) then
     scheduler.yield()
   end
   switches_at_pause = switches

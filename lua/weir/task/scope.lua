@@ -6,7 +6,10 @@ local tree = require "weir.task.tree"
 ---@field key any Nil once the call is over.
 ---@field value any
 ---@field task weir.private.Task That made the call.
----@field outer? weir.private.Scope
+---@field thread thread That made the call.
+---@field outer? weir.private.Scope That the call was made in.
+---@field before? weir.private.Scope That the task had before, perhaps in another coroutine.
+---@field cancelled? weir.Error The task's cancellation, if that came before the call.
 ---@field in_callback? boolean
 ---@field spawned? weir.private.Task[] By that task.
 
@@ -59,13 +62,22 @@ local function cancel_spawned(scope)
   end
 end
 
+---Coroutines of one task may leave their scopes in any order.
 ---@param scope weir.private.Scope
----@param before? weir.private.Scope
+local function unlink(scope)
+  local holder, field = scope.task --[[@as table]], "scope"
+  while holder[field] and holder[field] ~= scope do
+    holder, field = holder[field], "before"
+  end
+  holder[field], scope.key = holder[field] and scope.before, nil
+end
+
+---@param scope weir.private.Scope
 ---@param returned boolean
 ---@param ... any
 ---@return boolean
 ---@return any ...
-local function leave(scope, before, returned, ...)
+local function leave(scope, returned, ...)
   local waited, err = true, nil
   if scope.spawned then
     if returned then
@@ -73,14 +85,18 @@ local function leave(scope, before, returned, ...)
     end
     cancel_spawned(scope)
   end
-  scope.task.scope, scope.key = before, nil
+  unlink(scope)
+  local task = scope.task
   if not waited then
     return false, err
+  elseif returned and task.cancelled and not (scope.cancelled or task.shields) then
+    return pcall(scheduler.check_cancelled, task)
   end
   return returned, ...
 end
 
----As `pcall`, in a new scope. It ends when the tasks that `f` spawned have, and fails if one does.
+---As `pcall`, in a new scope. It ends when the tasks that `f` spawned have, and fails if one does,
+---or if the caller is cancelled meanwhile.
 ---@param key any
 ---@param value any
 ---@param f function
@@ -89,13 +105,15 @@ end
 ---@return any ...
 function scopes.pcall(key, value, f, ...)
   local task = current()
-  local before = task.scope
-  local scope = { key = key, value = value, task = task, outer = before and tree.scope_of(task) }
+  local scope = { key = key, value = value, task = task, thread = coroutine.running() }
+  if task.scope or task.cancelled then
+    scope.before, scope.outer, scope.cancelled = task.scope, tree.scope_of(task), task.cancelled
+  end
   if task == outside and (outside.waits_for or outside.is_ready) then
     scope.in_callback = true
   end
   task.scope = scope
-  return leave(scope, before, pcall(f, ...))
+  return leave(scope, pcall(f, ...))
 end
 
 return scopes

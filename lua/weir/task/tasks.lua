@@ -44,6 +44,7 @@ function Task:cancel()
   tree.cancel(check_task("cancel", "self", self), tree.cancellation())
 end
 
+---Where the task stands. It is "pending" until it has had its first turn.
 ---@return "pending"|"running"|"done"|"failed"|"cancelled"
 function Task:status()
   local task = check_task("status", "self", self) --[[@as weir.private.Task]]

@@ -72,6 +72,7 @@ end
 ---@param err any
 function tree.fail(task, err)
   if task == outside or task.has_failed then
+    task.has_lost_failure = true
     return not rawequal(err, task.err) and config.log_error(err)
   end
   task.has_failed, task.err = true, err
@@ -198,13 +199,19 @@ function scheduler.resume(task)
   end
 end
 
----The scope that a task's code is in; see scope.lua. A callback of luv is not in that of the program
----which it interrupts.
+---The scope that a task's code is in; see scope.lua. That of a suspended coroutine is nobody else's, and
+---a callback of luv is not in that of the program which it interrupts.
 ---@param task weir.private.Task
 ---@return weir.private.Scope?
 function tree.scope_of(task)
+  local scope, here, of_resumer = task.scope, coroutine.running(), nil
+  while scope and scope.task == task and scope.thread ~= here do
+    of_resumer = of_resumer or coroutine.status(scope.thread) == "normal" and scope
+    scope = scope.before
+  end
+  scope = not (scope and scope.task == task) and of_resumer or scope
   local is_interrupted = task == outside and (outside.waits_for or outside.is_ready)
-  return task.scope and (task.scope.in_callback or not is_interrupted) and task.scope or nil
+  return scope and (scope.in_callback or not is_interrupted) and scope or nil
 end
 
 ---A task that does not run until `tree.start`. Until it has ended, `results` holds its arguments.

@@ -67,7 +67,7 @@ end
 ---@param descriptor integer
 ---@param events "r"|"w"
 function wait.until_ready(descriptor, events)
-  if scheduler.obstacle() or not (scheduler.has_tasks() or loop.loaded() and loop.get().loop_alive()) then
+  if scheduler.obstacle() or not (scheduler.has_tasks() or loop.is_needed()) then
     return core.block_on(descriptor, events)
   end
   local uv, waiter = loop.get(), wait.new()

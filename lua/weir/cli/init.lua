@@ -1,0 +1,120 @@
+-- The command line. Unlike the library, it takes over signals and prints.
+local config = require "weir.config"
+local core = require "weir.core"
+local errors = require "weir.errors"
+local files = require "weir.cli.files"
+local grid = require "weir.display.grid"
+local interrupts = require "weir.cli.interrupts"
+local parser = require "weir.cli.parser"
+local results = require "weir.cli.results"
+local run = require "weir.stream.run"
+local scheduler = require "weir.task.scheduler"
+local tree = require "weir.task.tree"
+local weir = require "weir"
+
+local cli = {}
+
+local SUCCESS, FAILURE, WRONG_USAGE = 0, 1, 2
+
+---@param chunk function?
+---@param message string?
+---@param name string
+---@param arguments string[]
+---@return any ...
+local function call_script(chunk, message, name, arguments)
+  rawset(_G, "weir", weir)
+  rawset(_G, "arg", table.move(arguments, 1, #arguments, 1, { [0] = name }))
+  return (chunk or error(message, 0))(table.unpack(arguments))
+end
+
+---@type table<string, fun(options: table)>
+local commands = {
+  show = files.show,
+  describe = files.describe,
+  convert = files.convert,
+  run = function(options)
+    local chunk, message = loadfile(options.job, "t")
+    local folder = options.job:match("^.*/") or "./"
+    package.path = package.path .. ";" .. folder .. "?.lua"
+    call_script(chunk, message, options.job, options.rest)
+  end,
+  code = function(options)
+    local chunk, message = load("return " .. options.code, "=-e", "t")
+    if not chunk then
+      chunk, message = load(options.code, "=-e", "t")
+    end
+    results.write(call_script(chunk, message, "-e", options.rest))
+  end,
+  repl = function()
+    rawset(_G, "weir", weir)
+    require("weir.cli.repl").run()
+  end,
+  spark = function(options)
+    require("weir.spark").run(options)
+  end,
+}
+
+local function print_stats()
+  local rows, template = {}, core.row_template { "stage", "input", "output", "dropped", "failed", "lifted" }
+  for i, stage in ipairs(weir.stats()) do
+    rows[i] = setmetatable(stage, template)
+  end
+  io.stderr:write(grid.format(rows, false))
+end
+
+---@param options table
+local function execute(options)
+  commands[options.command](options)
+  if options.command ~= "repl" then
+    tree.wait_for_all()
+  end
+  local flushed, message, number = io.stdout:flush()
+  if not flushed then
+    local errno = require("luv").translate_sys_error(number)
+    error(errors.new("io", "cannot write: " .. message, { file = "stdout", errno = errno }))
+  elseif core.has_stdout_failed() then
+    error(errors.new("io", "cannot write all that was printed", { file = "stdout" }))
+  end
+end
+
+---@param err any
+---@return boolean
+local function is_output_unwanted(err)
+  return errors.is(err, "io") and err.errno == "EPIPE" and err.file == "stdout"
+end
+
+---@param options table
+---@return integer
+local function supervise(options)
+  local traceback
+  local succeeded, err = xpcall(execute, function(raised)
+    traceback = options.traceback and debug.traceback("", 2)
+    return raised
+  end, options)
+  local signal = interrupts.settle(not succeeded)
+  pcall(weir.shutdown)
+  if signal then
+    return 128 + signal
+  elseif succeeded then
+    return scheduler.outside.has_lost_failure and options.command ~= "repl" and FAILURE or SUCCESS
+  elseif is_output_unwanted(err) then
+    return SUCCESS
+  end
+  io.stderr:write("weir: ", errors.line(err), traceback or "", "\n")
+  return FAILURE
+end
+
+---@param arguments string[]
+---@return integer status
+function cli.main(arguments)
+  local options, complaint = parser.parse(arguments, core.terminal_width(0) ~= nil)
+  if not options then
+    io.stderr:write("weir: ", errors.line(complaint), "; see weir --help\n")
+    return WRONG_USAGE
+  end
+  config.shows_progress, run.after_outermost = not options.quiet, options.stats and print_stats or nil
+  interrupts.listen(options.command == "repl")
+  return supervise(options)
+end
+
+return cli

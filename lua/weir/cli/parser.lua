@@ -1,0 +1,120 @@
+-- The arguments of the command line.
+local argparse = require "argparse"
+local weir = require "weir"
+
+local parser = {}
+
+local EXAMPLES = [[
+Examples:
+   weir show orders.csv
+   weir convert orders.csv orders.jsonl.gz
+   weir --stats run nightly.lua exports/
+   weir -e 'weir.read("orders.csv"):top(3, { by = "price" })'
+   weir       (on a terminal: the REPL)
+
+Exit status: 0 on success, 1 on failure, 2 for wrong usage, 130 on Ctrl-C.]]
+
+local FORMATS = { "csv", "tsv", "jsonl", "json", "txt" }
+
+---@param word string
+---@return integer?
+---@return string?
+local function as_count(word)
+  return word:find("^%d+$") and math.tointeger(tonumber(word)) or nil, ("'%s' is not a count"):format(word)
+end
+
+---@param word string
+---@return string[]?
+---@return string?
+local function as_type(word)
+  return word:find("=") and { word:match("^(.-)=(.*)$") } or nil, ("'%s' is not COLUMN=TYPE"):format(word)
+end
+
+---@param command any
+---@return any
+local function add_common_flags(command)
+  command:flag("--stats", "Print each stage's counts to standard error.")
+  command:flag("--traceback", "Print a traceback with an error.")
+  command:flag("-q --quiet", "Draw no progress bar.")
+  return command
+end
+
+---@param command any
+---@return any
+local function add_reading_options(command)
+  command:argument("input", 'A file, a quoted glob, or "-" for standard input.')
+  command:option("--from", "The input's format, if its name does not tell."):choices(FORMATS)
+  command:option("--encoding", "The input's encoding, such as CP1252.")
+  command:option("--separator", "CSV: the input's separator.")
+  command:option("--skip", "CSV: lines to pass over."):convert(as_count)
+  command:option("--decimal", "CSV: the input's decimal mark."):choices { ".", "," }
+  command:option("--null", "CSV: the text of a null cell.")
+  command:option("--types", "CSV: a column's type, as in qty=integer. It can be repeated.")
+    :argname("<column=type>"):count("*"):convert(as_type)
+  return add_common_flags(command)
+end
+
+---@return any
+local function build()
+  local top = add_common_flags(argparse("weir", "Data pipelines in plain Lua, with the hot loop in C.", EXAMPLES))
+  top:require_command(false):command_target("command"):usage_max_width(100):help_max_width(100)
+  top:flag("--version", "Print the version."):action(function()
+    print("weir " .. weir.version)
+    os.exit(0)
+  end)
+  top:option("-e", "Run Lua code with `weir` defined, and print what it returns."):target("code"):argname("<code>")
+
+  local run = top:command("run", "Run a Lua script, and then finish its tasks.")
+  add_common_flags(run):argument("job", "The script. What follows it is its own arguments.")
+  add_reading_options(top:command("show", "Print a file's first rows as a table."))
+    :option("-n --rows", "How many.", "20"):convert(as_count)
+  add_reading_options(top:command("describe", "Sum up each column of a file."))
+  local convert = add_reading_options(top:command("convert", "Write a file in another format, changing no value."))
+  convert:argument("output", 'A file, or "-" for standard output.')
+  convert:option("--to", "The output's format, if its name does not tell."):choices(FORMATS)
+  add_common_flags(top:command("repl", "Explore in an interactive session."))
+
+  local spark = add_common_flags(top:command("spark", "Run a job on Apache Spark."))
+  spark:epilog("Arguments after -- go to spark-submit."):argument("job", "A script that returns the job.")
+  spark:option("--input", "A quoted glob."):count(1)
+  spark:option("--output", "A folder that does not exist yet."):count(1)
+  spark:option("--master", 'Spark\'s master URL, or "none" to run in this process.')
+  return top
+end
+
+---Where weir's own arguments end: at `--`, or after the script of `run`.
+---@param arguments string[]
+---@return integer last
+---@return integer first_of_rest
+local function find_end(arguments)
+  local command
+  for i, word in ipairs(arguments) do
+    local is_operand = not word:find("^%-.") and arguments[i - 1] ~= "-e"
+    if word == "--" and command ~= "show" and command ~= "describe" and command ~= "convert" then
+      return i - 1, i + 1
+    elseif is_operand and command == "run" then
+      return i, i + 1
+    end
+    command = command or is_operand and word or nil
+  end
+  return #arguments, #arguments + 1
+end
+
+---@param arguments string[]
+---@param is_interactive boolean
+---@return table? options With `command` and `rest`.
+---@return string? complaint
+function parser.parse(arguments, is_interactive)
+  local last, first_of_rest = find_end(arguments)
+  local parsed, options = build():pparse(table.move(arguments, 1, last, 1, {}))
+  if not parsed then
+    return nil, options
+  elseif options.code and options.command then
+    return nil, "-e cannot go with a command"
+  end
+  options.rest = table.move(arguments, first_of_rest, #arguments, 1, {})
+  options.command = options.command or options.code and "code" or is_interactive and "repl"
+  return options.command and options or nil, "a command is needed"
+end
+
+return parser

@@ -1,0 +1,159 @@
+local on_terminal = require "spec.cli.terminal"
+local support = require "spec.support"
+local uv = require "luv"
+
+local mentions, quote = support.mentions, support.quote
+local WEIR = quote(uv.cwd() .. "/bin/weir")
+
+local folder
+local function in_folder(script)
+  return ("cd %s; HOME=$PWD; export HOME; %s"):format(folder.path, (script:gsub("WEIR", WEIR)))
+end
+
+local function run(script)
+  return support.shell(in_folder(script))
+end
+
+local function with_folder()
+  before_each(function()
+    folder = support.folder()
+    folder:file("a.csv", "zip,price,name\n00501,1.50,東京\n10001,2,\27[31m\n")
+  end)
+  after_each(function()
+    local _ <close> = folder
+  end)
+end
+
+describe("weir", function()
+  with_folder()
+
+  it("runs a script with its own arguments, and finishes its tasks", function()
+    folder:file("job.lua", 'weir.spawn(function() weir.sleep(5); print(arg[0], arg[2]) end); print(...)')
+    assert.same({ "a\t--help\t--\njob.lua\t--help\n", 0 }, { run("WEIR run job.lua a --help --") })
+  end)
+
+  it("prints what code returns", function()
+    assert.equal('1\n{"a":2}\nx\n', run([[WEIR -e 'weir.of(1, { a = 2 }, "x")']]))
+    assert.equal("3\nb\n", run("WEIR -e 'local n = 3; return n, ...' -- b"))
+  end)
+
+  it("exits with 1 and one line on a failure, also of a task or of the last write", function()
+    assert.same({ "weir: no.csv: cannot open: No such file or directory\n", 1 }, { run("WEIR show no.csv") })
+    assert.same({ "weir: a b\n", 1 }, { run([[WEIR -e '_ = weir.spawn(error, "a\nb", 0)']]) })
+    assert.equal(1, select(2, run("WEIR -e 1 >/dev/full")))
+    assert.equal(1, select(2, run("WEIR run no.lua")))
+    mentions(run("WEIR --traceback -e 'error(1)'"), "stack traceback")
+    mentions(run("WEIR -e 'weir.channel():receive()'"), "nothing can wake")
+  end)
+
+  it("exits with 2 on wrong usage, and with 0 on --help and --version", function()
+    for _, arguments in ipairs { "frob", "show", "show a.csv -n x", "--no", "</dev/null" } do
+      assert.equal(2, select(2, run("WEIR " .. arguments)), arguments)
+    end
+    mentions(run("WEIR --help && WEIR convert --help && WEIR --version"), "Examples", "--encoding", "weir 0.")
+  end)
+
+  it("ends quietly into head", function()
+    assert.equal("1\n0\n", run("(WEIR -e 'weir.range(math.huge)'; echo $? >status) | head -n 1; cat status"))
+  end)
+
+  it("cleans up on Ctrl-C and SIGTERM, whether it computes or waits", function()
+    for signal, status in pairs { INT = 130, TERM = 143 } do
+      for _, source in ipairs { "weir.range(math.huge)", "weir.interval(60000)" } do
+        folder:file("job.lua", ([[
+          local uv = require "luv"
+          weir.concat(weir.of(1, 2):tap(function() uv.kill(uv.os_getpid(), %q) end), %s)
+            :finally(function() weir.sleep(1); print("cleaned") end):write_lines("out")
+        ]]):format("sig" .. signal:lower(), source))
+        assert.same({ "cleaned\n", status }, { run("WEIR run job.lua") })
+        assert.same({ "a.csv", "job.lua" }, folder:names())
+      end
+    end
+  end)
+
+  it("can be stopped in a loop that never calls it", function()
+    local code = 'local uv = require "luv"; uv.sleep(300); uv.kill(uv.os_getpid(), "sigint"); while true do end'
+    assert.equal(130, select(2, run("WEIR -e " .. quote(code))))
+  end)
+
+  it("converts without changing a value", function()
+    run("WEIR convert a.csv a.jsonl.gz && WEIR convert a.jsonl.gz b.csv")
+    assert.equal(support.read(folder:file("a.csv")), support.read(folder:file("b.csv")))
+    folder:file("c.jsonl", '{"a":9007199254740993}\n{"b":0.30000000000000004}\n')
+    assert.equal("a,b\n9007199254740993,\n,0.30000000000000004\n", run("WEIR convert c.jsonl - --to csv"))
+    local options = "--skip 1 --separator ';' --types n=number"
+    assert.equal('{"n":1.5}\n', run("printf 'x\\nn\\n1,5' | WEIR convert - - " .. options))
+  end)
+
+  it("shows, describes, and tells what each stage did", function()
+    mentions(run("WEIR show a.csv"), "00501", "\\x1B[31m")
+    mentions(run("WEIR describe a.csv"), "distinct", "price")
+    local stats = run([[WEIR --stats -e 'weir.range(9):filter(function(n) return n > 3 end):count()']])
+    assert.matches("\nfilter +9 +6 +3 +0 +" .. tostring(os.getenv("WEIR_LIFT") ~= "0"), stats)
+  end)
+
+  it("names `types` when text is compared with a number", function()
+    local code = 'weir.csv("a.csv"):filter(function(r) return r.price > 1 end):count()'
+    mentions(run("WEIR -e " .. quote(code)), "attempt to compare", "`types`", "price", "a.csv:2")
+  end)
+end)
+
+describe("on a terminal", function()
+  with_folder()
+
+  it("progress draws a bar, and nothing elsewhere", function()
+    local code = quote 'weir.csv("a.csv", { types = { price = "integer" } }):progress():on_error("skip"):drain()'
+    assert.matches("%[#+%] 100%%  %d+ B  1 rows  %S+/s  1 rejected", (on_terminal(in_folder("WEIR -e " .. code))))
+    assert.equal("", run("WEIR -e " .. code))
+  end)
+
+  it("a long run draws one by itself, and takes it away", function()
+    local command = in_folder("exec WEIR -e 'weir.range(math.huge):count()'")
+    local screen, status = on_terminal(command, { " rows ", "\3" })
+    assert.matches("\r\27%[K\r$", screen)
+    assert.equal(130, status)
+  end)
+
+  it("the REPL keeps locals, takes several lines, completes, and prints tables", function()
+    local screen, status = on_terminal(in_folder("exec WEIR"), {
+      "weir> ", 'local orders = weir.csv("a.csv")\n',
+      "weir> ", "orders:sel\t('name',\n",
+      "  ... ", "'zip')\n",
+      "weir> ", "local i = weir.flow():inlet(); i:insert { n = 7 }; return i:view()\n",
+      "weir> ", "orders:cou\t()\n",
+      "weir> ", "\4",
+    })
+    mentions(screen, "name      zip\n--------  -----\n東京      00501\n\\x1B[31m  10001\n", "n\n-\n7\n", "count()\n2\n")
+    assert.equal(0, status)
+    mentions(support.read(folder:file(".weir_history")), "orders:count()")
+  end)
+
+  for name, prefix in pairs { ["with readline"] = "", ["without"] = "LUA_INIT='package.preload.readline = error' " } do
+    it("Ctrl-C stops the pipeline or the line, and not the REPL, " .. name, function()
+      local screen, status = on_terminal(in_folder(prefix .. "exec env WEIR repl"), {
+        "weir> ", "weir.range(math.huge):count()\n",
+        " rows ", "\3",
+        "weir> ", "half a line",
+        "a line", "\3",
+        "weir> ", "error(6 * 7)\n",
+        "42", "\4",
+      })
+      mentions(screen, "interrupted")
+      assert.equal(0, status)
+    end)
+  end
+end)
+
+describe("every object", function()
+  it("says what it is", function()
+    local weir = require "weir"
+    local flow = weir.flow()
+    for _, object in ipairs {
+      weir.csv("a.csv"):take(1), weir.pipe(print), weir.channel(), weir.limiter(1, 1), weir.pool(), weir.sum("a"),
+      weir.desc("a"), weir.reduced(1), flow, flow:inlet(), flow:inlet():distinct(), flow:inlet():view(),
+    } do
+      assert.matches("^weir%.", tostring(object))
+      assert.does_not.match("0x", tostring(object))
+    end
+  end)
+end)

@@ -1,0 +1,29 @@
+-- For states.c: uses each part of weir, and leaves all of it unfinished for the state's end.
+package.path, package.cpath = "", ""
+local weir = require "weir"
+
+local path = os.tmpname()
+weir.configure { threads = 4 }
+weir.range(400000):map(function(n) return { n = n, key = n % 7 } end):write_csv(path)
+
+local rows = weir.csv(path, { types = { n = "integer" } }):filter(function(r) return r.n % 2 == 0 end)
+assert(rows:group_by("key", { count = weir.count() }):sum("count") == 200000)
+
+local reading, sorted = rows:open(), rows:sort_by(weir.desc("n")):open()
+assert(reading:next().n == 2 and sorted:next().n == 400000)
+os.remove(path)
+
+local inlet = weir.flow():inlet()
+local view = inlet:distinct():view()
+coroutine.wrap(function()
+  inlet:insert("kept")
+  weir.range(9):each(coroutine.yield)
+end)()
+assert(view:count() == 1 and not package.loaded.luv, "files and flows need no luv")
+
+package.cpath = arg[1]
+weir.spawn(function() weir.interval(1):buffer(4):each(function(n) inlet:insert(n) end) end)
+weir.spawn(function() weir.command({ "yes" }):each(function() weir.sleep(1) end) end)
+while view:count() < 5 do
+  weir.sleep(1)
+end
