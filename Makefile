@@ -2,6 +2,7 @@
 # make deps        installs the Debian packages that are missing
 # make demo        generates orders and prints revenue by country
 # make test        runs the specs; SPECS=spec/x_spec.lua runs some
+# make test-spark  installs pyspark into $(BUILD), checks the driver and runs jobs on a local cluster
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
 # make peers       installs those peers into $(BUILD)
@@ -36,7 +37,7 @@ MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test lint lint-deps bench peers reference install install-module clean
+.PHONY: all deps demo test test-spark lint lint-deps bench peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -126,6 +127,18 @@ demo: all
 
 test: all
 	@$(WITH_WEIR) $(TEST_ENV) busted $(SPECS)
+
+SPARK = $(abspath $(TOOLS))/spark
+
+$(SPARK)/bin/spark-submit:
+	$(call install_from_conda,pyspark=4 openjdk=17 ruff mypy,$(SPARK))
+
+test-spark: all $(SPARK)/bin/spark-submit
+	$(SPARK)/bin/ruff check --no-cache lua/weir/spark
+	$(SPARK)/bin/ruff format --no-cache --check lua/weir/spark
+	$(SPARK)/bin/mypy --strict --cache-dir=$(BUILD)/mypy lua/weir/spark/driver.py
+	@$(WITH_WEIR) PATH="$(SPARK)/bin:$$PATH" JAVA_HOME=$(SPARK)/lib/jvm \
+	  SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 busted spec/spark/cluster.lua
 
 # Checks
 

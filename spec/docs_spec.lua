@@ -42,7 +42,9 @@ local function run_examples(page)
       assert.equal(block.text, transcript, place)
     elseif block.language == "lua" then
       folder:file("example.lua", block.text)
-      local output, status = support.shell("cd " .. folder.path .. " && lua5.4 -l weir example.lua </dev/null")
+      local lifting = block.text:find(":explain()", 1, true) and "WEIR_LIFT=1" or ""
+      local command = ("cd %s && %s lua5.4 -l weir example.lua </dev/null"):format(folder.path, lifting)
+      local output, status = support.shell(command)
       assert.equal(0, status, place .. ": " .. output)
       local shown = blocks[i + 1]
       assert.equal(shown and shown.language == "output" and shown.text or "", output, place)

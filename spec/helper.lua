@@ -3,6 +3,9 @@ local busted = require "busted"
 local uv = require "luv"
 local weir = require "weir"
 
+-- Under a sanitizer, the leaks of programs such as `sort` are not ours.
+uv.os_setenv("LSAN_OPTIONS", "detect_leaks=0")
+
 -- A spec fails if it leaves a task or a handle alive.
 busted.after_each(function()
   local has_tasks, handles = weir.poll(), {}

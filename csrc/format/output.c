@@ -248,8 +248,10 @@ bool output_commit(Output *output, Problem *problem) {
 }
 
 void output_close(Output *output) {
-  if (output->name == NULL)
+  if (output->name == NULL) { /* never opened, as when its bytes go to a connection */
+    buffer_free(&output->pending);
     return;
+  }
   Problem unused;
   if (output->in_member && output_is_live(output)) /* what was written stays readable */
     (void)end_member(output, &unused);

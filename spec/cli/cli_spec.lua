@@ -136,7 +136,8 @@ describe("on a terminal", function()
         "weir> ", "half a line",
         "a line", "\3",
         "weir> ", "error(6 * 7)\n",
-        "42", "\4",
+        "42", "",
+        "weir> ", "\4",
       })
       mentions(screen, "interrupted")
       assert.equal(0, status)

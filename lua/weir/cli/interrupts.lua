@@ -35,8 +35,9 @@ end
 ---Runs on a thread of its own, in a Lua state of its own. A Lua loop that never calls weir cannot be
 ---cancelled, so this ends the process if the main thread gives no receipt for a signal.
 ---@param descriptor integer
+---@param readiness integer Is written to once it listens.
 ---@param is_patient boolean
-local function watchdog(descriptor, is_patient)
+local function watchdog(descriptor, readiness, is_patient)
   local uv, unanswered = require "luv", 0
   for name, number in pairs { sigint = 2, sigterm = 15 } do
     uv.new_signal():start(name, function()
@@ -54,6 +55,7 @@ local function watchdog(descriptor, is_patient)
       io.stderr:write("\nthis code never waits, so it cannot be stopped; Ctrl-C again leaves weir\n")
     end)
   end
+  uv.fs_write(readiness, ".", -1)
   uv.run()
 end
 
@@ -67,7 +69,10 @@ function interrupts.listen(is_interactive)
     handle:start(name, on_signal)
     loop.watch(handle)
   end
-  interrupts.thread = uv.new_thread(watchdog, pipe.read, is_interactive)
+  -- libuv aborts if the process exits while a thread is still setting up its signals.
+  local readiness = uv.pipe()
+  interrupts.thread = uv.new_thread(watchdog, pipe.read, readiness.write, is_interactive)
+  uv.fs_read(readiness.read, 1, -1)
 end
 
 ---Lets the main program wait again.

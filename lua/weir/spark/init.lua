@@ -1,0 +1,128 @@
+-- `weir spark`: plans a job's pieces, and runs them through spark-submit or in this process.
+local by_name = require "weir.files.by_name"
+local ducts = require "weir.system.duct"
+local errors = require "weir.errors"
+local jobs = require "weir.spark.job"
+local source = require "weir.files.source"
+local uv = require "luv"
+local weir = require "weir"
+
+local spark = {}
+
+local DRIVER = debug.getinfo(1, "S").source:match("^@(.*/)") .. "driver.py"
+
+-- How driver.py starts the line that names the cause of a failure.
+local FAILURE_MARK = "weir failed: "
+local NOT_FOUND = 127
+
+---@param path string
+---@return boolean
+local function is_url(path)
+  return path:find("^%a[%w+.-]*://") ~= nil
+end
+
+---Whether Spark can cut the file into lines. It passes over names that start with `_` or `.`, and takes
+---some marks in a path for a glob.
+---@param path string
+---@param job weir.private.SparkJob
+---@return boolean
+local function can_split(path, job)
+  local is_jsonl = by_name.format("spark", path).name == "jsonl" and not path:lower():find("%.gz$")
+  local has_plain_name = path:find("^[%w/_.=-]*/%w[%w_.=-]*$") ~= nil
+  return is_jsonl and not (job.read and job.read.encoding) and (has_plain_name or is_url(path))
+end
+
+---@param glob string
+---@return string[]
+local function list_files(glob)
+  local files = source.files_of("spark", glob)
+  for i, file in ipairs(files) do
+    ducts.expect("open " .. file, uv.fs_stat(file))
+    files[i] = file:find("^/") and file or uv.cwd() .. "/" .. file
+  end
+  return files
+end
+
+---What driver.py needs to know.
+---@param job weir.private.SparkJob
+---@param options table
+---@return table
+local function make_plan(job, options)
+  local plan = { job = uv.fs_realpath(options.job), split = weir.array(), whole = weir.array() }
+  plan.has_key, plan.has_reduce = job.key ~= nil, job.reduce ~= nil
+  plan.output = is_url(options.output) and options.output
+    or "file:" .. (options.output:find("^/") and "" or uv.cwd() .. "/") .. options.output
+  if is_url(options.input) and not can_split(options.input, job) then
+    errors.usage("spark", "only plain JSON Lines can be read from a URL; put other files where every executor has them")
+  end
+  for _, file in ipairs(is_url(options.input) and { options.input } or list_files(options.input)) do
+    table.insert(can_split(file, job) and plan.split or plan.whole, file)
+  end
+  return plan
+end
+
+---@param job weir.private.SparkJob
+---@param options table
+local function submit(job, options)
+  local plan = weir.to_json(make_plan(job, options))
+  local argv = { "sh", "-c", 'exec spark-submit "$@" 2>&1', "sh" }
+  if options.master then
+    table.move({ "--master", options.master }, 1, 2, #argv + 1, argv)
+  end
+  table.move(options.rest, 1, #options.rest, #argv + 1, argv)
+  argv[#argv + 1] = DRIVER
+
+  local cause, rest = nil, ""
+  local output = weir.of(plan):through_command(argv)
+  local succeeded, err = pcall(output.each, output, function(bytes)
+    io.stderr:write(options.quiet and "" or bytes)
+    rest = (rest .. bytes):gsub("([^\n]*)\n", function(line)
+      cause = line:match("^" .. FAILURE_MARK .. "(.*)") or cause
+      return ""
+    end)
+  end)
+  if succeeded then
+    return
+  elseif not errors.is(err, "command") then
+    error(err, 0)
+  elseif err --[[@as weir.Error]].status == NOT_FOUND then
+    cause = "spark-submit is not on the PATH; install pyspark, from conda-forge or with pip, or use --master none"
+  end
+  error(errors.new("command", cause or "spark-submit failed; its log tells why"))
+end
+
+---The rows pass through JSON here too, and have their keys read, so that they and their errors are the same.
+---@param job weir.private.SparkJob
+---@param options table
+local function run_here(job, options)
+  local with_key = jobs.line_for_shuffle(job.key or {})
+  local lines = weir.from(list_files(options.input)):flat_map(function(file)
+    return jobs.map(job, file):map(function(row)
+      return with_key(row):match("\t(.*)") .. "\n"
+    end)
+  end)
+  ducts.expect("make " .. options.output, uv.fs_mkdir(options.output, tonumber("777", 8)))
+  local written, err = pcall(function()
+    jobs.reduce(job, lines):write_jsonl(options.output .. "/part-00000")
+  end)
+  if not written then
+    uv.fs_rmdir(options.output)
+    error(err, 0)
+  end
+  weir.of():write_lines(options.output .. "/_SUCCESS")
+end
+
+---@param options table Those of the command line.
+function spark.run(options)
+  local job = jobs.load(options.job)
+  if uv.fs_lstat(options.output) then
+    errors.usage("spark", "%s exists already", options.output)
+  end
+  if options.master == "none" then
+    run_here(job, options)
+  else
+    submit(job, options)
+  end
+end
+
+return spark
