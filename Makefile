@@ -3,6 +3,7 @@
 # make demo        generates orders and prints revenue by country
 # make test        runs the specs; SPECS=spec/x_spec.lua runs some
 # make test-spark  installs pyspark into $(BUILD), checks the driver and runs jobs on a local cluster
+# make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
 # make peers       installs those peers into $(BUILD)
@@ -37,7 +38,7 @@ MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test test-spark lint lint-deps bench peers reference install install-module clean
+.PHONY: all deps demo test test-spark fuzz run-fuzzers lint lint-deps bench peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -139,6 +140,32 @@ test-spark: all $(SPARK)/bin/spark-submit
 	$(SPARK)/bin/mypy --strict --cache-dir=$(BUILD)/mypy lua/weir/spark/driver.py
 	@$(WITH_WEIR) PATH="$(SPARK)/bin:$$PATH" JAVA_HOME=$(SPARK)/lib/jvm \
 	  SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 busted spec/spark/cluster.lua
+
+# Fuzzing
+
+FUZZ_SECONDS ?= 600
+FUZZERS ?= csv json cells bytecode
+
+fuzz:
+	$(call install_missing,clang libclang-rt-dev)
+	@$(MAKE) -s run-fuzzers BUILD=$(BUILD)/fuzz CC=clang \
+	  CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+
+$(BUILD)/fuzz_%: spec/fuzz/%.c $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
+	@$(CC) $(REQUIRED_CFLAGS) -Icsrc/embed $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
+
+.SECONDARY: $(BUILD)/fuzz_text $(BUILD)/fuzz_bytecode
+
+run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
+
+run-fuzzer-%: $(BUILD)/fuzz_text $(BUILD)/fuzz_bytecode
+	@mkdir -p $(BUILD)/$*
+	@$(LUA) spec/fuzz/seed.lua $* $(BUILD)/$* spec/files/*.lua spec/lift/*.lua
+	@WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(if $(filter bytecode,$*),bytecode,text) \
+	  -max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=30 -detect_leaks=0 \
+	  -artifact_prefix=$(BUILD)/$*- $(BUILD)/$* \
+	  >$(BUILD)/$*.log 2>&1 || { grep -av '^#[0-9]' $(BUILD)/$*.log | tail -n 60; exit 1; }
+	@echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 # Checks
 

@@ -10,7 +10,7 @@ local rows = weir.csv(path, { types = { n = "integer" } }):filter(function(r) re
 assert(rows:group_by("key", { count = weir.count() }):sum("count") == 200000)
 
 local reading, sorted = rows:open(), rows:sort_by(weir.desc("n")):open()
-assert(reading:next().n == 2 and sorted:next().n == 400000)
+assert(reading:await().n == 2 and sorted:await().n == 400000)
 os.remove(path)
 
 local inlet = weir.flow():inlet()

@@ -32,15 +32,6 @@ end
 
 ---@param command any
 ---@return any
-local function add_common_flags(command)
-  command:flag("--stats", "Print each stage's counts to standard error.")
-  command:flag("--traceback", "Print a traceback with an error.")
-  command:flag("-q --quiet", "Draw no progress bar.")
-  return command
-end
-
----@param command any
----@return any
 local function add_reading_options(command)
   command:argument("input", 'A file, a quoted glob, or "-" for standard input.')
   command:option("--from", "The input's format, if its name does not tell."):choices(FORMATS)
@@ -51,13 +42,16 @@ local function add_reading_options(command)
   command:option("--null", "CSV: the text of a null cell.")
   command:option("--types", "CSV: a column's type, as in qty=integer. It can be repeated.")
     :argname("<column=type>"):count("*"):convert(as_type)
-  return add_common_flags(command)
+  return command
 end
 
 ---@return any
 local function build()
-  local top = add_common_flags(argparse("weir", "Data pipelines in plain Lua, with the hot loop in C.", EXAMPLES))
+  local top = argparse("weir", "Data pipelines in plain Lua, with the hot loop in C.", EXAMPLES)
   top:require_command(false):command_target("command"):usage_max_width(100):help_max_width(100)
+  top:flag("--stats", "Print each stage's counts to standard error.")
+  top:flag("--traceback", "Print a traceback with an error.")
+  top:flag("-q --quiet", "Draw no progress bar, and show no log of Spark's.")
   top:flag("--version", "Print the version."):action(function()
     print("weir " .. weir.version)
     os.exit(0)
@@ -65,16 +59,16 @@ local function build()
   top:option("-e", "Run Lua code with `weir` defined, and print what it returns."):target("code"):argname("<code>")
 
   local run = top:command("run", "Run a Lua script, and then finish its tasks.")
-  add_common_flags(run):argument("job", "The script. What follows it is its own arguments.")
+  run:argument("job", "The script. What follows it is its own arguments.")
   add_reading_options(top:command("show", "Print a file's first rows as a table."))
     :option("-n --rows", "How many.", "20"):convert(as_count)
   add_reading_options(top:command("describe", "Sum up each column of a file."))
   local convert = add_reading_options(top:command("convert", "Write a file in another format, changing no value."))
   convert:argument("output", 'A file, or "-" for standard output.')
   convert:option("--to", "The output's format, if its name does not tell."):choices(FORMATS)
-  add_common_flags(top:command("repl", "Explore in an interactive session."))
+  top:command("repl", "Explore in an interactive session.")
 
-  local spark = add_common_flags(top:command("spark", "Run a job on Apache Spark."))
+  local spark = top:command("spark", "Run a job on Apache Spark.")
   spark:epilog("Arguments after -- go to spark-submit."):argument("job", "A script that returns the job.")
   spark:option("--input", "A quoted glob."):count(1)
   spark:option("--output", "A folder that does not exist yet."):count(1)

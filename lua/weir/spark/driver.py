@@ -1,4 +1,4 @@
-"""The Spark side of `weir spark`, which sends it a plan as JSON on standard input.
+"""The Spark side of `weir spark`, which names a file with its plan as JSON.
 
 Rows travel as blocks of whole lines. weir reads and writes them in files, never in pipes, so a task
 cannot hang, and gives no row unless its process has succeeded.
@@ -130,7 +130,7 @@ def run(spark: SparkSession, plan: Plan) -> None:
 
 
 def main() -> int:
-    plan = Plan(**json.load(sys.stdin))
+    plan = Plan(**json.loads(Path(sys.argv[1]).read_bytes()))
     # This way of committing shows no part file until every task has succeeded.
     conf = SparkConf().set("spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version", "1")
     conf.setIfMissing("spark.log.level", "WARN")

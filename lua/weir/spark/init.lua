@@ -64,16 +64,17 @@ end
 ---@param job weir.private.SparkJob
 ---@param options table
 local function submit(job, options)
-  local plan = weir.to_json(make_plan(job, options))
+  local plan <close> = setmetatable({ path = os.tmpname() }, { __close = function(file) os.remove(file.path) end })
+  weir.of(make_plan(job, options)):write_jsonl(plan.path)
   local argv = { "sh", "-c", 'exec spark-submit "$@" 2>&1', "sh" }
   if options.master then
     table.move({ "--master", options.master }, 1, 2, #argv + 1, argv)
   end
   table.move(options.rest, 1, #options.rest, #argv + 1, argv)
-  argv[#argv + 1] = DRIVER
+  table.move({ DRIVER, plan.path }, 1, 2, #argv + 1, argv)
 
   local cause, rest = nil, ""
-  local output = weir.of(plan):through_command(argv)
+  local output = weir.command(argv)
   local succeeded, err = pcall(output.each, output, function(bytes)
     io.stderr:write(options.quiet and "" or bytes)
     rest = (rest .. bytes):gsub("([^\n]*)\n", function(line)

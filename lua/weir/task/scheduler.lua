@@ -197,8 +197,8 @@ end
 ---Queues a task that is new, or has just been woken.
 ---@param task weir.private.Task
 local function make_ready(task)
-  next_count = next_count + 1
-  next_round[next_count], task.is_ready = task, true
+  next_round[next_count + 1], task.is_ready = task, true
+  next_count = next_count + 1 -- last, since the line above can run out of memory
   if is_blocking then
     stop_blocking()
   elseif not is_driving and next_count == 1 and loop.loaded() then
@@ -210,8 +210,8 @@ scheduler.make_ready = make_ready
 ---@param task weir.private.Task
 function scheduler.wake(task)
   if task.waits_for then
-    task.waits_for = nil
     make_ready(task)
+    task.waits_for = nil
   end
 end
 

@@ -172,13 +172,28 @@ local function serve()
   end
 end
 
+---For a task whose thread has died, or could not be made.
+---@param task weir.private.Task
+---@param raised any
+local function end_abruptly(task, raised)
+  task.has_ended = true
+  tree.fail(task, errors.from_callback(raised, "task"))
+  settle(task)
+end
+
 ---@param task weir.private.Task
 function scheduler.resume(task)
   local thread = task.thread
   if not thread and idle_count > 0 then
     thread, idle_threads[idle_count], idle_count = idle_threads[idle_count], false, idle_count - 1
   end
-  thread = thread or coroutine.create(serve)
+  if not thread then
+    local made_one, new = pcall(coroutine.create, serve)
+    if not made_one then
+      return end_abruptly(task, new)
+    end
+    thread = new
+  end
   task.thread = thread
   local resumed, signal = resume(thread)
   if signal == PARKED then
@@ -186,16 +201,14 @@ function scheduler.resume(task)
   elseif signal == IDLE then
     task.thread = false
     if idle_count < MOST_IDLE_THREADS then
+      idle_threads[idle_count + 1] = thread
       idle_count = idle_count + 1
-      idle_threads[idle_count] = thread
     end
   elseif resumed then
     tree.fail(task, errors.new("usage", "a task called coroutine.yield; to wait, use weir.suspend"))
     scheduler.make_ready(task)
   else
-    task.has_ended = true
-    tree.fail(task, errors.from_callback(signal, "task"))
-    settle(task)
+    end_abruptly(task, signal)
   end
 end
 
@@ -252,8 +265,8 @@ end
 ---@param task weir.private.Task
 ---@return weir.private.Task
 function tree.start(task)
-  task.is_held = false
   scheduler.make_ready(task)
+  task.is_held = false
   return task
 end
 

@@ -1,0 +1,27 @@
+-- Numbers and dates. Lua's own `tonumber` is the model, and any value must read back as itself.
+local common = dofile "spec/fuzz/common.lua"
+local weir = require "weir"
+
+local function read(text, kind, decimal)
+  local file = 'v\n"' .. text:gsub('"', '""') .. '"\n'
+  local rows = common.read_both_ways(weir.csv, file, { types = { v = kind }, separator = ";", decimal = decimal })
+  local row = rows and rows:first()
+  return row and row.v ~= weir.null and row.v or nil
+end
+
+return function(bytes)
+  read(bytes, "number", ",")
+  for _, kind in ipairs { "integer", "number", "date", "timestamp" } do
+    local value = read(bytes, kind)
+    if type(value) == "number" and kind ~= "timestamp" and tonumber(bytes) then
+      common.assert_same("weir and tonumber", value + 0.0, tonumber(bytes) + 0.0)
+    end
+    if value and kind ~= "timestamp" then
+      common.assert_same("a value and its text", value, read(weir.to_json(value):gsub('"', ""), kind))
+    end
+  end
+  local float = #bytes >= 8 and string.unpack("d", bytes)
+  if float and math.abs(float) < math.huge then
+    common.assert_same("a float and its text", ("%a"):format(float), ("%a"):format(tonumber(weir.to_json(float))))
+  end
+end

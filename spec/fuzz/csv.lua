@@ -1,0 +1,13 @@
+local common = dofile "spec/fuzz/common.lua"
+local weir = require "weir"
+
+return function(bytes)
+  common.read_both_ways(weir.csv, bytes, { infer = true })
+  common.read_both_ways(weir.csv, bytes, { header = false, separator = ";", decimal = "," })
+  local rows, outcome = common.read_both_ways(weir.csv, bytes)
+  if rows and outcome ~= "" then
+    rows:write_csv(common.scratch)
+    local again = common.outcome(weir.csv(common.scratch, { separator = "," }))
+    common.assert_same("what was written and what is read", outcome, again)
+  end
+end

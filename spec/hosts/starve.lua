@@ -1,0 +1,93 @@
+-- For starve.c. A job returns its `run`, and a `check` of the outcome, which raises if that is unsound.
+local weir = require "weir"
+
+weir.configure { threads = 1, log = { error = function() end } }
+
+local function expect(expected, returned, outcome)
+  assert(returned and outcome == expected or not returned and tostring(outcome):find("memory"), tostring(outcome))
+end
+
+local jobs = {}
+
+function jobs.file()
+  local path = os.tmpname()
+  local input, output = path .. ".csv.gz", path .. ".jsonl"
+  weir.of("id,name,price", "1,ada,1.5", '2,"b,b",2', "3,ada,4"):write_lines(input)
+  weir.of("old"):write_lines(output)
+  local function run()
+    weir.read(input)
+      :filter(function(r) return r.price > 1 end)
+      :map(function(r) r.name = r.name:upper(); return r end)
+      :join(weir.jsonl(weir.of('{"name":"ADA","tags":[1]}')), { on = "name", how = "left" })
+      :distinct()
+      :group_by("name", { total = weir.sum("price") })
+      :sort_by("name")
+      :write(output)
+  end
+  return run, function(returned, outcome)
+    local written = table.concat(weir.lines(output):collect())
+    assert(os.remove(path) and os.remove(input) and os.remove(output))
+    expect(nil, returned, outcome)
+    local whole = '{"name":"ADA","total":5.5}{"name":"B,B","total":2.0}'
+    assert(written == whole or written == "old" and not returned, written)
+  end
+end
+
+function jobs.pipe()
+  local function run()
+    return weir.range(5):through(weir.pipe(function(p)
+      for n in p.await, p do
+        p:yield(n .. "!")
+      end
+    end)):batch(2):map(table.concat):reduce(function(all, text) return all .. text end, "")
+  end
+  return run, function(...) expect("1!2!3!4!5!", ...) end
+end
+
+function jobs.pool()
+  local function work()
+    local pool, tasks, total = weir.pool { limit = 2 }, {}, 0
+    for n = 1, 4 do
+      tasks[n] = pool:submit(function()
+        weir.sleep(n)
+        return n
+      end)
+    end
+    for _, task in ipairs(tasks) do
+      total = total + task:await()
+    end
+    return total
+  end
+  return function() return weir.run(work, { clock = "virtual" }) end, function(...) expect(10, ...) end
+end
+
+function jobs.flow()
+  local flow = weir.flow()
+  local orders, people = flow:inlet { key = "id" }, flow:inlet()
+  local totals = orders:map(function(r) return { name = r.name, n = r.n * 2 } end)
+    :join(people:distinct(), { on = "name" })
+    :group_by("team", { total = weir.sum("n"), most = weir.max("n") })
+  local views = { totals:top(2, { by = "total" }):view(), orders:view() }
+  local function state()
+    return weir.to_json(views[1]:rows()) .. views[2]:count()
+  end
+  people:insert { name = "ada", team = "a" }
+  orders:upsert { id = 1, name = "ada", n = 1 }
+  local before = state()
+  local function change()
+    people:insert { name = "bob", team = "b" }
+    for id = 1, 20 do
+      orders:upsert { id = id, name = id % 2 == 0 and "ada" or "bob", n = id }
+    end
+  end
+  return function() flow:transaction(change) end, function(returned, outcome)
+    expect(nil, returned, outcome)
+    if not returned then
+      assert(state() == before, state())
+      flow:transaction(change)
+    end
+    assert(state() == '[{"team":"a","most":40,"total":220},{"team":"b","most":38,"total":200}]20', state())
+  end
+end
+
+return jobs[...]()
