@@ -6,6 +6,7 @@
 # make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
+# make scale       runs jobs at two sizes, inputs past the limits, and a soak
 # make peers       installs those peers into $(BUILD)
 # make reference   writes docs/reference.md from the annotations
 # make install     installs the module, the command and the C library under PREFIX
@@ -38,7 +39,7 @@ MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test test-spark fuzz run-fuzzers lint lint-deps bench peers reference install install-module clean
+.PHONY: all deps demo test test-spark fuzz run-fuzzers lint lint-deps bench scale peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -198,3 +199,6 @@ peers: deps
 bench: all
 	@$(WITH_WEIR) PATH="$(abspath $(TOOLS))/peers/bin:$$PATH" $(LUA) bench/run.lua \
 	  $(abspath $(BENCH_DATA)) $(abspath $(TOOLS))/node $(JOBS)
+
+scale: all
+	@$(WITH_WEIR) $(LUA) bench/scale.lua $(abspath $(BENCH_DATA)) $(JOBS)

@@ -95,6 +95,11 @@ describe("the time operators", function()
     shows("1@0 2@50 3@100 end@100", weir.merge(weir.range(3):rate(limiter), change))
   end)
 
+  it("let any code wait for a limiter", function()
+    local limiter = weir.limiter(2, 100)
+    shows("1@0 2@0 3@100 end@100", weir.range(3):tap(function() limiter:acquire() end))
+  end)
+
   it("retry a stream from its start", function()
     shows("a@0 a@10 a@30 callback@30", then_fail(weir.of("a")):retry { delay = 10 })
     shows("a@0 callback@0", then_fail(weir.of("a")):retry { attempts = 1 }:on_error("skip"))

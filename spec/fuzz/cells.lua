@@ -17,7 +17,7 @@ return function(bytes)
       common.assert_same("weir and tonumber", value + 0.0, tonumber(bytes) + 0.0)
     end
     if value and kind ~= "timestamp" then
-      common.assert_same("a value and its text", value, read(weir.to_json(value):gsub('"', ""), kind))
+      common.assert_same("a value and its text", value, read(weir.to_json(value):gsub('"', ""), kind, "."))
     end
   end
   local float = #bytes >= 8 and string.unpack("d", bytes)

@@ -5,7 +5,8 @@ return function(bytes)
   common.read_both_ways(weir.csv, bytes, { infer = true })
   common.read_both_ways(weir.csv, bytes, { header = false, separator = ";", decimal = "," })
   local rows, outcome = common.read_both_ways(weir.csv, bytes)
-  if rows and outcome ~= "" then
+  -- A last column with no name is only in the rows that fill it, so the writer may refuse it.
+  if rows and outcome ~= "" and not (outcome:find('[{,]"":') or outcome:find('[{,]"_%d+":')) then
     rows:write_csv(common.scratch)
     local again = common.outcome(weir.csv(common.scratch, { separator = "," }))
     common.assert_same("what was written and what is read", outcome, again)

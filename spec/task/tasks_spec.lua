@@ -154,6 +154,7 @@ describe("weir.retry", function()
 
   it("backs off, and raises the last error", function()
     assert.same({ 0, 100, 300 }, times_of {})
+    assert.same({ 0, 10, 40, 90 }, times_of { attempts = 4, delay = 10, factor = 3, max_delay = 50 })
     assert.same({ 0, 100 }, times_of { attempts = 9, when = function(_, attempt) return attempt < 2 end })
     local jittered = times_of { attempts = 2, jitter = 0.5 }
     assert.is_true(jittered[2] >= 50 and jittered[2] <= 100)
