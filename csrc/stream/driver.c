@@ -15,7 +15,7 @@
 
 enum {
   PAUSE_NANOSECONDS = 10 * 1000 * 1000,
-  PULLS_PER_CLOCK = 16,
+  MOST_PULLS_PER_CLOCK = 16,
 };
 
 static int drive(lua_State *L, Move move);
@@ -102,11 +102,15 @@ static Move abandon_run(Stage *stage, lua_State *L) {
   return begin_closing(stage->run, L, &stage->run->root, true);
 }
 
+/* The clock is read less often while items prove quick. */
 static bool pause_is_due(Run *run) {
   if (--run->until_clock > 0)
     return false;
-  run->until_clock = PULLS_PER_CLOCK;
-  return uv_hrtime() >= run->pause_at;
+  bool due = uv_hrtime() >= run->pause_at;
+  run->pulls_per_clock =
+      due ? 1 : run->pulls_per_clock + (run->pulls_per_clock < MOST_PULLS_PER_CLOCK);
+  run->until_clock = run->pulls_per_clock;
+  return due;
 }
 
 /* The most items that any stage has given, for a progress bar. */
@@ -405,7 +409,7 @@ int driver_new_run(lua_State *L) {
   *run = (Run){.root = {.class = &root_class, .run = run, .first_slot = SERVICE_COUNT + 1},
                .slot_count = SERVICE_COUNT + SLOT_OWN,
                .pause_at = uv_hrtime() + PAUSE_NANOSECONDS,
-               .until_clock = PULLS_PER_CLOCK};
+               .until_clock = 1};
   luaL_setmetatable(L, RUN_METATABLE);
   lua_insert(L, STAGE_RUN);
   lua_pushvalue(L, STAGE_SLOTS);

@@ -108,6 +108,30 @@ function errors.usage(stage, format, ...)
   error(errors.new("usage", format:format(...), { stage = stage, where = errors.calling_place() }))
 end
 
+---For the command line: a message handler, for errors at the place where they are raised.
+---@type (fun(raised: any): any)?
+errors.on_raise = nil
+
+---@param returned boolean
+---@param ... any
+---@return any ...
+local function raise_again(returned, ...)
+  if not returned then
+    error((...), 0)
+  end
+  return ...
+end
+
+---`f`, under `errors.on_raise` if that is set.
+---@param f function
+---@return function
+function errors.traced(f)
+  local on_raise = errors.on_raise
+  return on_raise and function(...)
+    return raise_again(xpcall(f, on_raise, ...))
+  end or f
+end
+
 ---Adds the likely cause to Lua's complaint that text was compared with a number.
 ---@param raised any
 ---@param item any

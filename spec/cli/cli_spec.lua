@@ -71,6 +71,27 @@ describe("weir", function()
     end
   end)
 
+  it("can be stopped between short runs, and between slow items", function()
+    local prefix = 'local uv = require "luv"; uv.kill(uv.os_getpid(), "sigint"); '
+    assert.same({ "", 130 }, { run("WEIR -e " .. quote(prefix .. "while true do weir.range(9):count() end")) })
+    local slow = 'weir.range(9):tap(function() uv.sleep(20) end):write_lines("out")'
+    assert.same({ "", 130 }, { run("WEIR -e " .. quote(prefix .. slow)) })
+    assert.same({ "a.csv" }, folder:names())
+  end)
+
+  it("traces an error to the function that raised it", function()
+    local prefix = "local function deep() error('boom') end local function outer() deep() end "
+    for _, code in ipairs { "weir.of(1):map(outer):count()", "weir.spawn(outer)" } do
+      mentions(run("WEIR --traceback -e " .. quote(prefix .. code)), "boom", "'deep'")
+    end
+  end)
+
+  it("loses no row from a pipe, no header without rows, and no row that JSON cannot hold", function()
+    assert.equal("a\n1\n", run([[echo '{"a":1}' | WEIR convert /dev/stdin - --from jsonl --to csv]]))
+    assert.equal("a,b\n", run("echo 'a;b' >h.csv; WEIR convert h.csv - --to csv"))
+    assert.equal(1, select(2, run("WEIR -e 'weir.of { n = 1 / 0 }'")))
+  end)
+
   it("can be stopped in a loop that never calls it", function()
     local code = 'local uv = require "luv"; uv.sleep(300); uv.kill(uv.os_getpid(), "sigint"); while true do end'
     assert.equal(130, select(2, run("WEIR -e " .. quote(code))))

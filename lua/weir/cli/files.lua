@@ -1,5 +1,7 @@
 -- The commands that work on one file.
 local by_name = require "weir.files.by_name"
+local core = require "weir.core"
+local source = require "weir.files.source"
 
 local files = {}
 
@@ -41,15 +43,39 @@ local function all_columns(rows)
   return columns[1] and columns
 end
 
----No type is inferred, so a cell of CSV stays the text that it is. JSON is read twice for CSV, since any
----row may bring a new column.
+---@param input string
+---@return boolean
+local function can_be_read_twice(input)
+  for _, file in ipairs(source.files_of("convert", input)) do
+    if file == "-" or core.file_size(file) < 0 then
+      return false
+    end
+  end
+  return true
+end
+
+---The columns for CSV, where the first row does not tell: any row of JSON may bring a new one, and a file
+---of CSV may have a header alone.
+---@param rows weir.Stream
+---@param options table
+---@return string[]?
+local function find_columns(rows, options)
+  if not can_be_read_twice(options.input) then
+    return nil
+  elseif by_name.format("convert", options.input, options.from).name ~= "csv" then
+    return all_columns(rows)
+  elseif rows:first() == nil then
+    local header = { header = false, encoding = options.encoding, separator = options.separator, skip = options.skip }
+    return by_name.read(options.input, header, false, options.from):first()
+  end
+end
+
+---No type is inferred, so a cell of CSV stays the text that it is.
 ---@param options table
 function files.convert(options)
   local rows, ending = read(options, false), options.to or options.output == "-" and "jsonl" or nil
-  local needs_columns = by_name.format("convert", options.output, ending).name == "csv"
-    and options.input ~= "-"
-    and by_name.format("convert", options.input, options.from).name ~= "csv"
-  by_name.write(rows, options.output, { columns = needs_columns and all_columns(rows) or nil }, ending)
+  local is_to_csv = by_name.format("convert", options.output, ending).name == "csv"
+  by_name.write(rows, options.output, { columns = is_to_csv and find_columns(rows, options) or nil }, ending)
 end
 
 return files

@@ -86,21 +86,25 @@ end
 ---@param options table
 ---@return integer
 local function supervise(options)
-  local traceback
-  local succeeded, err = xpcall(execute, function(raised)
-    traceback = options.traceback and debug.traceback("", 2)
+  local traceback, traced = "", nil
+  errors.on_raise = options.traceback and function(raised)
+    if not (rawequal(raised, traced) or errors.is(raised, "callback") or errors.is(raised, "cancelled")) then
+      traceback, traced = debug.traceback("", 2), raised
+    end
     return raised
-  end, options)
-  local signal = interrupts.settle(not succeeded)
+  end
+  local succeeded, err = pcall(errors.traced(execute), options)
+  local signal = interrupts.settle()
   pcall(weir.shutdown)
   if signal then
     return 128 + signal
-  elseif succeeded then
-    return scheduler.outside.has_lost_failure and options.command ~= "repl" and FAILURE or SUCCESS
-  elseif is_output_unwanted(err) then
+  elseif succeeded and scheduler.outside.has_lost_failure and options.command ~= "repl" then
+    io.stderr:write((traceback:gsub("^\n(.*)", "%1\n")))
+    return FAILURE
+  elseif succeeded or is_output_unwanted(err) then
     return SUCCESS
   end
-  io.stderr:write("weir: ", errors.line(err), traceback or "", "\n")
+  io.stderr:write("weir: ", errors.line(err), traceback, "\n")
   return FAILURE
 end
 
@@ -113,6 +117,7 @@ function cli.main(arguments)
     return WRONG_USAGE
   end
   config.shows_progress, run.after_outermost = not options.quiet, options.stats and print_stats or nil
+  run.before_outermost = interrupts.look
   interrupts.listen(options.command == "repl")
   return supervise(options)
 end

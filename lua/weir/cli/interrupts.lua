@@ -14,10 +14,11 @@ local NUMBERS = { sigint = interrupts.SIGINT, sigterm = 15 }
 
 -- `timeout` and some shells send one signal twice.
 local MS_OF_ONE_SIGNAL = 500
+local MS_BETWEEN_LOOKS = 20
 
 ---@type integer?
 local received
-local received_at, receipts = 0, 0
+local received_at, looked_at, receipts = 0, core.now(), 0
 
 ---@param name string
 local function on_signal(name)
@@ -75,12 +76,19 @@ function interrupts.listen(is_interactive)
   uv.fs_read(readiness.read, 1, -1)
 end
 
+---Lets a signal through to a program whose runs are all too short to pause.
+function interrupts.look()
+  if core.now() - looked_at > MS_BETWEEN_LOOKS then
+    looked_at = core.now()
+    scheduler.pause()
+  end
+end
+
 ---Lets the main program wait again.
----@param has_failed boolean Whether it did, perhaps because a child process got the signal first.
----@return integer? signal The one that ended it.
-function interrupts.settle(has_failed)
+---@return integer? signal One that came since the last call.
+function interrupts.settle()
   loop.turn("nowait")
-  local signal = has_failed and received or nil
+  local signal = received
   received, outside.cancelled = nil, nil
   return signal
 end

@@ -54,7 +54,7 @@ function repl.run()
   prompt.open(("weir %s. Try weir.range(5); Ctrl-D leaves."):format(weir.version))
   repeat
     local returned, outcome = pcall(take_turn)
-    local signal = interrupts.settle(not returned)
+    local signal = interrupts.settle()
     io.stdout:flush()
     if signal == interrupts.SIGINT then
       io.stderr:write("\ninterrupted\n")

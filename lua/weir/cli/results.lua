@@ -3,6 +3,7 @@ local core = require "weir.core"
 local grid = require "weir.display.grid"
 local streams = require "weir.stream.class"
 local text = require "weir.display.text"
+local weir = require "weir"
 
 local results = {}
 
@@ -57,6 +58,16 @@ function results.show(...)
   end
 end
 
+---Unlike what is shown to a person, a table that JSON cannot hold raises.
+---@param value any
+---@return string
+local function as_line(value)
+  if type(value) == "table" and not text.has_own(value) then
+    return weir.to_json(value)
+  end
+  return value == nil and "nil" or text.of(value)
+end
+
 ---For `-e`. A stream is a table on a terminal, and otherwise a line for each of all its items.
 ---@param ... any
 function results.write(...)
@@ -67,9 +78,9 @@ function results.write(...)
     elseif core.terminal_width(1) then
       results.show(value)
     elseif streams.is(value) then
-      value:map(text.of):write_lines("-")
+      value:map(as_line):write_lines("-")
     else
-      print(value == nil and "nil" or text.of(value))
+      print(as_line(value))
     end
   end
 end

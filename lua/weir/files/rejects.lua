@@ -115,38 +115,51 @@ local function close(node, failed)
   end
 end
 
----@param stream weir.Stream
----@param real_path string
+---One spelling for each file, whether or not it exists.
+---@param path string
+---@return string
+local function resolve(path)
+  local folder, name = path:match("^(.-)([^/]*)$")
+  return core.real_path(path) or (core.real_path(folder .. ".") or folder) .. "/" .. name
+end
+
+---Whether a stage, or one of its inputs, reads or writes the file.
+---@param stage weir.private.Stage
+---@param resolved string
 ---@return boolean
-local function reads(stream, real_path)
-  for _, stage in ipairs(streams.stages(stream)) do
-    for _, path in ipairs(stage.paths or {}) do
-      for _, file in ipairs(source.files_of(stage.name, path)) do
-        if core.real_path(file) == real_path then
-          return true
-        end
-      end
-    end
-    for _, input in ipairs(stage.inputs or {}) do
-      if reads(input, real_path) then
+local function uses(stage, resolved)
+  for _, path in ipairs(stage.paths or {}) do
+    for _, file in ipairs(source.files_of(stage.name, path)) do
+      if resolve(file) == resolved then
         return true
       end
     end
   end
-  return false
+  for _, input in ipairs(stage.inputs or {}) do
+    for _, upstream in ipairs(streams.stages(input)) do
+      if uses(upstream, resolved) then
+        return true
+      end
+    end
+  end
+  return type(stage.path) == "string" and resolve(stage.path) == resolved
 end
 
 ---The file is written in place, so nothing else in the run may use it.
 ---@param node weir.private.Node
 local function start(node)
-  local real_path, sink = core.real_path(node.detail), plan.last_node(node)
+  local resolved, sink = resolve(node.detail), plan.last_node(node)
+  local is_used, below = uses({ name = node.name, inputs = { node.screened } }, resolved), node.consumer
+  while below and not is_used do
+    is_used, below = uses(below, resolved), below.consumer
+  end
   sink.rejects_files = sink.rejects_files or {}
-  if real_path and reads(node.screened, real_path) then
-    errors.usage("rejects", "%s is also read by this stream; keep the rejects elsewhere", node.detail)
-  elseif sink.rejects_files[node.detail] then
+  if is_used and resolved ~= "/dev/null" then
+    errors.usage("rejects", "%s is also read or written by this run; keep the rejects elsewhere", node.detail)
+  elseif sink.rejects_files[resolved] and resolved ~= "/dev/null" then
     errors.usage("rejects", "%s is written twice in this run; use one `rejects`, further downstream", node.detail)
   end
-  sink.rejects_files[node.detail], node.pending = true, core.new_queue()
+  sink.rejects_files[resolved], node.pending = true, core.new_queue()
 end
 
 ---As `on_error`, writing a line of JSON for each item that fails, with `file`, `line`, `stage`,

@@ -92,19 +92,19 @@ local function submit(job, options)
   error(errors.new("command", cause or "spark-submit failed; its log tells why"))
 end
 
----The rows pass through JSON here too, and have their keys read, so that they and their errors are the same.
----@param job weir.private.SparkJob
+---As on Spark, the job is loaded afresh for each step, and its rows pass through JSON and have their keys read.
 ---@param options table
-local function run_here(job, options)
-  local with_key = jobs.line_for_shuffle(job.key or {})
+local function run_here(options)
   local lines = weir.from(list_files(options.input)):flat_map(function(file)
+    local job = jobs.load(options.job)
+    local with_key = jobs.line_for_shuffle(job.key or {})
     return jobs.map(job, file):map(function(row)
       return with_key(row):match("\t(.*)") .. "\n"
     end)
   end)
-  ducts.expect("make " .. options.output, uv.fs_mkdir(options.output, tonumber("777", 8)))
+  weir.command({ "mkdir", "-p", "--", options.output }):drain()
   local written, err = pcall(function()
-    jobs.reduce(job, lines):write_jsonl(options.output .. "/part-00000")
+    jobs.reduce(jobs.load(options.job), lines):write_jsonl(options.output .. "/part-00000")
   end)
   if not written then
     uv.fs_rmdir(options.output)
@@ -120,7 +120,7 @@ function spark.run(options)
     errors.usage("spark", "%s exists already", options.output)
   end
   if options.master == "none" then
-    run_here(job, options)
+    run_here(options)
   else
     submit(job, options)
   end

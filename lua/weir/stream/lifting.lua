@@ -2,6 +2,7 @@
 
 local config = require "weir.config"
 local core = require "weir.core"
+local errors = require "weir.errors"
 local selector = require "weir.stream.selector"
 
 ---A step in one run.
@@ -38,7 +39,7 @@ function lifting.prepare(step, batches, columns_known, lua_between_items)
   elseif step.build then
     step.call, kernel = step.build(columns_known)
   else
-    step.call, step.reason = step.callback, "its items come from Lua"
+    step.call, step.reason = errors.traced(step.callback), "its items come from Lua"
     if batches then
       kernel, step.reason = lift(step.callback, step.role, lua_between_items)
     end

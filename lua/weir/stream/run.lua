@@ -16,9 +16,9 @@ local tally = require "weir.stream.tally"
 
 local run = {}
 
----For the command line: called when a run has finished that no other was around.
----@type function?
-run.after_outermost = nil
+---For the command line: called around a run that no other is around.
+---@type function?, function?
+run.before_outermost, run.after_outermost = nil, nil
 
 local open_runs = 0
 
@@ -47,6 +47,9 @@ end
 ---@param stream weir.Stream
 ---@return weir.private.Run
 function run.open(stream)
+  if run.before_outermost and open_runs == 0 then
+    run.before_outermost()
+  end
   local tallies = tally.new(stream)
   local nodes = plan.nodes(stream, tallies, nil, true)
   meters.start(stream, nodes[#nodes], open_runs == 0)

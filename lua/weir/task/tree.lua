@@ -238,7 +238,7 @@ function tree.new(parent, body, ...)
     id = made,
     parent = parent,
     clock = parent.clock,
-    body = body,
+    body = errors.on_raise and errors.traced(body) or body,
     results = select("#", ...) > 0 and table.pack(...),
     is_held = true,
     -- These only make room, which is cheaper now than later.
