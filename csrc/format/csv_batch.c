@@ -44,7 +44,7 @@ static uint32_t read_short_numbers(const CsvRows *shared, const CsvColumn *colum
   uint32_t position = column->position;
   bool doubts_three = type.decimal == 0 && type.point_may_group;
   char point = (char)(type.decimal == 0 ? '.' : type.decimal);
-  for (ShortNumber number; row < rows.count; row++) {
+  for (ShortNumber number = {0}; row < rows.count; row++) {
     Text raw = raw_cell(&rows, row, position);
     if (type.kind == CELL_INTEGER ? !short_integer_read(raw, &number)
                                   : !short_decimal_read(raw, point, &number))

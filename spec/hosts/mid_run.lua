@@ -21,6 +21,11 @@ coroutine.wrap(function()
 end)()
 assert(view:count() == 1 and not package.loaded.luv, "files and flows need no luv")
 
+-- libuv closes descriptors unseen by ThreadSanitizer, which takes their reuse for a race.
+if not arg[1] then
+  return weir.run(function() weir.interval(1):buffer(4):take(9):drain() end, { clock = "virtual" })
+end
+
 package.cpath = arg[1]
 weir.spawn(function() weir.interval(1):buffer(4):each(function(n) inlet:insert(n) end) end)
 weir.spawn(function() weir.command({ "yes" }):each(function() weir.sleep(1) end) end)
