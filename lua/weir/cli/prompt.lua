@@ -10,7 +10,7 @@ local prompt = {}
 local STDIN = 0
 
 local is_terminal = core.terminal_width(STDIN) ~= nil
-local has_readline = false
+local has_readline, is_in_mid_line = false, false
 ---@type any
 local readline
 local unread = ""
@@ -67,23 +67,24 @@ function prompt.close()
   if has_readline then
     pcall(readline.save_history)
   end
+  if is_in_mid_line then
+    os.execute("stty icanon echo icrnl")
+  end
   io.write(is_terminal and "\n" or "")
 end
 
+---lua-readline 3.2 uses freed memory if its handler is removed in mid-line. So one that is interrupted
+---stays, with the terminal in its mode, until the next takes its place.
 ---@param text string
 ---@return string?
 local function read_with_readline(text)
-  local is_whole, line = false, nil
+  local line
+  is_in_mid_line = true
   readline.handler_install(text, function(entered)
     readline.handler_remove()
-    is_whole, line = true, entered
+    is_in_mid_line, line = false, entered
   end)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      return is_whole or readline.handler_remove() -- a second removal frees the line twice
-    end,
-  })
-  while not is_whole do
+  while is_in_mid_line do
     wait.until_ready(STDIN, "r")
     readline.read_char()
   end
