@@ -1,8 +1,12 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "lift/reads.h"
 #include "stream/step.h"
+#include "value/push.h"
+#include "value/read.h"
 #include "value/resolver.h"
+#include "value/scratch.h"
 
 /* core.lift(function, role, lua_between_items): a KernelBox, or nil and the reason. */
 static int lift(lua_State *L) {
@@ -15,7 +19,31 @@ static int lift(lua_State *L) {
   return 2;
 }
 
+/* (dump, scratch) */
+static int push_reads(lua_State *L) {
+  Bytecode bytecode;
+  Reads reads;
+  if (!bytecode_read(check_text(L, 1), &((Scratch *)lua_touserdata(L, 2))->arena, &bytecode) ||
+      !reads_find(&bytecode, &reads)) {
+    lua_pushnil(L);
+    return 1;
+  }
+  lua_createtable(L, (int)reads.count, 0);
+  for (uint32_t i = 0; i < reads.count; i++) {
+    value_push(L, reads.names[i], NO_ANCHORS);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+/* core.fields_read(dump): the names, or nil if the function does more with its argument. */
+static int fields_read(lua_State *L) {
+  return lua_gethook(L) != NULL ? 0 : scratch_call(L, push_reads, 1);
+}
+
 void bind_lifting(lua_State *L) {
+  lua_pushcfunction(L, fields_read);
+  lua_setfield(L, -2, "fields_read");
   lua_pushcfunction(L, lift);
   lua_setfield(L, -2, "lift");
 }

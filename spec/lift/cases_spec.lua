@@ -186,4 +186,42 @@ describe("lifting", function()
     assert.is_true(weir.stats()[3].lifted)
     assert.equal(5000, weir.range(5000):reduce(function(best, x) return x > best and x or best end, 0))
   end)
+
+  it("goes on after a filter that runs in Lua, with the same calls, results and failures", function()
+    local csv = weir.csv(weir.of("Name,n\nada,1\nbob,\neve,3\nzed,4\n"), { types = { n = "integer" } })
+    local json = rows('{"name":"ada","n":1,"t":[1]}', '{"n":2}', "7", '{"name":"eve","n":3,"t":{}}')
+    local log, scale, kept
+    local function note(...)
+      log[#log + 1] = support.exact { ... }
+      return true
+    end
+    local filters = {
+      function(r) scale = scale + 1; return note(r.name, r.absent) and r.n > 1 end,
+      function(r) for _ = 1, 2 do note(r.NAME, r.n) end return r.name end,
+      function(r) if r.t then r.t[1] = "changed" end return note() end,
+      function(r) r.n = 9; return note() end,
+      function(r) kept[#kept + 1] = r; return true end,
+      function(r) kept[#kept + 1] = { r }; return true end,
+      function(r) kept[r] = true; return true end,
+      function(r) return note(r) end,
+      function(r) return (function() return note(r) end)() end,
+      function(r) local same = r; return note(same.n, r == same) end,
+      function(...) return note(...) end,
+    }
+    local function outcome(source, f, lift)
+      local _ <close> = support.configured { lift = lift }
+      log, scale, kept = {}, 0, {}
+      local stream = source:filter(f):map(function(r) r.n = r.n * scale; return r end)
+        :on_error(function(err, item) note(err.message, err.line, item) end):take(3)
+      local results = support.exact(stream:collect())
+      return { results, log, support.exact(kept), weir.stats()[2].dropped }, stream:explain()
+    end
+    for number, f in ipairs(filters) do
+      for _, source in ipairs { csv, json } do
+        local lifted, plan = outcome(source, f, true)
+        assert.same((outcome(source, f, false)), lifted)
+        assert.equal(number <= 3, plan:find("map: lifted") ~= nil, number)
+      end
+    end
+  end)
 end)

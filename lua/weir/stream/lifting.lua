@@ -10,6 +10,7 @@ local selector = require "weir.stream.selector"
 ---@field call function
 ---@field kernel? userdata
 ---@field reason? string Why a callback has no kernel.
+---@field reads? string[] The only fields that such a callback reads; see csrc/stream/sieve.c.
 
 local lifting = {}
 
@@ -23,6 +24,15 @@ local function lift(callback, role, lua_between_items)
     return nil, "lifting is turned off"
   end
   return core.lift(callback, role, lua_between_items)
+end
+
+---@param step weir.private.StepNode
+---@return string[]?
+local function fields_read(step)
+  if config.lift and (step.role == "filter" or step.role == "tap") then
+    local is_lua, dump = pcall(string.dump, step.callback)
+    return is_lua and core.fields_read(dump) or nil
+  end
 end
 
 ---Gives a step its `call`, and its kernel if it can have one.
@@ -45,6 +55,7 @@ function lifting.prepare(step, batches, columns_known, lua_between_items)
     end
   end
   step.kernel = batches and kernel or nil
+  step.reads = batches and not kernel and step.callback and fields_read(step) or nil
 end
 
 ---Lets a `reduce` fold batches in C, if its function can be lifted.

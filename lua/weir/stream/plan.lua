@@ -63,7 +63,7 @@ local function lift_steps(nodes, lua_between_items)
   for _, node in ipairs(nodes) do
     for _, step in ipairs(node.step_nodes) do
       lifting.prepare(step, batches, known, lua_between_items)
-      batches = step.kernel ~= nil
+      batches = step.kernel ~= nil or step.reads ~= nil
       known = known and (keeps_columns[step.role] or node.columns == "kept" or step.build ~= nil)
     end
     lifting.keep_keys_together(node.step_nodes)
@@ -90,7 +90,7 @@ local function runs_lua(node)
   return node.calls_lua or false
 end
 
----Marks the nodes that Lua code follows, and returns whether any that makes batches is among them.
+---Marks the nodes that Lua code follows, and returns whether such code runs between the lanes of a batch.
 ---@param nodes weir.private.Node[]
 ---@param follows boolean Whether it follows the last.
 ---@return boolean
@@ -100,7 +100,7 @@ local function mark_lua(nodes, follows)
     local node = nodes[i]
     node.lua_follows = node.calls_lua or follows and not node.holds or false
     follows = node.lua_follows or runs_lua(node)
-    between_items = between_items or node.lua_follows and node.gets_batches or false
+    between_items = between_items or node.gets_batches and follows or false
   end
   return between_items
 end
@@ -143,11 +143,12 @@ function plan.parts(nodes)
     end
     local steps = node.step_nodes
     for number, step in ipairs(steps) do
-      if chain and (chain.steps[1].kernel == nil) ~= (step.kernel == nil) then
+      local first = chain and chain.steps[1]
+      if chain and (first.reads or step.reads or (first.kernel == nil) ~= (step.kernel == nil)) then
         chain.lua_follows, chain = chain.lua_follows or not step.kernel, nil
       end
       if not chain then
-        chain = { class = core.stages.chain, steps = {}, name = node.name, tally = node.tally }
+        chain = { class = core.stages[step.reads and "sieve" or "chain"], steps = {}, name = node.name, tally = node.tally }
         parts[#parts + 1] = chain
       end
       chain.steps[#chain.steps + 1], chain.lua_follows = step, node.lua_follows

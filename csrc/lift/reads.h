@@ -1,0 +1,18 @@
+/* Which fields a function that cannot be lifted reads of its argument, if it does nothing else with
+ * it. */
+#ifndef WEIR_LIFT_READS_H
+#define WEIR_LIFT_READS_H
+
+#include "lift/bytecode.h"
+
+enum { MOST_READS = 16 };
+
+typedef struct Reads {
+  Value names[MOST_READS];
+  uint32_t count;
+} Reads;
+
+/* False if the argument may be changed, kept or handed on. The names stand on the bytecode. */
+bool reads_find(const Bytecode *bytecode, Reads *reads);
+
+#endif
