@@ -43,10 +43,10 @@ local function soak(_, count)
   assert(view:count() == 10 and open_descriptors() == at_first)
 end
 
-local function refuse(reader)
+local function refuse(cause)
   return function(path)
-    local items = reader(path)
-    assert(select(2, pcall(items.count, items)).code == "limit")
+    local items = weir.read(path)
+    assert(select(2, pcall(items.count, items)).message:find(cause))
   end
 end
 
@@ -79,9 +79,9 @@ local cases = {
     make = repeated(("x"):rep(63) .. "\n"),
     run = function(path) return weir.lines(path):count() end,
   },
-  { name = "endless row, MiB", size = 100, file = "a.csv.gz", make = repeated("x", 'a\n"'), run = refuse(weir.csv) },
-  { name = "endless header, MiB", size = 5, file = "a.csv.gz", make = repeated("a,"), run = refuse(weir.csv) },
-  { name = "endless nesting, MiB", size = 5, file = "a.json.gz", make = repeated("["), run = refuse(weir.json) },
+  { name = "one row, MiB", size = 100, file = "a.csv.gz", make = repeated("x", 'a\n"'), run = refuse("max_row") },
+  { name = "header, MiB", size = 5, file = "a.csv.gz", make = repeated("a,"), run = refuse("columns") },
+  { name = "nesting, MiB", size = 5, file = "a.json.gz", make = repeated("["), run = refuse("nested") },
   { name = "soak", size = 10000000, run = soak },
 }
 
