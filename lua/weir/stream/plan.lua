@@ -148,7 +148,8 @@ function plan.parts(nodes)
         chain.lua_follows, chain = chain.lua_follows or not step.kernel, nil
       end
       if not chain then
-        chain = { class = core.stages[step.reads and "sieve" or "chain"], steps = {}, name = node.name, tally = node.tally }
+        local class = step.reads and core.stages.sieve or core.stages.chain
+        chain = { class = class, steps = {}, name = node.name, tally = node.tally }
         parts[#parts + 1] = chain
       end
       chain.steps[#chain.steps + 1], chain.lua_follows = step, node.lua_follows
