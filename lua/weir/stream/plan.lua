@@ -132,6 +132,13 @@ function plan.last_node(node)
   return node
 end
 
+---@param one weir.private.StepNode
+---@param another weir.private.StepNode
+---@return boolean
+local function can_share_chain(one, another)
+  return not (one.reads or another.reads) and (one.kernel == nil) == (another.kernel == nil)
+end
+
 ---What the driver makes stages of: the nodes that have a class, and chains for the steps.
 ---@param nodes weir.private.Node[]
 ---@return table[]
@@ -143,8 +150,7 @@ function plan.parts(nodes)
     end
     local steps = node.step_nodes
     for number, step in ipairs(steps) do
-      local first = chain and chain.steps[1]
-      if chain and (first.reads or step.reads or (first.kernel == nil) ~= (step.kernel == nil)) then
+      if chain and not can_share_chain(chain.steps[1], step) then
         chain.lua_follows, chain = chain.lua_follows or not step.kernel, nil
       end
       if not chain then
