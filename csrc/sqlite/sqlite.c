@@ -29,18 +29,15 @@ static const char *name_of_code(int code) {
   }
 }
 
-static int fail(lua_State *L, sqlite3 *database) {
-  lua_pushnil(L);
-  lua_pushstring(L, sqlite3_errmsg(database));
-  lua_pushstring(L, name_of_code(sqlite3_errcode(database)));
-  return 3;
-}
-
 static int refuse(lua_State *L, const char *message, const char *code) {
   lua_pushnil(L);
   lua_pushstring(L, message);
   lua_pushstring(L, code);
   return 3;
+}
+
+static int fail(lua_State *L, sqlite3 *database) {
+  return refuse(L, sqlite3_errmsg(database), name_of_code(sqlite3_errcode(database)));
 }
 
 static void *new_handle(lua_State *L, const char *metatable) {

@@ -32,7 +32,8 @@ struct Run {
   int free_slots; /* the first block of a list; each links to the next from its first slot */
   uint64_t turn;  /* changes when `close` takes over from a drive that is suspended */
   uint64_t pause_at;
-  int until_clock, pulls_per_clock; /* pulls left before the clock is read */
+  int until_clock;     /* pulls left before the clock is read */
+  int pulls_per_clock; /* what that starts from */
   bool driving, calling, finished;
 };
 

@@ -4,7 +4,7 @@
 
 #include "value/row.h"
 
-enum { SLOTS_FOR_A_TABLE = 8, LANES_AHEAD = 8 };
+enum { SLOTS_FOR_A_TABLE = 8 };
 
 /* Leaves the template and a new table on the stack. */
 static void begin_table(lua_State *L, const Shape *shape) {
@@ -88,12 +88,7 @@ void batch_push_item(lua_State *L, const Batch *batch, Lane lane) {
     return;
   }
   begin_table(L, batch->shape);
-  for (uint32_t i = 0; i < batch->shape->count; i++) {
-    const Value *cells = column_cells(batch->columns[i]);
-    if ((uint32_t)lane + LANES_AHEAD <
-        batch->size) /* another core made them, and Lua runs in between */
-      __builtin_prefetch(&cells[lane + LANES_AHEAD]);
-    set_cell(L, i, cells[lane], NO_ANCHORS);
-  }
+  for (uint32_t i = 0; i < batch->shape->count; i++)
+    set_cell(L, i, column_cells(batch->columns[i])[lane], NO_ANCHORS);
   end_table(L, batch->shape);
 }

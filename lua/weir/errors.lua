@@ -92,7 +92,7 @@ local own_folder = debug.getinfo(1, "S").source:match("^(.*)errors") or "="
 function errors.calling_place(thread)
   for level = 1, math.huge do
     local frame = debug.getinfo(thread or coroutine.running(), level, "Sl")
-    if not frame or frame.source == own_folder .. "cli/init.lua" then
+    if not frame then
       return nil
     elseif frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
       return frame.short_src .. ":" .. frame.currentline

@@ -22,7 +22,6 @@ local SUCCESS, FAILURE, WRONG_USAGE = 0, 1, 2
 ---@param arguments string[]
 ---@return any ...
 local function call_script(chunk, message, name, arguments)
-  rawset(_G, "weir", weir)
   rawset(_G, "arg", table.move(arguments, 1, #arguments, 1, { [0] = name }))
   return (chunk or error(message, 0))(table.unpack(arguments))
 end
@@ -46,7 +45,6 @@ local commands = {
     results.write(call_script(chunk, message, "-e", options.rest))
   end,
   repl = function()
-    rawset(_G, "weir", weir)
     require("weir.cli.repl").run()
   end,
   spark = function(options)
@@ -108,18 +106,19 @@ local function supervise(options)
   return FAILURE
 end
 
+---Runs a command, and ends the process.
 ---@param arguments string[]
----@return integer status
 function cli.main(arguments)
   local options, complaint = parser.parse(arguments, core.terminal_width(0) ~= nil)
   if not options then
     io.stderr:write("weir: ", errors.line(complaint), "; see weir --help\n")
-    return WRONG_USAGE
+    os.exit(WRONG_USAGE)
   end
   config.shows_progress, run.after_outermost = not options.quiet, options.stats and print_stats or nil
   run.before_outermost = interrupts.look
   interrupts.listen(options.command == "repl")
-  return supervise(options)
+  rawset(_G, "weir", weir)
+  os.exit(supervise(options))
 end
 
 return cli

@@ -30,6 +30,7 @@ local Stream = streams.methods
 ---@class weir.private.Mapping: weir.ConcurrentOptions
 ---@field crew weir.private.Crew
 ---@field f function
+---@field key? fun(item: any): string
 ---@field jobs weir.private.Queue In order, from the first whose result has not been handed on.
 ---@field startable weir.private.Queue
 ---@field behind table<string, weir.private.Queue> For each key that is in work, the jobs that wait for it.
@@ -93,24 +94,13 @@ function Mapping:dispatch()
   end
 end
 
----@param readers function[]
----@param item any
----@return string
-local function key_of(readers, item)
-  local parts = {}
-  for i, read in ipairs(readers) do
-    parts[i] = core.key_bytes(read(item))
-  end
-  return table.concat(parts)
-end
-
 ---@param item any
 ---@param running weir.private.Run
 function Mapping:add(item, running)
   local job = { item = item }
   job.file, job.line = running:place()
   if self.key then
-    local returned, key = pcall(key_of, self.key, item)
+    local returned, key = pcall(self.key, item)
     if not returned then
       return failure.handle(key, self.crew.node, true, item, job.file, job.line)
     end
@@ -150,11 +140,7 @@ local checks = {
   retry = retry.check,
   rate = limiters.check,
   key = function(caller, name, keys)
-    local readers = selector.check_keys(caller, name, keys)
-    for i, key in ipairs(readers) do
-      readers[i] = check.is_callable(key) and key or selector.reader(caller, key, true)
-    end
-    return readers
+    return selector.key_reader(caller, selector.check_keys(caller, name, keys))
   end,
 }
 

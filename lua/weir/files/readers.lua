@@ -40,7 +40,7 @@ end
 ---@param glob string
 ---@return weir.Stream
 function weir.files(glob)
-  source.check_path("files", "the glob", check.string("files", "the glob", glob))
+  source.check_one_path("files", "the glob", glob)
   return streams.source {
     name = "files",
     detail = glob,

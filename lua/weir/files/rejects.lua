@@ -147,19 +147,29 @@ end
 
 ---The file is written in place, so nothing else in the run may use it.
 ---@param node weir.private.Node
-local function start(node)
-  local resolved, sink = resolve(node.detail), plan.last_node(node)
+---@param resolved string
+local function claim(node, resolved)
+  local sink = plan.last_node(node)
   local is_used, below = uses({ name = node.name, inputs = { node.screened } }, resolved), node.consumer
   while below and not is_used do
     is_used, below = uses(below, resolved), below.consumer
   end
   sink.rejects_files = sink.rejects_files or {}
-  if is_used and resolved ~= "/dev/null" then
+  if is_used then
     errors.usage("rejects", "%s is also read or written by this run; keep the rejects elsewhere", node.detail)
-  elseif sink.rejects_files[resolved] and resolved ~= "/dev/null" then
+  elseif sink.rejects_files[resolved] then
     errors.usage("rejects", "%s is written twice in this run; use one `rejects`, further downstream", node.detail)
   end
-  sink.rejects_files[resolved], node.pending = true, core.new_queue()
+  sink.rejects_files[resolved] = true
+end
+
+---@param node weir.private.Node
+local function start(node)
+  local resolved = resolve(node.detail)
+  if resolved ~= "/dev/null" then
+    claim(node, resolved)
+  end
+  node.pending = core.new_queue()
 end
 
 ---As `on_error`, writing a line of JSON for each item that fails, with `file`, `line`, `stage`,
@@ -170,7 +180,7 @@ end
 function Stream:rejects(path, options)
   local stage = check.options("rejects", options, { max = check.count, max_ratio = check.share })
   stage.name = "rejects"
-  stage.detail = source.check_path("rejects", "the path", check.string("rejects", "the path", path))
+  stage.detail = source.check_one_path("rejects", "the path", path)
   stage.class, stage.batches, stage.columns = core.stages.pass, "passes", "kept"
   stage.screened, stage.rejected = self, 0
   stage.start, stage.handler, stage.close = start, reject, close

@@ -32,6 +32,12 @@ function source.check_path(caller, name, path)
   return path
 end
 
+---For where a list or a stream will not do.
+---@type weir.private.Check
+function source.check_one_path(caller, name, path)
+  return source.check_path(caller, name, check.string(caller, name, path))
+end
+
 ---@param caller string
 ---@param path any
 ---@return string[] paths A new list.

@@ -1,5 +1,6 @@
 -- What a flow says of itself.
 local flows = require "weir.flow.class"
+local tree = require "weir.task.tree"
 
 ---@class weir.Flow
 local Flow = flows.Flow
@@ -8,19 +9,6 @@ local Flow = flows.Flow
 ---@field stage string
 ---@field rows integer The different rows, keys or values that it holds.
 ---@field work integer The changes that it has handled and the rows that it has looked at, so far.
-
----@param flow weir.private.Flow
----@return weir.private.Part[]
-local function running_parts(flow)
-  local parts = {}
-  for part in pairs(flow.running) do
-    parts[#parts + 1] = part
-  end
-  table.sort(parts, function(a, b)
-    return a.id < b.id
-  end)
-  return parts
-end
 
 ---@param part weir.private.Part
 ---@return string
@@ -39,7 +27,7 @@ end
 ---@return weir.FlowStats[]
 function Flow:stats()
   local flow, stats = flows.state_of("stats", self), {}
-  for i, part in ipairs(running_parts(flow)) do
+  for i, part in ipairs(tree.oldest_first(flow.running)) do
     local rows, work = flow.graph:measure(part.node)
     stats[i] = { stage = name_of(part), rows = rows, work = work }
   end
@@ -56,7 +44,8 @@ end
 ---The stages that run, as the text of a Mermaid diagram.
 ---@return string
 function Flow:diagram()
-  local lines, numbers, parts = { "flowchart TD" }, {}, running_parts(flows.state_of("diagram", self))
+  local parts = tree.oldest_first(flows.state_of("diagram", self).running)
+  local lines, numbers = { "flowchart TD" }, {}
   for i, part in ipairs(parts) do
     numbers[part] = i
     lines[#lines + 1] = ('  s%d["%s"]'):format(i, (title_of(part):gsub('[%c"#&<>`]', as_entity)))
@@ -74,7 +63,7 @@ end
 ---@param flow weir.Flow
 ---@return string
 function flows.flow_metatable.__tostring(flow)
-  return ("weir.Flow (%d stages running)"):format(#running_parts(flow[flows.STATE]))
+  return ("weir.Flow (%d stages running)"):format(#tree.oldest_first(flow[flows.STATE].running))
 end
 
 ---@param collection weir.Collection

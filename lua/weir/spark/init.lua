@@ -32,13 +32,19 @@ local function can_split(path, job)
   return is_jsonl and not (job.read and job.read.encoding) and (has_plain_name or is_url(path))
 end
 
+---@param path string
+---@return string
+local function absolute(path)
+  return path:find("^/") and path or uv.cwd() .. "/" .. path
+end
+
 ---@param glob string
 ---@return string[]
 local function list_files(glob)
   local files = source.files_of("spark", glob)
   for i, file in ipairs(files) do
     ducts.expect("open " .. file, uv.fs_stat(file))
-    files[i] = file:find("^/") and file or uv.cwd() .. "/" .. file
+    files[i] = absolute(file)
   end
   return files
 end
@@ -50,8 +56,7 @@ end
 local function make_plan(job, options)
   local plan = { job = uv.fs_realpath(options.job), split = weir.array(), whole = weir.array() }
   plan.has_key, plan.has_reduce = job.key ~= nil, job.reduce ~= nil
-  plan.output = is_url(options.output) and options.output
-    or "file:" .. (options.output:find("^/") and "" or uv.cwd() .. "/") .. options.output
+  plan.output = is_url(options.output) and options.output or "file:" .. absolute(options.output)
   if is_url(options.input) and not can_split(options.input, job) then
     errors.usage("spark", "only plain JSON Lines can be read from a URL; put other files where every executor has them")
   end

@@ -1,7 +1,6 @@
 -- A job for Spark, and its two steps. Each step goes from files to a file of JSON Lines.
 local by_name = require "weir.files.by_name"
 local check = require "weir.check"
-local core = require "weir.core"
 local errors = require "weir.errors"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
@@ -21,7 +20,6 @@ local FIELDS = { map = check.callable, key = selector.check_keys, reduce = check
 ---@return weir.private.SparkJob
 function jobs.load(path)
   local chunk, message = loadfile(path, "t")
-  rawset(_G, "weir", weir)
   local job = (chunk or error(message, 0))()
   if type(job) ~= "table" or job.map == nil then
     errors.usage("spark", "%s must return a table with a `map` function", path)
@@ -46,16 +44,9 @@ end
 ---@param keys weir.Selector[]
 ---@return fun(row: any): string
 function jobs.line_for_shuffle(keys)
-  local readers = {}
-  for i, key in ipairs(keys) do
-    readers[i] = check.is_callable(key) and key or selector.reader("key", key --[[@as string]], true)
-  end
+  local key_of = selector.key_reader("key", keys)
   return function(row)
-    local key = ""
-    for _, read in ipairs(readers) do
-      key = key .. core.key_bytes(core.coalesce(read(row), core.null))
-    end
-    return key:gsub("[^!-~]", HEX) .. "\t" .. weir.to_json(row)
+    return key_of(row):gsub("[^!-~]", HEX) .. "\t" .. weir.to_json(row)
   end
 end
 

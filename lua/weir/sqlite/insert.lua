@@ -181,7 +181,7 @@ local checks = {
 function Stream:write_sqlite(path, name, options)
   local known = streams.column_names(streams.check("write_sqlite", "self", self))
   local insertion = check.options("write_sqlite", options, checks)
-  source.check_path("write_sqlite", "the path", check.string("write_sqlite", "the path", path))
+  source.check_one_path("write_sqlite", "the path", path)
   insertion.table = quote(check.string("write_sqlite", "the table's name", name))
   insertion.statements, insertion.names, insertion.count = {}, {}, 0
 

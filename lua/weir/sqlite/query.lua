@@ -55,8 +55,7 @@ end
 local function next_row(node)
   if not node.database then
     node.database = Database.open("sqlite", node.detail, false)
-    node.file = node.database.file
-    Database.readers[node.file] = (Database.readers[node.file] or 0) + 1
+    Database.readers[node.database.file] = (Database.readers[node.database.file] or 0) + 1
     node.statement = node.database:prepare(node.sql)
     bind_all(node.database, node.statement, node.values)
   end
@@ -70,7 +69,8 @@ end
 ---@param node weir.private.Node
 local function close(node)
   if node.database then
-    Database.readers[node.file] = Database.readers[node.file] > 1 and Database.readers[node.file] - 1 or nil
+    local readers, file = Database.readers, node.database.file
+    readers[file] = readers[file] > 1 and readers[file] - 1 or nil
     node.database:close()
   end
 end
@@ -87,7 +87,7 @@ function weir.sqlite(path, sql, params)
   end
   return streams.source {
     name = "sqlite",
-    detail = source.check_path("sqlite", "the path", check.string("sqlite", "the path", path)),
+    detail = source.check_one_path("sqlite", "the path", path),
     sql = check.string("sqlite", "the SQL", sql),
     values = values,
     class = core.stages.generator,

@@ -61,6 +61,24 @@ function selector.reader(caller, field, columns_known)
   end
 end
 
+---The function from an item to a string that is equal for equal keys, and only for them.
+---@param caller string
+---@param selectors weir.Selector[]
+---@return fun(item: any): string
+function selector.key_reader(caller, selectors)
+  local readers = {}
+  for i, key in ipairs(selectors) do
+    readers[i] = is_field(key) and selector.reader(caller, key --[[@as string|integer]], true) or key
+  end
+  return function(item)
+    local parts = {}
+    for i, read in ipairs(readers) do
+      parts[i] = core.key_bytes((read(item)))
+    end
+    return table.concat(parts)
+  end
+end
+
 ---Judges a field that no row of a run had, though a function upstream was free to add it. That may
 ---be down to the data, so only a name that looks like a slip raises.
 ---@param step {name: string, field: string|integer, sample: table}

@@ -19,8 +19,9 @@ local pcall, select, resume, yield = pcall, select, coroutine.resume, coroutine.
 local made = 0
 local idle_threads, idle_count = {}, 0
 
----@param set? table<weir.private.Task, true>
----@return weir.private.Task[]
+---@generic T: {id: integer}
+---@param set? table<T, true>
+---@return T[]
 function tree.oldest_first(set)
   local list = {}
   for task in pairs(set or {}) do
