@@ -130,6 +130,11 @@ describe("on a terminal", function()
     assert.equal("", run("WEIR -e " .. code))
   end)
 
+  it("progress draws a bar after a run that could not start", function()
+    local code = 'local rows = weir.csv("a.csv"):progress(); pcall(rows.drain, rows:rejects("a.csv")); rows:drain()'
+    assert.matches("100%%", (on_terminal(in_folder("WEIR -e " .. quote(code)))))
+  end)
+
   it("a long run draws one by itself, and takes it away", function()
     local command = in_folder("exec WEIR -e 'weir.range(math.huge):count()'")
     local screen, status = on_terminal(command, { " rows ", "\3" })

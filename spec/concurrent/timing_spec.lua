@@ -128,6 +128,7 @@ describe("reading several streams", function()
   it("keeps a limited number open", function()
     local function twice(x) return timed { 10, x, 25, x } end
     shows("a@10 b@10 a@25 b@25 c@35 c@50 end@50", weir.of("a", "b", "c"):flat_map(twice, { limit = 2 }))
+    shows("a@10 a@25 callback@25", then_fail(weir.of("a")):flat_map(twice, { limit = 2 }))
   end)
 
   it("switches to the newest", function()

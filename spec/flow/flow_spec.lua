@@ -429,6 +429,16 @@ describe("a transaction that is under way", function()
   end)
 end)
 
+describe("diagram()", function()
+  before_each(fresh)
+
+  it("shows the stages that run, and keeps a column's name as text", function()
+    local _ <close> = inlet:select('a"b'):view()
+    local stages = '  s1["inlet"]\n  s2["select a#34;b"]\n  s3["view"]\n'
+    assert.equal("flowchart TD\n" .. stages .. "  s1 --> s2\n  s2 --> s3", flow:diagram())
+  end)
+end)
+
 describe("changes()", function()
   before_each(fresh)
 

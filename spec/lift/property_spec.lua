@@ -101,4 +101,22 @@ describe("lifting a random function", function()
       assert.same(outcomes[1], outcomes[2], ("seed %d:\n%s"):format(seed, text))
     end
   end)
+
+  it("changes nothing after a filter or a tap that has an effect", function()
+    local _ <close> = support.configured { lift = true }
+    local kept_in_c = 0
+    for seed = 1, CASES // 2 do
+      math.randomseed(seed)
+      local text, role = generator.source():gsub("local x =", "K = K + 1; %0"), seed % 2 == 0 and "filter" or "tap"
+      local source, later = weir.jsonl(weir.of(generator.rows(40, seed % 3 > 0))), compile(generator.source())
+      local outcomes = {}
+      for i, lift in ipairs { false, true } do
+        weir.configure { lift = lift }
+        outcomes[i] = in_weir(source[role](source, compile(text)), "filter_map", later)
+      end
+      kept_in_c = kept_in_c + (weir.stats()[4].lifted and 1 or 0)
+      assert.same(outcomes[1], outcomes[2], ("seed %d, %s:\n%s"):format(seed, role, text))
+    end
+    assert.is_true(kept_in_c > CASES // 20, kept_in_c .. " stayed in C")
+  end)
 end)

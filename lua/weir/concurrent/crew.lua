@@ -165,6 +165,23 @@ function Crew:conclude(returned, outcome)
   end
 end
 
+---As `pump`, where items start other tasks: a failure upstream comes after the results of those.
+---@param stream weir.Stream
+---@param has_room fun(crew: weir.private.Crew): any
+---@param deliver fun(item: any, running: weir.private.Run): any
+---@param is_idle fun(): boolean
+function Crew:pump_into_tasks(stream, has_room, deliver, is_idle)
+  local tally = self.node.tally
+  self:spawn(function()
+    local returned, result = pcall(self.read, self, stream, has_room, function(item, running)
+      tally.input = tally.input + 1
+      return deliver(item, running)
+    end)
+    self:wait_until(is_idle)
+    self:conclude(returned, result)
+  end)
+end
+
 ---Runs one of the stage's inputs in a new task.
 ---@param stream weir.Stream
 ---@param has_room? fun(crew: weir.private.Crew): any

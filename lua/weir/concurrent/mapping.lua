@@ -118,20 +118,15 @@ function Mapping:add(item, running)
   self:dispatch()
 end
 
----A failure upstream comes after the results of the items before it.
 ---@param upstream weir.Stream
 function Mapping:read(upstream)
-  local crew = self.crew
-  local returned, result = pcall(crew.read, crew, upstream, function()
+  self.crew:pump_into_tasks(upstream, function()
     return self.ahead / 2 < self.limit
   end, function(item, running)
-    crew.node.tally.input = crew.node.tally.input + 1
     self:add(item, running)
-  end)
-  crew:wait_until(function()
+  end, function()
     return self.running == 0
   end)
-  crew:conclude(returned, result)
 end
 
 local checks = {
@@ -160,6 +155,6 @@ function Stream:map_concurrent(f, options)
       mapping.ahead = mapping.ahead - 1
       return result
     end
-    crew:spawn(Mapping.read, setmetatable(mapping, Mapping), self)
+    setmetatable(mapping, Mapping):read(self)
   end)
 end

@@ -105,7 +105,8 @@ local function inner_stream(crew, f, item, running)
 end
 
 ---Replaces each item with the items of the array or stream that `f` returns. With a `limit`, that many
----are open at once, each holding one item, and their items come as they arrive; a failure ends them all.
+---are open at once, each holding one item, and their items come as they arrive. A failure of one
+---ends them all; a failure upstream comes after their items.
 ---@param f fun(item: any): any[]|weir.Stream
 ---@param options? {limit?: integer}
 ---@return weir.Stream
@@ -123,7 +124,7 @@ function Stream:flat_map(f, options)
       crew:read(inner, nil, hand_on)
       open = open - 1
     end
-    crew:pump(self, function()
+    crew:pump_into_tasks(self, function()
       return open < limit
     end, function(item, running)
       local inner = inner_stream(crew, f, item, running)
@@ -131,6 +132,8 @@ function Stream:flat_map(f, options)
         open = open + 1
         crew:spawn(read_inner, inner)
       end
+    end, function()
+      return open == 0
     end)
   end)
 end

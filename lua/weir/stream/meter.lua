@@ -40,17 +40,17 @@ local function draw(meter, line)
   meter.is_drawn = line ~= ""
 end
 
----Starts the meter of a run, if it is to have one.
+---Gives a run its meter, if it is to have one.
 ---@param stream weir.Stream
 ---@param last weir.private.Node
 ---@param is_outermost boolean
-function meters.start(stream, last, is_outermost)
+function meters.prepare(stream, last, is_outermost)
   local is_asked_for = streams.shows_progress(stream)
   if active or not (is_asked_for or config.shows_progress and is_outermost) or not core.terminal_width(STDERR) then
     return
   end
   local now = core.now()
-  active = {
+  last.meter = {
     is_asked_for = is_asked_for,
     tally = last.tally,
     readers = {},
@@ -58,7 +58,6 @@ function meters.start(stream, last, is_outermost)
     started = now,
     next_draw = is_asked_for and now or now + MS_BEFORE_LONG,
   }
-  last.meter = active
   -- The first item that reaches a sink on the same screen ends a bar that nobody asked for.
   if not is_asked_for and (last.path == "-" or last.name == "each") and core.terminal_width(STDOUT) then
     local function erase()
@@ -69,9 +68,15 @@ function meters.start(stream, last, is_outermost)
   end
 end
 
+---For a run that is sure to stop it again.
+---@param meter? weir.private.Meter
+function meters.start(meter)
+  active = meter or active
+end
+
 ---@param reader weir.private.Node
 function meters.add_reader(reader)
-  local meter = active and plan.last_node(reader).meter
+  local meter = plan.last_node(reader).meter
   if meter then
     table.insert(meter.readers, reader)
   end

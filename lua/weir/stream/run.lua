@@ -52,7 +52,7 @@ function run.open(stream)
   end
   local tallies = tally.new(stream)
   local nodes = plan.nodes(stream, tallies, nil, true)
-  meters.start(stream, nodes[#nodes], open_runs == 0)
+  meters.prepare(stream, nodes[#nodes], open_runs == 0)
   local parts = plan.parts(nodes)
   parts[#parts + 1] = {
     class = core.stages.pass,
@@ -65,6 +65,7 @@ function run.open(stream)
     end,
   }
   open_runs = open_runs + 1
+  meters.start(nodes[#nodes].meter)
   return start(parts)
 end
 
