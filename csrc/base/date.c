@@ -76,7 +76,7 @@ static Text find_directive(Text format, const char *letters, bool among) {
       continue;
     if (++at == format.length)
       return (Text){format.bytes + at - 1, 1};
-    if ((format.bytes[at] != '\0' && strchr(letters, format.bytes[at]) != NULL) == among)
+    if (is_one_of(format.bytes[at], letters) == among)
       return (Text){format.bytes + at - 1, 2};
   }
   return (Text){0};

@@ -18,10 +18,6 @@ static char peek(const Cursor *cursor) {
   return (char)(cursor->at < cursor->end ? *cursor->at : '\0');
 }
 
-static bool is_digit(char byte) {
-  return byte >= '0' && byte <= '9';
-}
-
 static bool is_letter(char byte) {
   return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
 }

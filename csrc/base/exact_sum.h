@@ -8,7 +8,11 @@
 #ifndef WEIR_BASE_EXACT_SUM_H
 #define WEIR_BASE_EXACT_SUM_H
 
-#include "base/hash.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/compiler.h"
 
 typedef struct Spill Spill;
 

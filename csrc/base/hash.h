@@ -1,14 +1,11 @@
-/* Seeded hashing. A table that holds users' keys takes a fresh seed, so none can be chosen to
- * clash. */
+/* Seeded hashing. Each table of users' keys takes a fresh seed, so none can be chosen to clash. */
 #ifndef WEIR_BASE_HASH_H
 #define WEIR_BASE_HASH_H
 
 #include <stdint.h>
 
+#include "base/compiler.h"
 #include "base/text.h"
-
-__extension__ typedef unsigned __int128 Uint128;
-__extension__ typedef __int128 Int128;
 
 uint64_t hash_new_seed(void);
 

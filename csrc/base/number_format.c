@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/compiler.h"
 #include "base/powers.h"
 
 typedef struct Digits {

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/compiler.h"
 #include "base/powers.h"
 
 typedef struct Decimal {
@@ -17,10 +17,6 @@ typedef struct Decimal {
   uint64_t word;    /* the digits as an integer, if there are at most POWER_OF_TEN_MAX */
   int64_t exponent; /* of the last digit */
 } Decimal;
-
-static bool is_digit(char byte) {
-  return byte >= '0' && byte <= '9';
-}
 
 static bool take_minus(const char **at, const char *end) {
   if (*at == end || (**at != '-' && **at != '+'))

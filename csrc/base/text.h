@@ -19,6 +19,31 @@ static inline bool text_equal(Text a, Text b) {
   return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
 }
 
+/* What is left after the first `length` bytes. */
+static inline Text text_after(Text text, size_t length) {
+  return (Text){text.bytes + length, text.length - length};
+}
+
+static inline bool text_starts_with(Text text, Text prefix) {
+  return text.length >= prefix.length && text_equal((Text){text.bytes, prefix.length}, prefix);
+}
+
+/* Moves past the prefix if the text has it, and says whether it had. */
+static inline bool text_take_prefix(Text *text, Text prefix) {
+  bool has_prefix = text_starts_with(*text, prefix);
+  if (has_prefix)
+    *text = text_after(*text, prefix.length);
+  return has_prefix;
+}
+
+static inline bool is_digit(char byte) {
+  return byte >= '0' && byte <= '9';
+}
+
+static inline bool is_one_of(char byte, const char *set) {
+  return byte != '\0' && strchr(set, byte) != NULL;
+}
+
 /* Orders by unsigned bytes: negative, zero or positive. */
 int text_compare(Text a, Text b);
 

@@ -7,6 +7,8 @@
 
 enum { UTF8_MAX_WIDTH = 4 };
 
+#define UTF8_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /* Reads one code point from `length` > 0 bytes. Returns its width, or 0 if it is not valid. */
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *point);
 

@@ -46,7 +46,7 @@ static size_t space_width(const char *bytes, bool may_be_wide) {
 Text cell_trim(Text text) {
   size_t width = 0;
   while (text.length > 0 && (width = space_width(text.bytes, text.length > 1)) > 0)
-    text = (Text){text.bytes + width, text.length - width};
+    text = text_after(text, width);
   while (text.length > 0) {
     const char *last = text.bytes + text.length - 1;
     width = text.length > 1 && space_width(last - 1, true) == 2 ? 2 : space_width(last, false);

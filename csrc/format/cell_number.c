@@ -20,23 +20,12 @@ static Text spelling_text(const Spelling *spelling) {
   return (Text){spelling->bytes, spelling->length};
 }
 
-static bool is_digit(char byte) {
-  return byte >= '0' && byte <= '9';
-}
-
-static bool take_prefix(Text *text, Text prefix) {
-  if (text->length < prefix.length || memcmp(text->bytes, prefix.bytes, prefix.length) != 0)
-    return false;
-  *text = (Text){text->bytes + prefix.length, text->length - prefix.length};
-  return true;
-}
-
 /* Moves the digits at the front of `text` to the spelling, and counts them. */
 static size_t move_digits(Text *text, Spelling *plain) {
   size_t count = 0;
   for (; count < text->length && is_digit(text->bytes[count]); count++)
     plain->bytes[plain->length++] = text->bytes[count];
-  *text = (Text){text->bytes + count, text->length - count};
+  *text = text_after(*text, count);
   return count;
 }
 
@@ -47,7 +36,7 @@ static Text group_mark(Text text, char decimal) {
   if (text.length == 0 || text.bytes[0] == decimal)
     return (Text){0};
   for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
-    if (take_prefix(&text, text_of(marks[i])))
+    if (text_take_prefix(&text, text_of(marks[i])))
       return text_of(marks[i]);
   }
   return (Text){0};
@@ -62,7 +51,7 @@ static bool move_whole_part(Text *text, char decimal, Spelling *plain) {
     return true;
   if (first == 0 || first > 3 || starts_with_zero)
     return false;
-  while (take_prefix(text, mark)) {
+  while (text_take_prefix(text, mark)) {
     if (middle != 0 && last != middle)
       return false;
     middle = last;
@@ -78,14 +67,14 @@ static bool respell(Text text, char decimal, Spelling *plain) {
   plain->length = 0;
   if (text.length > sizeof plain->bytes)
     return false;
-  if (take_prefix(&text, text_of("-")) || take_prefix(&text, text_of("\xE2\x88\x92")))
+  if (text_take_prefix(&text, text_of("-")) || text_take_prefix(&text, text_of("\xE2\x88\x92")))
     plain->bytes[plain->length++] = '-';
   else
-    take_prefix(&text, text_of("+"));
+    text_take_prefix(&text, text_of("+"));
   size_t sign = plain->length;
   if (!move_whole_part(&text, decimal, plain))
     return false;
-  if (take_prefix(&text, (Text){&decimal, 1}))
+  if (text_take_prefix(&text, (Text){&decimal, 1}))
     plain->bytes[plain->length++] = '.';
   move_digits(&text, plain);
   if (plain->length == sign || (text.length > 0 && (text.bytes[0] | 0x20) != 'e'))
@@ -134,7 +123,7 @@ static bool refuse_doubt(Text text, Text with_point, Text with_comma, Problem *p
 
 /* The spelling of an infinity as the writers have it, and as other tools do. */
 static bool read_infinity(Text text, Value *value) {
-  bool is_negative = take_prefix(&text, text_of("-"));
+  bool is_negative = text_take_prefix(&text, text_of("-"));
   *value = value_float(is_negative ? -HUGE_VAL : HUGE_VAL);
   return text_equal_in_any_case(text, text_of("inf")) ||
          text_equal_in_any_case(text, text_of("infinity"));
@@ -162,7 +151,7 @@ static bool read_written(const CellType *type, Text text, Value *value, Problem 
 /* Digits with at most a minus and a decimal mark, no zero in front, and few enough for a float. */
 static bool is_short_decimal(const CellType *type, Text text) {
   enum { EXACT_DIGITS = 15 };
-  take_prefix(&text, text_of("-"));
+  text_take_prefix(&text, text_of("-"));
   size_t marks = 0;
   for (size_t i = 0; i < text.length; i++) {
     char byte = text.bytes[i];

@@ -59,7 +59,7 @@ static uint32_t read_short_numbers(const CsvRows *shared, const CsvColumn *colum
 
 static bool may_be_short_numbers(const CsvRows *rows, const CsvColumn *column) {
   Text null = rows->null;
-  bool null_is_digits = null.length > 0 && null.bytes[0] >= '0' && null.bytes[0] <= '9';
+  bool null_is_digits = null.length > 0 && is_digit(null.bytes[0]);
   return (column->type.kind == CELL_INTEGER || column->type.kind == CELL_NUMBER) && !null_is_digits;
 }
 

@@ -42,7 +42,7 @@ static void consume(CsvDecoder *csv, Work *work, size_t length, int64_t lines) {
   length = length < work->rest.length ? length : work->rest.length;
   if (length > 0)
     csv->after_cr = length == work->rest.length && work->rest.bytes[length - 1] == '\r';
-  work->rest = (Text){work->rest.bytes + length, work->rest.length - length};
+  work->rest = text_after(work->rest, length);
   work->decoded->consumed += length;
   work->decoded->lines += lines;
 }
@@ -386,7 +386,7 @@ static DecodeStatus infer_types(CsvDecoder *csv, Work *work) {
     seen += taken;
     size_t length = csv_row_start(scan, taken);
     length = length < sample.rest.length ? length : sample.rest.length;
-    sample.rest = (Text){sample.rest.bytes + length, sample.rest.length - length};
+    sample.rest = text_after(sample.rest, length);
   } while (seen < SAMPLE_ROWS);
   if (seen < SAMPLE_ROWS && scan->stop == CSV_UNFINISHED && !work->last &&
       work->rest.length <= SAMPLE_BYTES)

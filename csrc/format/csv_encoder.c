@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "format/scalar_text.h"
 
 typedef struct CsvEncoder {
@@ -92,7 +93,7 @@ static bool write_line(CsvEncoder *csv, Lane lane, Buffer *bytes, Problem *probl
   const CsvEncoding *encoding = &csv->encoding;
   CsvLine line = {csv->columns, encoding->width, lane, !encoding->continues};
   if (line.is_first && encoding->style.spreadsheet)
-    buffer_append(bytes, "\xEF\xBB\xBF", 3);
+    buffer_append(bytes, UTF8_BYTE_ORDER_MARK, strlen(UTF8_BYTE_ORDER_MARK));
   if (csv_write_line(&encoding->style, &line, bytes, problem)) {
     csv->encoding.continues = true;
     return true;

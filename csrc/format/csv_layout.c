@@ -46,7 +46,7 @@ static Text rest_of(const Search *search) {
 static bool pass_line_of(Search *search, const char *bytes, size_t from) {
   Text rest = rest_of(search);
   size_t at = from;
-  while (at < rest.length && rest.bytes[at] != '\0' && strchr(bytes, rest.bytes[at]) != NULL)
+  while (at < rest.length && is_one_of(rest.bytes[at], bytes))
     at++;
   if (at >= rest.length || (rest.bytes[at] != '\n' && rest.bytes[at] != '\r'))
     return false;
@@ -64,7 +64,7 @@ static void pass_hint(Search *search) {
   if (rest.length <= length || memcmp(rest.bytes, "sep=", length) != 0)
     return;
   char hint = rest.bytes[length];
-  if (hint != '\0' && strchr(SEPARATORS, hint) != NULL && pass_line_of(search, ",;\t|", length) &&
+  if (is_one_of(hint, SEPARATORS) && pass_line_of(search, ",;\t|", length) &&
       search->options->separator == 0) {
     search->candidates[0] = hint;
     search->candidates[1] = '\0';
@@ -82,7 +82,7 @@ static Split measure(const CsvScan *scan, Text rest) {
     if (cell.length > 0) {
       split.extent = i + 1;
       split.spaced += raw.bytes[0] == ' ';
-      split.has_number |= cell.bytes[0] >= '0' && cell.bytes[0] <= '9';
+      split.has_number |= is_digit(cell.bytes[0]);
     }
   }
   return split;

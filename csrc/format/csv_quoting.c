@@ -1,11 +1,8 @@
 #include "format/csv_quoting.h"
 
+#include "base/utf8.h"
 #include "format/plain.h"
 #include "format/scalar_text.h"
-
-static bool is_one_of(char byte, const char *set) {
-  return byte != '\0' && strchr(set, byte) != NULL;
-}
 
 /* Text */
 
@@ -26,7 +23,7 @@ static bool misleads_in_first_line(Text text) {
     if (is_padding || is_one_of(text.bytes[i], ",;\t|"))
       return true;
   }
-  return text.length >= 3 && memcmp(text.bytes, "\xEF\xBB\xBF", 3) == 0;
+  return text_starts_with(text, text_of(UTF8_BYTE_ORDER_MARK));
 }
 
 static bool needs_quotes(const CsvStyle *style, Text text, bool in_first_line) {

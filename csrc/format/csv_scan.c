@@ -5,10 +5,9 @@
  */
 #include "format/csv_scan.h"
 
+#include "base/compiler.h"
 #include "base/simd.h"
 #include "base/word.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 typedef struct Masks {
   uint64_t quotes, separators, lfs, crs, wide;

@@ -6,17 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { GZIP_WINDOW_BITS = MAX_WBITS + 16 }; /* zlib's way to ask for the gzip wrapper */
+#include "base/utf8.h"
+#include "format/gzip.h"
 
 static bool is_standard_input(const char *path) {
   return strcmp(path, "-") == 0;
-}
-
-static bool is_gzip_name(const char *path) {
-  Text ending = text_of(".gz");
-  size_t length = strlen(path);
-  return length > ending.length &&
-         text_equal_in_any_case((Text){path + length - ending.length, ending.length}, ending);
 }
 
 /* Without O_NONBLOCK, opening a named pipe would wait for its writer. */
@@ -51,7 +45,7 @@ bool input_open(Input *input, const char *path, InputOptions options, Problem *p
                    .wants_bytes = true};
   if (path != NULL && !open_descriptor(input, path, problem))
     return false;
-  if (path != NULL && is_gzip_name(path)) {
+  if (path != NULL && gzip_is_named(path)) {
     input->unpacks = inflateInit2(&input->zlib, GZIP_WINDOW_BITS) == Z_OK;
     if (!input->unpacks)
       return problem_no_memory(problem);
@@ -211,7 +205,7 @@ static InputStatus read_recoded(Input *input, Problem *problem) {
 /* Byte-order marks */
 
 static bool pass_mark(Input *input, bool last, Problem *problem) {
-  static const char *const marks[] = {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"};
+  static const char *const marks[] = {UTF8_BYTE_ORDER_MARK, "\xFF\xFE", "\xFE\xFF"};
   Text text = window_text(&input->window);
   for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
     size_t length = strlen(marks[i]);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/utf8.h"
 #include "format/json_decoders.h"
 #include "format/json_report.h"
 
@@ -88,7 +89,7 @@ static bool find_item(JsonDocument *document, Text text, Text *item) {
 
 static void advance(JsonDocument *document, Text *rest, size_t length) {
   json_place_advance(&document->place, (Text){rest->bytes, length});
-  *rest = (Text){rest->bytes + length, rest->length - length};
+  *rest = text_after(*rest, length);
 }
 
 /* Takes a byte that stands between items, if this is one. */
@@ -222,9 +223,7 @@ static bool parse_whole_text(JsonParser *parser, Text text, Value *draft) {
 bool json_decode(Text text, uint64_t seed, Arena *arena, Value *value, Problem *problem) {
   if (text.length > VALUE_MAX_LENGTH)
     return problem_set(problem, PROBLEM_LIMIT, "the text is longer than 2 GiB");
-  Text mark = text_of("\xEF\xBB\xBF");
-  if (text.length >= mark.length && memcmp(text.bytes, mark.bytes, mark.length) == 0)
-    text = (Text){text.bytes + mark.length, text.length - mark.length};
+  text_take_prefix(&text, text_of(UTF8_BYTE_ORDER_MARK));
   JsonParser parser;
   json_parser_open(&parser, JSON_VALUE, seed);
   json_parser_restart(&parser, arena);

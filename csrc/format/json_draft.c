@@ -8,7 +8,7 @@
 enum { HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, SURROGATES = 0x400, UNIT_LENGTH = 6 };
 
 static int hex_digit(char byte) {
-  if (byte >= '0' && byte <= '9')
+  if (is_digit(byte))
     return byte - '0';
   int lower = byte | ('a' - 'A');
   return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;

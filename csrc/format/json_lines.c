@@ -47,7 +47,7 @@ static void pass_line(JsonLines *lines, Text *rest, size_t length, Decoded *deco
     lines->after_cr = is_cr && length == rest->length;
     length += is_cr && length < rest->length && rest->bytes[length] == '\n';
   }
-  *rest = (Text){rest->bytes + length, rest->length - length};
+  *rest = text_after(*rest, length);
   decoded->consumed += length;
 }
 

@@ -5,12 +5,10 @@
  */
 #include "format/json_parser.h"
 
+#include "base/compiler.h"
 #include "base/number.h"
 #include "base/utf8.h"
 #include "format/decoder.h"
-
-/* The few functions that every value passes through belong inside the loops that call them. */
-#define HOT static inline __attribute__((always_inline))
 
 /* Faults */
 
@@ -62,7 +60,7 @@ static const char *fail_unfit(JsonParser *parser, Text text, const char *reason)
 
 /* The stack */
 
-HOT const char *push(JsonParser *parser, Value draft, const char *end) {
+static ALWAYS_INLINE const char *push(JsonParser *parser, Value draft, const char *end) {
   Value *top = (void *)buffer_reserve(&parser->stack, sizeof draft);
   if (top == NULL)
     return fail_no_memory(parser);
@@ -77,7 +75,7 @@ static const Value *pop(JsonParser *parser, size_t count) {
   return count == 0 ? NULL : (const void *)(parser->stack.bytes + parser->stack.length);
 }
 
-HOT const char *skip_space(const JsonParser *parser, const char *at) {
+static ALWAYS_INLINE const char *skip_space(const JsonParser *parser, const char *at) {
   while ((unsigned char)*at <= ' ' &&
          (parser->dialect == JSON_LINES ? json_is_blank(*at) : json_is_space(*at)))
     at++;
@@ -140,7 +138,7 @@ static const char *parse_unusual_string(JsonParser *parser, const char *content,
   return push(parser, json_draft(DRAFT_ESCAPED, text), at + 1);
 }
 
-HOT const char *parse_string(JsonParser *parser, const char *quote) {
+static ALWAYS_INLINE const char *parse_string(JsonParser *parser, const char *quote) {
   const char *content = quote + 1, *stop = parser->scan(content, parser->end + 1);
   if (*stop != '"')
     return parse_unusual_string(parser, content, stop);
@@ -176,7 +174,8 @@ static const char *parse_exponent(JsonParser *parser, const char *start, const c
                        : convert_float(parser, between(start, end));
 }
 
-HOT const char *parse_number(JsonParser *parser, const char *start, const char *digits) {
+static ALWAYS_INLINE const char *parse_number(JsonParser *parser, const char *start,
+                                              const char *digits) {
   const char *at = json_skip_digits(digits);
   if (at == digits)
     return expected(parser, "a digit", at);
@@ -199,7 +198,8 @@ HOT const char *parse_number(JsonParser *parser, const char *start, const char *
   return push(parser, json_draft(is_whole ? DRAFT_INTEGER : DRAFT_FLOAT, text), at);
 }
 
-HOT const char *parse_word(JsonParser *parser, const char *at, Text word, Value value) {
+static ALWAYS_INLINE const char *parse_word(JsonParser *parser, const char *at, Text word,
+                                            Value value) {
   if (memcmp(at, word.bytes, word.length) != 0)
     return expected(parser, "a value", at);
   return push(parser, value, at + word.length);
@@ -224,10 +224,10 @@ static const char *refuse_depth(JsonParser *parser, const char *at) {
 
 static const char *parse_other_value(JsonParser *parser, const char *at, Site site);
 
-HOT const char *parse_value(JsonParser *parser, const char *at, Site site) {
+static ALWAYS_INLINE const char *parse_value(JsonParser *parser, const char *at, Site site) {
   if (*at == '"')
     return parse_string(parser, at);
-  if (*at >= '0' && *at <= '9')
+  if (is_digit(*at))
     return parse_number(parser, at, at);
   return parse_other_value(parser, at, site);
 }

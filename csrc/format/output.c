@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "base/quiet_write.h"
+#include "format/gzip.h"
 #include "format/output_path.h"
 
 enum {
   STEP = 1024 * 1024,     /* the most that one call writes */
   GZIP_STEP = 128 * 1024, /* or packs */
-  GZIP_WINDOW = MAX_WBITS + 16,
   GZIP_MEMORY_LEVEL = 8,
 };
 
@@ -85,12 +85,11 @@ static bool open_file(Output *output, Problem *problem) {
 }
 
 bool output_open(Output *output, const char *name, OutputOptions options, Problem *problem) {
-  size_t length = strlen(name);
   bool is_standard = strcmp(name, "-") == 0;
   *output = (Output){.options = options,
                      .name = strdup(is_standard ? "stdout" : name),
                      .descriptor = -1,
-                     .packs = length > 3 && strcmp(name + length - 3, ".gz") == 0};
+                     .packs = gzip_is_named(name)};
   if (output->name == NULL)
     return problem_no_memory(problem);
   char path[PATH_MAX] = "-";
@@ -152,7 +151,7 @@ static void leave_member(Output *output) {
 /* With good arguments, zlib fails only for want of memory. */
 static bool pack(Output *output, Text text, int flush) {
   z_stream *zlib = &output->zlib;
-  if (!output->in_member && deflateInit2(zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
+  if (!output->in_member && deflateInit2(zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                                          GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
     return false;
   output->in_member = output->has_member = true;

@@ -18,7 +18,7 @@ static inline Text window_text(const Window *window) {
   static const char nothing[DECODER_PADDING];
   if (window->buffer.bytes == NULL)
     return (Text){nothing, 0};
-  return (Text){window->buffer.bytes + window->used, window->buffer.length - window->used};
+  return text_after(buffer_text(&window->buffer), window->used);
 }
 
 /* Room for a block at the end, or NULL. The bytes not yet used may move. */

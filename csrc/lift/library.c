@@ -106,10 +106,6 @@ static void call_assert(Call *call, const Builtin *builtin) {
 
 /* Patterns */
 
-static bool is_one_of(char byte, const char *set) {
-  return byte != '\0' && strchr(set, byte) != NULL;
-}
-
 /* The text that a pattern stands for, if it has nothing special but anchors and escaped marks. */
 static Slot literal_of(const Call *call, const Value *pattern, int64_t *anchors) {
   Builder *builder = builder_of(call);

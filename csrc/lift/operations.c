@@ -1,9 +1,8 @@
 /* The loops of a program's operations. Those over scalars are one template, filled by inlining. */
+#include "base/compiler.h"
 #include "lift/machine.h"
 #include "lift/scalar_text.h"
 #include "lift/scalar_value.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 typedef Value (*Scalar)(Value a, Value b, Value c, const Scope *scope);
 

@@ -5,6 +5,7 @@
 #ifndef WEIR_LIFT_SCALAR_H
 #define WEIR_LIFT_SCALAR_H
 
+#include "base/compiler.h"
 #include "lift/program.h"
 
 enum { VALUE_EXIT = VALUE_OPAQUE + 1 };
@@ -20,8 +21,8 @@ typedef struct Scope {
 
 #define UNUSED __attribute__((unused))
 #define SCALAR(name)                                                                               \
-  static inline __attribute__((always_inline))                                                     \
-  Value scalar_##name(Value a UNUSED, Value b UNUSED, Value c UNUSED, const Scope *scope UNUSED)
+  static ALWAYS_INLINE Value scalar_##name(Value a UNUSED, Value b UNUSED, Value c UNUSED,         \
+                                           const Scope *scope UNUSED)
 
 static inline Value lane_exit(void) {
   return (Value){.type = VALUE_EXIT};

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "base/hash.h"
+#include "base/compiler.h"
 #include "batch/compare.h"
 #include "lift/scalar.h"
 

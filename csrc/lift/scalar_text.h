@@ -14,7 +14,7 @@ static inline bool is_lua_space(char byte) {
 
 static inline Text without_spaces(Text text) {
   while (text.length > 0 && is_lua_space(text.bytes[0]))
-    text = (Text){text.bytes + 1, text.length - 1};
+    text = text_after(text, 1);
   while (text.length > 0 && is_lua_space(text.bytes[text.length - 1]))
     text.length--;
   return text;

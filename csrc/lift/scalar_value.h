@@ -36,8 +36,7 @@ SCALAR(is_equal) {
                        (a.type != VALUE_BOOLEAN || a.as.boolean == b.as.boolean));
 }
 
-static inline __attribute__((always_inline)) Value ascend(Value a, Value b, bool may_be_equal,
-                                                          const Scope *scope) {
+static ALWAYS_INLINE Value ascend(Value a, Value b, bool may_be_equal, const Scope *scope) {
   if (value_is_number(a) && value_is_number(b))
     return value_boolean(numbers_ascend(a, b, may_be_equal));
   if (a.type != VALUE_TEXT || b.type != VALUE_TEXT || !scope->op->takes_text)

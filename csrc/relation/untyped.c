@@ -6,15 +6,15 @@
 static bool skip_either(Text *rest, char one, char other) {
   if (rest->length == 0 || (*rest->bytes != one && *rest->bytes != other))
     return false;
-  *rest = (Text){rest->bytes + 1, rest->length - 1};
+  *rest = text_after(*rest, 1);
   return true;
 }
 
 static size_t skip_digits(Text *rest) {
   size_t count = 0;
-  while (count < rest->length && rest->bytes[count] >= '0' && rest->bytes[count] <= '9')
+  while (count < rest->length && is_digit(rest->bytes[count]))
     count++;
-  *rest = (Text){rest->bytes + count, rest->length - count};
+  *rest = text_after(*rest, count);
   return count;
 }
 

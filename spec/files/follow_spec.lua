@@ -60,6 +60,7 @@ describe("a followed file", function()
 
   it("must be one plain file that exists", function()
     support.raises("usage", weir.lines, "a.log.gz", { follow = "end" })
+    support.raises("usage", weir.lines, "A.LOG.GZ", { follow = "end" })
     local missing = weir.lines("/no/such.log", { follow = "end" })
     support.mentions(support.raises("io", missing.first, missing), "/no/such.log")
   end)

@@ -162,7 +162,7 @@ describe("a writer", function()
 
   it("takes the format from the name", function()
     local folder <close> = support.folder()
-    for _, name in ipairs { "a.csv", "a.TSV", "a.jsonl", "a.ndjson.gz", "a.json" } do
+    for _, name in ipairs { "a.csv", "a.TSV", "a.jsonl", "a.ndjson.gz", "A.CSV.GZ", "a.json" } do
       weir.of({ n = 1, s = "x,y" }):write(folder:file(name))
       assert.equal('{"n":1,"s":"x,y"}', as_json(weir.read(folder:file(name))))
     end

@@ -12,7 +12,7 @@ local weir = require "weir.api"
 ---@field follow? "start"|"end" Where to begin in a file that is then read as it grows or is rotated.
 
 local check_followed = check.that("the name of one plain file to be followed", function(value)
-  return type(value) == "string" and value ~= "-" and not value:find("%.gz$")
+  return type(value) == "string" and value ~= "-" and not value:lower():find("%.gz$")
 end)
 
 ---The lines of a file, without their ends (LF, CRLF or CR). Holds one block and the longest line.
