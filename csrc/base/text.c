@@ -26,19 +26,25 @@ static uint32_t lower_case(uint32_t letter) {
   return letter;
 }
 
-bool text_equal_in_any_case(Text a, Text b) {
+/* Moves past one character, and returns it in lower case. A stray byte comes after them all. */
+static uint32_t take_in_lower_case(Text *text) {
+  enum { PAST_UNICODE = 0x110000 };
+  uint32_t point = 0;
+  size_t width = utf8_decode(text->bytes, text->length, &point);
+  point = width > 0 ? lower_case(point) : PAST_UNICODE + (uint32_t)(unsigned char)text->bytes[0];
+  *text = text_after(*text, width > 0 ? width : 1);
+  return point;
+}
+
+int text_compare_in_any_case(Text a, Text b) {
   if (a.length != b.length)
-    return false;
-  for (size_t at = 0; at < a.length;) {
-    uint32_t left = 0, right = 0;
-    size_t width = utf8_decode(a.bytes + at, a.length - at, &left);
-    if (width == 0 || utf8_decode(b.bytes + at, b.length - at, &right) != width)
-      return text_equal(a, b);
-    if (left != right && lower_case(left) != lower_case(right))
-      return false;
-    at += width;
+    return a.length < b.length ? -1 : 1;
+  while (a.length > 0) {
+    uint32_t left = take_in_lower_case(&a), right = take_in_lower_case(&b);
+    if (left != right)
+      return left < right ? -1 : 1;
   }
-  return true;
+  return 0;
 }
 
 static bool is_control(uint32_t point) {
@@ -89,4 +95,8 @@ size_t text_distance(Text a, Text b) {
     }
   }
   return rows[height % 3][width];
+}
+
+bool text_is_slip_for(Text typed, Text meant) {
+  return text_distance(typed, meant) <= least(2, typed.length / 3);
 }

@@ -47,8 +47,12 @@ static inline bool is_one_of(char byte, const char *set) {
 /* Orders by unsigned bytes: negative, zero or positive. */
 int text_compare(Text a, Text b);
 
-/* Whether two names differ at most in the case of Latin, Greek and Cyrillic letters. */
-bool text_equal_in_any_case(Text a, Text b);
+/* An order of names, shortest first, that ignores the case of Latin, Greek and Cyrillic letters. */
+int text_compare_in_any_case(Text a, Text b);
+
+static inline bool text_equal_in_any_case(Text a, Text b) {
+  return a.length == b.length && text_compare_in_any_case(a, b) == 0;
+}
 
 typedef struct Excerpt {
   char string[96];
@@ -62,5 +66,8 @@ Excerpt text_excerpt(Text text);
  * or changed, or two swapped. Only the first 80 bytes count.
  */
 size_t text_distance(Text a, Text b);
+
+/* Whether a name is so near another that it was most likely meant as that. */
+bool text_is_slip_for(Text typed, Text meant);
 
 #endif

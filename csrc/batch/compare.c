@@ -1,6 +1,7 @@
 #include "batch/compare.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
 #include "batch/shape.h"
@@ -95,6 +96,26 @@ int value_compare(Value a, Value b) {
   default:
     return 0;
   }
+}
+
+static int compare_leading_values(const void *a, const void *b) {
+  return value_compare(*(const Value *)a, *(const Value *)b);
+}
+
+void sort_by_leading_value(void *structs, size_t count, size_t size) {
+  if (count > 1)
+    qsort(structs, count, size, compare_leading_values);
+}
+
+bool value_check_order(Value value, Value other, Problem *problem) {
+  if (value.type == VALUE_OPAQUE)
+    return problem_set(problem, PROBLEM_USAGE, "%s has no order", value_describe_type(value));
+  if (other.type == VALUE_NIL || other.type == value.type ||
+      (value_is_number(other) && value_is_number(value)) ||
+      (value_is_table(other) && value_is_table(value)))
+    return true;
+  return problem_set(problem, PROBLEM_USAGE, "cannot compare %s with %s",
+                     value_describe_type(value), value_describe_type(other));
 }
 
 bool value_equal(Value a, Value b) {

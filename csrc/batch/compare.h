@@ -5,6 +5,7 @@
 #ifndef WEIR_BATCH_COMPARE_H
 #define WEIR_BATCH_COMPARE_H
 
+#include "base/problem.h"
 #include "batch/value.h"
 
 /* A float that is exactly an integer becomes that integer, as in a Lua table. */
@@ -33,5 +34,11 @@ uint64_t value_hash(Value value, uint64_t seed);
  * values, then null. Returns a negative number, zero or a positive one.
  */
 int value_compare(Value a, Value b);
+
+/* Sorts structs of this size that begin with a Value, by that. */
+void sort_by_leading_value(void *structs, size_t count, size_t size);
+
+/* Whether users may order a value against another, or against nil: it takes two of one kind. */
+bool value_check_order(Value value, Value other, Problem *problem);
 
 #endif

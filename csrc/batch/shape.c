@@ -1,7 +1,5 @@
 #include "batch/shape.h"
 
-#include <stdlib.h>
-
 #include "base/hash.h"
 #include "batch/compare.h"
 
@@ -24,11 +22,23 @@ static Text key_bytes(const Value *key) {
   return (Text){(const char *)&key->as, key->type == VALUE_BOOLEAN ? sizeof(bool) : sizeof key->as};
 }
 
+/* Up to these widths a scan, which mostly compares lengths, beats a binary search. */
+enum { NARROW_SHAPE = 16, NARROW_ROW = 64 };
+
+/* In a wide row, `by_key` goes on with the declared fields in the order of their keys in any case.
+ */
+static bool ranks_in_any_case(const Shape *shape) {
+  return shape->kind == SHAPE_ROW && shape->declared > NARROW_ROW;
+}
+
+static size_t count_ranks(const Shape *shape) {
+  return (size_t)shape->count + (ranks_in_any_case(shape) ? shape->declared : 0);
+}
+
 size_t shape_size(const Shape *draft) {
-  size_t size = sizeof(Shape) + sizeof(SignatureHeader);
+  size_t size = sizeof(Shape) + sizeof(SignatureHeader) + count_ranks(draft) * sizeof(uint32_t);
   for (uint32_t i = 0; i < draft->count; i++)
-    size += sizeof(Field) + sizeof(uint32_t) + sizeof(FieldMark) +
-            key_bytes(&draft->fields[i].key).length;
+    size += sizeof(Field) + sizeof(FieldMark) + key_bytes(&draft->fields[i].key).length;
   return size;
 }
 
@@ -54,48 +64,66 @@ static Text write_signature(char *start, const Shape *draft, Field *fields) {
   return (Text){start, (size_t)(at - start)};
 }
 
-static void sift_down(uint32_t *heap, uint32_t at, uint32_t count, const Field *fields) {
+typedef int (*KeyOrder)(Value a, Value b);
+
+static int compare_in_any_case(Value a, Value b) {
+  return a.type == VALUE_TEXT && b.type == VALUE_TEXT
+             ? text_compare_in_any_case(value_as_text(a), value_as_text(b))
+             : value_compare(a, b);
+}
+
+static void sift_down(uint32_t *heap, uint32_t at, uint32_t count, const Field *fields,
+                      KeyOrder order) {
   uint32_t sinking = heap[at];
   for (uint32_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-    if (child + 1 < count &&
-        value_compare(fields[heap[child]].key, fields[heap[child + 1]].key) < 0)
+    if (child + 1 < count && order(fields[heap[child]].key, fields[heap[child + 1]].key) < 0)
       child++;
-    if (value_compare(fields[sinking].key, fields[heap[child]].key) >= 0)
+    if (order(fields[sinking].key, fields[heap[child]].key) >= 0)
       break;
     heap[at] = heap[child];
   }
   heap[at] = sinking;
 }
 
-/* A heapsort, since qsort takes no context and may allocate. */
-static void rank_fields(uint32_t *by_key, const Shape *shape) {
-  for (uint32_t i = 0; i < shape->count; i++)
-    by_key[i] = i;
+/* Ranks the first `count` fields by a heapsort, since qsort takes no context and may allocate. */
+static void rank_fields(uint32_t *ranks, uint32_t count, const Shape *shape, KeyOrder order) {
+  for (uint32_t i = 0; i < count; i++)
+    ranks[i] = i;
   if (shape->declared == 0)
     return;
-  for (uint32_t i = shape->count / 2; i-- > 0;)
-    sift_down(by_key, i, shape->count, shape->fields);
-  for (uint32_t end = shape->count; end-- > 1;) {
-    uint32_t greatest = by_key[0];
-    by_key[0] = by_key[end];
-    by_key[end] = greatest;
-    sift_down(by_key, 0, end, shape->fields);
+  for (uint32_t i = count / 2; i-- > 0;)
+    sift_down(ranks, i, count, shape->fields, order);
+  for (uint32_t end = count; end-- > 1;) {
+    uint32_t greatest = ranks[0];
+    ranks[0] = ranks[end];
+    ranks[end] = greatest;
+    sift_down(ranks, 0, end, shape->fields, order);
   }
+}
+
+/* All shapes need one seed, and no state is global: it is an address, which the system randomises.
+ */
+static uint64_t hash_signature(Text signature) {
+  static const char anchor = 0;
+  return hash_text(signature, hash_word((uintptr_t)&anchor, 0));
 }
 
 const Shape *shape_place(void *memory, const Shape *draft) {
   Shape *shape = memory;
   Field *fields = (Field *)(shape + 1);
-  uint32_t *by_key = (uint32_t *)(fields + draft->count);
+  uint32_t *ranks = (uint32_t *)(fields + draft->count);
   *shape = *draft;
   shape->fields = fields;
-  shape->by_key = by_key;
-  shape->signature = write_signature((char *)(by_key + draft->count), draft, fields);
-  shape->hash = hash_text(shape->signature, 0);
-  if (draft->by_key != NULL && text_equal(draft->signature, shape->signature))
-    memcpy(by_key, draft->by_key, draft->count * sizeof *by_key);
-  else
-    rank_fields(by_key, shape);
+  shape->by_key = ranks;
+  shape->signature = write_signature((char *)(ranks + count_ranks(draft)), draft, fields);
+  shape->hash = hash_signature(shape->signature);
+  if (draft->by_key != NULL && text_equal(draft->signature, shape->signature)) {
+    memcpy(ranks, draft->by_key, count_ranks(draft) * sizeof *ranks);
+    return shape;
+  }
+  rank_fields(ranks, shape->count, shape, value_compare);
+  if (ranks_in_any_case(shape))
+    rank_fields(ranks + shape->count, shape->declared, shape, compare_in_any_case);
   return shape;
 }
 
@@ -111,9 +139,6 @@ const Shape *shape_of_names(Arena *arena, Value names) {
   Shape draft = {SHAPE_ROW, true, names.length, names.length, .fields = fields};
   return fields == NULL ? NULL : shape_new(arena, &draft);
 }
-
-/* Up to this width a scan, which mostly compares lengths, beats a binary search. */
-enum { NARROW_SHAPE = 16 };
 
 int shape_find_exact(const Shape *shape, Value key) {
   if (key.type == VALUE_TEXT && shape->count <= NARROW_SHAPE) {
@@ -137,8 +162,27 @@ int shape_find_exact(const Shape *shape, Value key) {
   return -1;
 }
 
+static int search_in_any_case(const Shape *shape, Value name) {
+  const uint32_t *ranks = shape->by_key + shape->count;
+  uint32_t low = 0, high = shape->declared;
+  while (low < high) {
+    uint32_t middle = low + (high - low) / 2;
+    if (compare_in_any_case(shape->fields[ranks[middle]].key, name) < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  uint32_t matches = 0;
+  while (matches < 2 && low + matches < shape->declared &&
+         compare_in_any_case(shape->fields[ranks[low + matches]].key, name) == 0)
+    matches++;
+  return matches == 1 ? (int)ranks[low] : -1;
+}
+
 /* A name that matches two columns matches neither. */
 static int find_in_any_case(const Shape *shape, Text name) {
+  if (ranks_in_any_case(shape))
+    return search_in_any_case(shape, value_text(name));
   int found = -1;
   for (uint32_t i = 0; i < shape->declared; i++) {
     Value key = shape->fields[i].key;
@@ -158,15 +202,6 @@ int shape_find(const Shape *shape, Value key) {
   return field;
 }
 
-static int compare_fields(const void *a, const void *b) {
-  return value_compare(((const Field *)a)->key, ((const Field *)b)->key);
-}
-
-void shape_sort_fields(Field *fields, size_t count) {
-  if (count > 1)
-    qsort(fields, count, sizeof *fields, compare_fields);
-}
-
 const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, size_t count) {
   Field *fields = ARENA_NEW(arena, Field, shape->count + count);
   if (fields == NULL)
@@ -179,7 +214,7 @@ const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, s
   }
   if (draft.count == shape->count)
     return shape;
-  shape_sort_fields(fields + draft.declared, draft.count - draft.declared);
+  sort_by_leading_value(fields + draft.declared, draft.count - draft.declared, sizeof *fields);
   draft.fields = fields;
   return shape_new(arena, &draft);
 }
@@ -201,23 +236,4 @@ bool shape_refuse_column(const Shape *shape, Value column, const char *where, Pr
                        text_excerpt(name).string, where);
   return problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; did you mean %s?",
                      text_excerpt(name).string, where, text_excerpt(nearest).string);
-}
-
-const Shape *shape_unite(Arena *arena, const Shape *shape, const Shape *other) {
-  uint32_t count = shape->count;
-  for (uint32_t i = 0; i < other->count; i++)
-    count += shape_find_exact(shape, other->fields[i].key) < 0;
-  if (count == shape->count)
-    return shape;
-  Field *fields = ARENA_NEW(arena, Field, count);
-  if (fields == NULL)
-    return NULL;
-  Shape draft = {shape->kind == SHAPE_ROW ? SHAPE_ROW : SHAPE_OBJECT, false, shape->count, count,
-                 .fields = fields};
-  memcpy(fields, shape->fields, shape->count * sizeof *fields);
-  for (uint32_t i = 0; i < other->count; i++) {
-    if (shape_find_exact(shape, other->fields[i].key) < 0)
-      fields[draft.count++] = other->fields[i];
-  }
-  return shape_new(arena, &draft);
 }

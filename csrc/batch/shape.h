@@ -28,7 +28,7 @@ struct Shape {
   uint32_t declared;
   const Field *fields;
   /* shape_new works out the rest */
-  const uint32_t *by_key; /* the fields' numbers in the order of their keys */
+  const uint32_t *by_key; /* the fields' numbers in the order of their keys; see also count_ranks */
   Text signature;         /* equal for equal shapes, and only for them */
   uint64_t hash;          /* of the signature */
 };
@@ -52,12 +52,8 @@ static inline bool shape_equal(const Shape *a, const Shape *b) {
 /* The number of the field with this very key, or -1. */
 int shape_find_exact(const Shape *shape, Value key);
 
-/* The field that `row[key]` reads and writes, or -1: in a row, also the one that matches in another
- * case. */
+/* The field that `row[key]` reads and writes, or -1. In a row it may match in another case. */
 int shape_find(const Shape *shape, Value key);
-
-/* Sorts fields into the order of added ones. */
-void shape_sort_fields(Field *fields, size_t count);
 
 /* The shape after `row[key] = ...` for each of `keys`, which differ. NULL without memory. */
 const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, size_t count);
@@ -71,8 +67,5 @@ static inline bool shape_blame_column(Value key, Problem *problem) {
   problem->position = key.type == VALUE_INTEGER ? key.as.integer : 0;
   return false;
 }
-
-/* The fields of `shape`, then those of `other` that it lacks, all declared. NULL without memory. */
-const Shape *shape_unite(Arena *arena, const Shape *shape, const Shape *other);
 
 #endif

@@ -62,8 +62,7 @@ static bool copy_array(Value *value, Arena *arena) {
   return true;
 }
 
-static bool copy_record(Value *value, Arena *arena) {
-  const Shape *shape = shape_new(arena, value->as.record->shape);
+bool record_copy(Value *value, const Shape *shape, Arena *arena) {
   Record *record = shape == NULL ? NULL : record_new(arena, shape);
   if (record == NULL || !copy_all(record->cells, value->as.record->cells, shape->count, arena))
     return false;
@@ -79,7 +78,7 @@ bool value_copy(Value *value, Arena *arena) {
   case VALUE_ARRAY:
     return copy_array(value, arena);
   case VALUE_RECORD:
-    return copy_record(value, arena);
+    return record_copy(value, shape_new(arena, value->as.record->shape), arena);
   default:
     return true;
   }

@@ -1,11 +1,13 @@
 #include <lauxlib.h>
 
+#include "batch/naming.h"
 #include "bind/bind.h"
 #include "relation/untyped.h"
 #include "value/builtin.h"
 #include "value/error.h"
 #include "value/read.h"
 #include "value/row.h"
+#include "value/scratch.h"
 
 static int is_sequence(lua_State *L) {
   lua_pushboolean(L, lua_istable(L, 1) && table_is_sequence(L, 1));
@@ -43,17 +45,34 @@ static int copy_row(lua_State *L) {
   return 1;
 }
 
-/* core.row_template(names): the metatable of rows that have exactly these columns, which differ. */
-static int row_template(lua_State *L) {
+static int push_row_template(lua_State *L) {
+  Arena *arena = &((Scratch *)lua_touserdata(L, 2))->arena;
   uint32_t count = (uint32_t)lua_rawlen(L, 1);
-  Field *fields = lua_newuserdatauv(L, count * sizeof *fields, 0);
-  for (uint32_t i = 0; i < count; i++) {
+  Value *names = ARENA_NEW(arena, Value, count);
+  Field *fields = ARENA_NEW(arena, Field, count);
+  if (names == NULL || fields == NULL)
+    return error_raise_no_memory(L);
+  for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, 1, (lua_Integer)i + 1);
-    fields[i] = (Field){.key = value_read_scalar(L, -1)};
-    lua_pop(L, 1);
+    names[i] = value_read_scalar(L, -1);
+    fields[i] = (Field){.key = value_nil()};
   }
   Shape draft = {SHAPE_ROW, .complete = true, .count = count, .declared = count, .fields = fields};
-  row_push_template(L, shape_place(lua_newuserdatauv(L, shape_size(&draft), 0), &draft));
+  const Shape *shape = name_fields(fields, names, count, arena) ? shape_new(arena, &draft) : NULL;
+  if (shape == NULL)
+    return error_raise_no_memory(L);
+  row_push_template(L, shape);
+  return 1;
+}
+
+/* core.row_template(names): the metatable of rows with these columns, as batch/naming.h has them.
+ */
+static int row_template(lua_State *L) {
+  return scratch_call(L, push_row_template, 1);
+}
+
+static int is_slip_for(lua_State *L) {
+  lua_pushboolean(L, text_is_slip_for(check_text(L, 1), check_text(L, 2)));
   return 1;
 }
 
@@ -68,6 +87,7 @@ void bind_values(lua_State *L) {
       {"copy_row", copy_row},
       {"distance", distance},
       {"is_sequence", is_sequence},
+      {"is_slip_for", is_slip_for},
       {"lacks_column", lacks_column},
       {"row_template", row_template},
       {"untyped_numbers", untyped_numbers},

@@ -70,7 +70,7 @@ static Value ranked_at(const Group *group, const Tally *tally, int64_t place) {
 static bool find_extreme(const Group *group, const Tally *tally, bool is_max, Value *result) {
   Value least = ranked_at(group, tally, 0), most = ranked_at(group, tally, tally->count - 1);
   *result = is_max ? most : least;
-  return aggregate_can_order(least, most, &group->node.flow->problem);
+  return value_check_order(most, least, &group->node.flow->problem);
 }
 
 static bool find_result(const Group *group, EntryId key, uint32_t number, Value *result) {

@@ -2,12 +2,11 @@
 
 /* A row may lack a field for good reasons, so only a name that looks like a slip is refused. */
 static bool is_slip(const Shape *shape, Value name) {
-  size_t allowed = name.length / 3 < 2 ? name.length / 3 : 2;
   if (!shape->complete || name.type != VALUE_TEXT || shape_find(shape, name) >= 0)
     return false;
   for (uint32_t i = 0; i < shape->declared; i++) {
     Value key = shape->fields[i].key;
-    if (key.type == VALUE_TEXT && text_distance(value_as_text(key), value_as_text(name)) <= allowed)
+    if (key.type == VALUE_TEXT && text_is_slip_for(value_as_text(name), value_as_text(key)))
       return true;
   }
   return false;

@@ -126,17 +126,6 @@ static void collect_garbage(Aggregate *aggregate) {
   aggregate->live = aggregate->arena.held;
 }
 
-bool aggregate_can_order(Value held, Value cell, Problem *problem) {
-  if (cell.type == VALUE_OPAQUE)
-    return problem_set(problem, PROBLEM_USAGE, "%s has no order", value_describe_type(cell));
-  if (held.type == VALUE_NIL || held.type == cell.type ||
-      (value_is_number(held) && value_is_number(cell)) ||
-      (value_is_table(held) && value_is_table(cell)))
-    return true;
-  return problem_set(problem, PROBLEM_USAGE, "cannot compare %s with %s", value_describe_type(cell),
-                     value_describe_type(held));
-}
-
 /* Whether it is plain at a glance that the cell loses. `sign` is that of a winner's order. */
 static inline bool surely_loses(Value held, Value cell, int sign) {
   if (held.type == VALUE_INTEGER && cell.type == VALUE_INTEGER)
@@ -156,7 +145,7 @@ static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Pr
     Value cell = member_cell(key, members, i);
     if (surely_loses(*held, cell, sign))
       continue;
-    if (!aggregate_can_order(*held, cell, problem))
+    if (!value_check_order(cell, *held, problem))
       return i;
     if (held->type != VALUE_NIL && value_compare(cell, *held) * (int64_t)sign <= 0)
       continue;

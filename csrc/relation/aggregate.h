@@ -51,9 +51,6 @@ uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *
 /* The result stands on the aggregate, until more is added. Only a sum can fail. */
 bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem);
 
-/* Whether min and max can compare a cell with the value that they hold, or with nil. */
-bool aggregate_can_order(Value held, Value cell, Problem *problem);
-
 /* The bytes that the aggregate holds. */
 size_t aggregate_size(const Aggregate *aggregate);
 

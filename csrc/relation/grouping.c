@@ -29,13 +29,6 @@ static bool find_groups(Grouping *grouping, const Batch *batch) {
          make_room_for_groups(grouping);
 }
 
-static void blame_column(Problem *problem, Value field) {
-  if (field.type == VALUE_TEXT)
-    problem->column = value_as_text(field);
-  else if (field.type == VALUE_INTEGER)
-    problem->position = field.as.integer;
-}
-
 /* Each measure stops where the one before did, so the problem is that of the earliest lane. */
 uint32_t grouping_add(Grouping *grouping, const Batch *batch, Problem *problem) {
   if (!find_groups(grouping, batch))
@@ -46,7 +39,7 @@ uint32_t grouping_add(Grouping *grouping, const Batch *batch, Problem *problem) 
     Key key = measure->key < 0 ? (Key){0} : batch->keys[measure->key];
     uint32_t added = aggregate_add(&measure->aggregate, key, members, problem);
     if (added < members.selection.count)
-      blame_column(problem, measure->field);
+      shape_blame_column(measure->field, problem);
     members.selection.count = added;
   }
   return members.selection.count;
@@ -78,7 +71,7 @@ static bool fill_row(Grouping *grouping, uint32_t group, const Batch *rows, uint
     Measure *measure = &grouping->measures[i];
     if (!aggregate_result(&measure->aggregate, group, &rows->columns[width + i]->cells[lane],
                           problem)) {
-      blame_column(problem, measure->field);
+      shape_blame_column(measure->field, problem);
       return false;
     }
   }

@@ -6,35 +6,6 @@ typedef struct Chain {
 
 enum { NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT, TEXTS = 1 << VALUE_TEXT };
 
-static const Shape *share_shape(JoinTable *table, const Shape *shape) {
-  for (Probe probe = index_probe(&table->shape_index, shape->hash);
-       index_next(&table->shape_index, &probe);) {
-    const Shape *known = BUFFER_ITEMS(&table->shapes, const Shape *)[probe.id];
-    if (shape_equal(known, shape))
-      return known;
-  }
-  const Shape *copy = shape_new(&table->arena, shape);
-  uint32_t id = (uint32_t)BUFFER_COUNT(&table->shapes, const Shape *);
-  bool added = copy != NULL && buffer_append(&table->shapes, &copy, sizeof copy) &&
-               index_insert(&table->shape_index, shape->hash, id);
-  return added ? copy : NULL;
-}
-
-static bool copy_item(JoinTable *table, Value *item) {
-  if (item->type != VALUE_RECORD)
-    return value_copy(item, &table->arena);
-  const Record *source = item->as.record;
-  const Shape *shape = share_shape(table, source->shape);
-  Record *copy = shape == NULL ? NULL : record_new(&table->arena, shape);
-  for (uint32_t i = 0; copy != NULL && i < shape->count; i++) {
-    copy->cells[i] = source->cells[i];
-    if (!value_copy(&copy->cells[i], &table->arena))
-      return false;
-  }
-  item->as.record = copy;
-  return copy != NULL;
-}
-
 /* Also notes the types of the keys. */
 static bool has_null_key(JoinTable *table, const Batch *batch, Lane lane) {
   bool has_null = false;
@@ -56,7 +27,7 @@ static bool add_row(JoinTable *table, Value item, uint32_t id, bool can_match) {
   Chain *chain = &BUFFER_ITEMS(&table->chains, Chain)[id];
   if (item.type == VALUE_NIL && (!can_match || chain->first != JOIN_NONE))
     return true;
-  if (number == JOIN_NONE || !copy_item(table, &row.item) ||
+  if (number == JOIN_NONE || !shape_set_copy_value(&table->shapes, &row.item, &table->arena) ||
       !buffer_append(&table->rows, &row, sizeof row))
     return false;
   if (can_match) {
@@ -118,7 +89,7 @@ uint32_t join_table_find(const JoinTable *table, const Batch *batch, uint32_t *f
 
 size_t join_table_size(const JoinTable *table) {
   return key_table_size(&table->keys) + table->chains.length + table->rows.length +
-         table->shapes.length + index_size(&table->shape_index) + table->arena.held;
+         shape_set_size(&table->shapes) + table->arena.held;
 }
 
 void join_table_free(JoinTable *table) {
@@ -126,7 +97,6 @@ void join_table_free(JoinTable *table) {
   buffer_free(&table->chains);
   buffer_free(&table->rows);
   buffer_free(&table->types);
-  buffer_free(&table->shapes);
-  index_free(&table->shape_index);
+  shape_set_free(&table->shapes);
   arena_free(&table->arena);
 }

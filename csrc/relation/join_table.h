@@ -2,7 +2,6 @@
 #ifndef WEIR_RELATION_JOIN_TABLE_H
 #define WEIR_RELATION_JOIN_TABLE_H
 
-#include "base/index.h"
 #include "relation/key_table.h"
 
 #define JOIN_NONE UINT32_MAX
@@ -18,9 +17,8 @@ typedef struct JoinTable {
   KeyTable keys;
   Buffer chains; /* the first and the last row of each tuple of keys */
   Buffer rows;
-  Buffer types;  /* for each key, a bit for each ValueType seen */
-  Buffer shapes; /* const Shape *: those of the records, in first-seen order */
-  Index shape_index;
+  Buffer types;    /* for each key, a bit for each ValueType seen */
+  ShapeSet shapes; /* of the records */
   Arena arena;
 } JoinTable;
 

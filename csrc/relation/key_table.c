@@ -123,28 +123,13 @@ static bool grow(KeyTable *table) {
   return true;
 }
 
-/* As value_copy, but a series of rows with the same columns shares one shape. */
-static bool copy_row(KeyTable *table, Value *row) {
-  const Record *source = row->as.record;
-  if (table->shape == NULL || !shape_equal(table->shape, source->shape))
-    table->shape = shape_new(&table->arena, source->shape);
-  Record *copy = table->shape == NULL ? NULL : record_new(&table->arena, table->shape);
-  for (uint32_t i = 0; copy != NULL && i < source->shape->count; i++) {
-    copy->cells[i] = source->cells[i];
-    if (!value_copy(&copy->cells[i], &table->arena))
-      return false;
-  }
-  row->as.record = copy;
-  return copy != NULL;
-}
-
 static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
   Value *tuple = (Value *)(void *)buffer_reserve(&table->tuples, table->width * sizeof(Value));
   if (tuple == NULL)
     return false;
   for (uint32_t i = 0; i < table->width; i++) {
     Value key = keys[i].cells[lane];
-    if (!(key.type == VALUE_RECORD ? copy_row(table, &key) : value_copy(&key, &table->arena)))
+    if (!shape_set_copy_value(&table->shapes, &key, &table->arena))
       return false;
     tuple[i] = key.type == VALUE_NIL ? value_null() : key;
   }
@@ -192,12 +177,14 @@ void key_table_find(const KeyTable *table, const Key *keys, Selection selection,
 }
 
 size_t key_table_size(const KeyTable *table) {
-  return slot_count(table) * sizeof(KeySlot) + table->tuples.length + table->arena.held;
+  return slot_count(table) * sizeof(KeySlot) + table->tuples.length + table->arena.held +
+         shape_set_size(&table->shapes);
 }
 
 void key_table_free(KeyTable *table) {
   free(table->slots);
   buffer_free(&table->tuples);
   arena_free(&table->arena);
+  shape_set_free(&table->shapes);
   *table = (KeyTable){.width = table->width, .seed = table->seed};
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "batch/batch.h"
+#include "batch/shape_set.h"
 
 #define KEY_TABLE_ABSENT UINT32_MAX
 
@@ -16,8 +17,8 @@ typedef struct KeyTable {
   KeySlot *slots;
   size_t mask; /* the number of slots, less one */
   Buffer tuples;
-  Arena arena;        /* the text and tables of the tuples */
-  const Shape *shape; /* of the last record stored, for the next to share */
+  Arena arena;     /* the text and tables of the tuples */
+  ShapeSet shapes; /* of those tables */
 } KeyTable;
 
 /* An empty table with a fresh seed. It has allocated nothing. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "batch/compare.h"
 #include "relation/total.h"
 

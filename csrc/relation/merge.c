@@ -70,6 +70,12 @@ static bool refuse_clash(Value name, Problem *problem) {
                      text_excerpt(value_as_text(name)).string);
 }
 
+/* `layout` is as it was before the right side's fields, which differ from each other. */
+static bool is_taken(const Layout *layout, Value name) {
+  const Shape *left = layout->columns[SIDE_LEFT];
+  return shape_find_exact(left, name) >= 0 || find_field(layout, left->count, name) >= 0;
+}
+
 static bool add_suffix(const Layout *layout, Value *name, Arena *arena, Problem *problem) {
   Text suffix = layout->rule->suffix;
   if (suffix.length == 0 || name->type != VALUE_TEXT)
@@ -81,23 +87,20 @@ static bool add_suffix(const Layout *layout, Value *name, Arena *arena, Problem 
   memcpy(bytes, name->as.bytes, name->length);
   memcpy(bytes + name->length, suffix.bytes, suffix.length);
   *name = value_text((Text){bytes, length});
-  if (find_field(layout, 0, *name) >= 0 ||
-      shape_find_exact(layout->columns[SIDE_RIGHT], *name) >= 0)
+  if (is_taken(layout, *name) || shape_find_exact(layout->columns[SIDE_RIGHT], *name) >= 0)
     return problem_set(problem, PROBLEM_USAGE, "there is a column %s already; set another `suffix`",
                        text_excerpt(value_as_text(*name)).string);
   return true;
 }
 
 static bool add_right_fields(Layout *layout, Arena *arena, Problem *problem) {
-  const Shape *left = layout->columns[SIDE_LEFT], *right = layout->columns[SIDE_RIGHT];
-  Layout keys_from_right = *layout;
+  const Shape *right = layout->columns[SIDE_RIGHT];
+  const Layout before = *layout;
   for (uint32_t i = 0; i < right->count; i++) {
     if (is_right_key(layout, i))
       continue;
     Field field = right->fields[i];
-    bool clashes = shape_find_exact(left, field.key) >= 0 ||
-                   find_field(&keys_from_right, left->count, field.key) >= 0;
-    if (clashes && !add_suffix(layout, &field.key, arena, problem))
+    if (is_taken(&before, field.key) && !add_suffix(&before, &field.key, arena, problem))
       return false;
     add_field(layout, field, SIDE_RIGHT, i);
   }

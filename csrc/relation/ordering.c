@@ -1,28 +1,21 @@
 #include "relation/ordering.h"
 
+#include "batch/compare.h"
 #include "relation/sort_key.h"
 
 enum { GROUP_BYTES = sizeof(uint32_t) };
-
-static bool is_comparable(Value a, Value b) {
-  return a.type == b.type || (value_is_number(a) && value_is_number(b)) ||
-         (value_is_table(a) && value_is_table(b));
-}
 
 static uint32_t check_types(OrderedKey *own, const Value *cells, Selection lanes,
                             Problem *problem) {
   for (uint32_t i = 0; i < lanes.count; i++) {
     Value cell = cells[lanes.lanes[i]];
-    if (value_is_missing(cell))
+    if (value_is_missing(cell) || cell.type == own->sample.type)
       continue;
-    if (own->sample.type == VALUE_NIL)
-      own->sample = (Value){.type = cell.type};
-    if (cell.type == VALUE_OPAQUE || !is_comparable(cell, own->sample)) {
-      problem_set(problem, PROBLEM_USAGE, "cannot compare %s with %s", value_describe_type(cell),
-                  value_describe_type(own->sample));
+    if (!value_check_order(cell, own->sample, problem)) {
       shape_blame_column(own->field, problem);
       return i;
     }
+    own->sample = (Value){.type = cell.type};
   }
   return lanes.count;
 }

@@ -11,7 +11,7 @@
 typedef struct OrderedKey {
   bool descending;
   Value field;  /* its selector, for messages; or nil */
-  Value sample; /* has the type of the first cell that was not null */
+  Value sample; /* has the type of the last cell that was not null */
   Untyped untyped;
 } OrderedKey;
 

@@ -27,24 +27,16 @@ enum {
 };
 
 static const Shape *shape_at(const Packer *packer, uint64_t reference) {
-  return reference == NO_SHAPE ? NULL : BUFFER_ITEMS(&packer->shapes, const Shape *)[reference - 1];
+  return reference == NO_SHAPE ? NULL : shape_set_get(&packer->shapes, (uint32_t)reference - 1);
 }
 
 static uint32_t refer_to(Packer *packer, const Shape *shape, Buffer *bytes) {
-  for (Probe probe = index_probe(&packer->index, shape->hash);
-       index_next(&packer->index, &probe);) {
-    if (shape_equal(shape_at(packer, probe.id), shape))
-      return probe.id;
-  }
-  if (packer->arena.held >= SHAPE_BUDGET && packer->arena.room <= shape_size(shape))
-    return NO_SHAPE;
-  const Shape *copy = shape_new(&packer->arena, shape);
-  uint32_t reference = (uint32_t)BUFFER_COUNT(&packer->shapes, const Shape *) + 1;
-  if (copy != NULL && buffer_append(&packer->shapes, &copy, sizeof copy) &&
-      index_insert(&packer->index, shape->hash, reference))
-    return reference;
-  bytes->failed = true;
-  return NO_SHAPE;
+  bool is_full = shape_set_size(&packer->shapes) >= SHAPE_BUDGET &&
+                 packer->shapes.arena.room <= shape_size(shape);
+  uint32_t number =
+      is_full ? shape_set_find(&packer->shapes, shape) : shape_set_add(&packer->shapes, shape);
+  bytes->failed |= number == SHAPE_SET_ABSENT && !is_full;
+  return number == SHAPE_SET_ABSENT ? NO_SHAPE : number + 1;
 }
 
 /* Packing */
@@ -285,7 +277,5 @@ bool packed_is_opaque(const char *bytes) {
 }
 
 void packer_free(Packer *packer) {
-  arena_free(&packer->arena);
-  buffer_free(&packer->shapes);
-  index_free(&packer->index);
+  shape_set_free(&packer->shapes);
 }

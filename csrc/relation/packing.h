@@ -7,14 +7,12 @@
 #define WEIR_RELATION_PACKING_H
 
 #include "base/buffer.h"
-#include "base/index.h"
 #include "batch/batch.h"
+#include "batch/shape_set.h"
 
 /* Holds a few megabytes at most: shapes that come after that are spelled out in each item. */
 typedef struct Packer {
-  Arena arena;
-  Buffer shapes; /* const Shape *, by number */
-  Index index;
+  ShapeSet shapes;
 } Packer;
 
 /*

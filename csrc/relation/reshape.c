@@ -1,7 +1,5 @@
 #include "relation/reshape.h"
 
-#include <stdlib.h>
-
 #include "batch/compare.h"
 #include "format/cast.h"
 #include "relation/flatten.h"
@@ -75,10 +73,6 @@ static bool settle_clashes(const Reshape *reshape, const int *found, const Recor
   return true;
 }
 
-static int compare_slots(const void *a, const void *b) {
-  return value_compare(((const Field *)a)->key, ((const Field *)b)->key);
-}
-
 /* Closes the gaps, and puts the added fields back in order. */
 static void tidy_slots(const Reshape *reshape, Plan *plan, Shape *draft) {
   *draft = (Shape){.kind = plan->from->kind, .complete = plan->from->complete};
@@ -93,7 +87,8 @@ static void tidy_slots(const Reshape *reshape, Plan *plan, Shape *draft) {
     draft->declared += i < plan->from->declared;
     plan->slots[draft->count++] = slot;
   }
-  qsort(plan->slots + draft->declared, draft->count - draft->declared, sizeof(Slot), compare_slots);
+  sort_by_leading_value(plan->slots + draft->declared, draft->count - draft->declared,
+                        sizeof(Slot));
 }
 
 /* `row` is NULL for a plan that must hold for any row of the shape. */

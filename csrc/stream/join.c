@@ -8,6 +8,7 @@
  */
 #include <lauxlib.h>
 
+#include "relation/column_union.h"
 #include "relation/join_table.h"
 #include "relation/pairs.h"
 #include "stream/holding.h"
@@ -29,6 +30,7 @@ typedef struct Join {
   size_t memory, lua_bytes;
   MergeRule rule;
   JoinTable table;
+  ColumnUnion columns[SIDES]; /* that are null where their side is missing */
   bool is_opened, is_loaded;
   bool has_objects; /* on the right, so that merged rows cannot be a batch */
   Stage *left;      /* while the right side is being read */
@@ -145,22 +147,13 @@ static void anchor_weakly(Join *join, lua_State *L) {
   stage_keep(&join->stage, L, SLOT_ANCHORS);
 }
 
-/* Adds the columns of a row to those that are null where its side is missing. */
-static bool know_columns(Join *join, Side side, const Shape *shape) {
-  const Shape *known = join->rule.known[side];
-  if (known != NULL && shape_equal(known, shape))
-    return true;
-  join->rule.known[side] =
-      known == NULL ? shape_new(&join->fixed, shape) : shape_unite(&join->fixed, known, shape);
-  return join->rule.known[side] != NULL;
-}
-
 static Move end_right_side(Join *join, lua_State *L) {
-  const Buffer *shapes = &join->table.shapes;
-  for (size_t i = 0; keeps_lone(join, SIDE_LEFT) && i < BUFFER_COUNT(shapes, const Shape *); i++) {
-    if (!know_columns(join, SIDE_RIGHT, BUFFER_ITEMS(shapes, const Shape *)[i]))
-      return stage_fail_no_memory(&join->stage, L);
-  }
+  const ShapeSet *shapes = &join->table.shapes;
+  bool added = true;
+  for (uint32_t i = 0; added && keeps_lone(join, SIDE_LEFT) && i < shape_set_count(shapes); i++)
+    added = column_union_add(&join->columns[SIDE_RIGHT], shape_set_get(shapes, i));
+  if (!added || !column_union_shape(&join->columns[SIDE_RIGHT], &join->rule.known[SIDE_RIGHT]))
+    return stage_fail_no_memory(&join->stage, L);
   anchor_weakly(join, L);
   join->is_loaded = true;
   join->stage.input = join->left;
@@ -182,8 +175,7 @@ static bool plan_merge(Join *join, const Shape *left, const Shape *right, Proble
   arena_reset(&join->plan_arena);
   join->merged[SIDE_RIGHT] = right;
   join->merged[SIDE_LEFT] = left == NULL ? NULL : shape_new(&join->plan_arena, left);
-  if (left != NULL && (join->merged[SIDE_LEFT] == NULL ||
-                       (keeps_lone(join, SIDE_RIGHT) && !know_columns(join, SIDE_LEFT, left))))
+  if (left != NULL && join->merged[SIDE_LEFT] == NULL)
     return problem_no_memory(problem);
   return merge_plan(&join->merge, &join->rule, left, right, &join->plan_arena, problem);
 }
@@ -199,10 +191,6 @@ static const JoinRow *take_match(Join *join) {
   join->done += *first == JOIN_NONE;
   join->stage.counts.dropped += row == NULL && !keeps_lone(join, SIDE_LEFT);
   return row;
-}
-
-static const Shape *only_right_shape(const Join *join) {
-  return *BUFFER_ITEMS(&join->table.shapes, const Shape *);
 }
 
 static Move give_pairs(Join *join, lua_State *L) {
@@ -295,6 +283,21 @@ static Move pull_join(Stage *stage, lua_State *L) {
 
 /* The left side */
 
+static bool needs_left_columns(const Join *join) {
+  return keeps_lone(join, SIDE_RIGHT) && !join->combines;
+}
+
+/* An item that is no row has no columns, and is refused only if it has to be merged. */
+static bool note_columns_of_item(Join *join, lua_State *L) {
+  Problem problem = {0};
+  Value item;
+  Reading reading = {&join->scratch, &problem, holding_push_table(&join->stage, L, SLOT_ANCHORS),
+                     true, false};
+  if (!value_read(L, STAGE_ITEM, &reading, &item) || !as_side(&item, &join->scratch, &problem))
+    return problem.code != PROBLEM_MEMORY;
+  return column_union_add(&join->columns[SIDE_LEFT], item.as.record->shape);
+}
+
 static Move take_item(Stage *stage, lua_State *L) {
   Join *join = (Join *)stage;
   Problem problem;
@@ -310,6 +313,10 @@ static Move take_item(Stage *stage, lua_State *L) {
                : stage_fail_with(stage, L, &problem);
   if (join_table_find(&join->table, &keys, join->firsts, &problem) == 0)
     return stage_fail_with(stage, L, &problem);
+  if (needs_left_columns(join) && !note_columns_of_item(join, L))
+    return stage_fail_no_memory(stage, L);
+  if (column_union_size(&join->columns[SIDE_LEFT]) > join->memory)
+    return holding_fail(stage, L, "the names of the left side's columns");
   lua_settop(L, STAGE_ITEM);
   if (only_filters(join)) {
     bool is_kept = (join->firsts[0] != JOIN_NONE) == (join->how == HOW_SEMI);
@@ -340,10 +347,10 @@ static Move give_filtered(Join *join, Batch left) {
 static bool can_merge_batch(Join *join, const Batch *batch) {
   Problem unused;
   if (join->combines || join->has_objects || batch->shape == NULL ||
-      BUFFER_COUNT(&join->table.shapes, const Shape *) != 1)
+      shape_set_count(&join->table.shapes) != 1)
     return false;
-  return plan_merge(join, batch->shape, only_right_shape(join), &unused) &&
-         !batch_has_absent_cell(batch);
+  return !batch_has_absent_cell(batch) &&
+         plan_merge(join, batch->shape, shape_set_get(&join->table.shapes, 0), &unused);
 }
 
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
@@ -364,6 +371,8 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   stage_put_back(stage, rest);
   if (only_filters(join))
     return give_filtered(join, front);
+  if (needs_left_columns(join) && !column_union_add(&join->columns[SIDE_LEFT], batch->shape))
+    return stage_fail_no_memory(stage, L);
   join->pairs.left = front;
   join->has_item = false;
   join->done = 0;
@@ -375,12 +384,18 @@ static Move finish_join(Stage *stage, lua_State *L) {
   Join *join = (Join *)stage;
   if (stage->failed)
     return MOVE_PULL;
-  return join->is_loaded ? MOVE_AGAIN : end_right_side(join, L);
+  if (!join->is_loaded)
+    return end_right_side(join, L);
+  return column_union_shape(&join->columns[SIDE_LEFT], &join->rule.known[SIDE_LEFT])
+             ? MOVE_AGAIN
+             : stage_fail_no_memory(stage, L);
 }
 
 static void release_join(Stage *stage) {
   Join *join = (Join *)stage;
   join_table_free(&join->table);
+  column_union_free(&join->columns[SIDE_LEFT]);
+  column_union_free(&join->columns[SIDE_RIGHT]);
   arena_free(&join->fixed);
   arena_free(&join->plan_arena);
   arena_free(&join->scratch);

@@ -1,7 +1,6 @@
 #include "value/read.h"
 
 #include <lauxlib.h>
-#include <stdlib.h>
 
 #include "batch/compare.h"
 #include "value/row.h"
@@ -96,10 +95,6 @@ typedef struct Entry {
   Value key, cell;
 } Entry;
 
-static int compare_entries(const void *a, const void *b) {
-  return value_compare(((const Entry *)a)->key, ((const Entry *)b)->key);
-}
-
 /* Reads up to `*count` entries that `known` has no field for, and sets how many there were. */
 static bool read_entries(lua_State *L, int table, const Reading *reading, int depth,
                          const Shape *known, Entry *entries, size_t *count) {
@@ -124,7 +119,7 @@ static Record *join_fields(const Record *known, Entry *added, size_t count, Aren
   Shape draft = *known->shape;
   for (uint32_t i = draft.declared; i < draft.count; i++)
     added[count++] = (Entry){draft.fields[i].key, known->cells[i]};
-  qsort(added, count, sizeof *added, compare_entries);
+  sort_by_leading_value(added, count, sizeof *added);
   Field *fields = ARENA_NEW(arena, Field, draft.declared + count);
   if (fields == NULL)
     return NULL;

@@ -2,7 +2,6 @@
 
 #include <lauxlib.h>
 #include <limits.h>
-#include <stdlib.h>
 
 #include "batch/compare.h"
 #include "value/push.h"
@@ -75,10 +74,6 @@ typedef struct AddedKey {
   lua_Integer position;
 } AddedKey;
 
-static int compare_added_keys(const void *a, const void *b) {
-  return value_compare(((const AddedKey *)a)->key, ((const AddedKey *)b)->key);
-}
-
 /* Appends to the list at the top, which has `declared` keys, the other keys of the row, sorted. */
 static void append_added_keys(lua_State *L, const Shape *shape) {
   int list = lua_gettop(L), unsorted = list + 1;
@@ -96,7 +91,7 @@ static void append_added_keys(lua_State *L, const Shape *shape) {
     added[i] = (AddedKey){value_read_scalar(L, -1), (lua_Integer)i + 1};
     lua_pop(L, 1);
   }
-  qsort(added, count, sizeof *added, compare_added_keys);
+  sort_by_leading_value(added, count, sizeof *added);
   for (size_t i = 0; i < count; i++) {
     lua_rawgeti(L, unsorted, added[i].position);
     lua_rawseti(L, list, (lua_Integer)(shape->declared + i) + 1);

@@ -109,11 +109,10 @@ function check.one_of(...)
   end)
 end
 
----The key of `known` that is most like `name`, and how many edits away it is.
+---The key of `known` that is most like `name`.
 ---@param name any
 ---@param known table
 ---@return string?
----@return number
 function check.nearest(name, known)
   local best, least = nil, math.huge
   for key in pairs(known) do
@@ -123,7 +122,7 @@ function check.nearest(name, known)
       best, least = candidate, edits
     end
   end
-  return best, least
+  return best
 end
 
 ---Raises for a name that is no key of `known`.

@@ -32,12 +32,22 @@ local Error = core.Error
 
 local errors = {}
 
+---@param spaces string
+---@return string?
+local function join_lines(spaces)
+  return spaces:find("\n", 1, true) and " "
+end
+
+---@param control string
+---@return string
+local function escape(control)
+  return ("\\x%02X"):rep(#control):format(control:byte(1, -1))
+end
+
 ---@param text string
 ---@return string
 local function on_one_line(text)
-  return (text:gsub("%s*\n%s*", " "):gsub("[\0-\31\127]", function(byte)
-    return ("\\x%02X"):format(byte:byte())
-  end))
+  return (text:gsub("%s+", join_lines):gsub("[\0-\31\127]", escape):gsub("\xC2[\x80-\x9F]", escape))
 end
 
 ---@param err weir.Error

@@ -258,4 +258,16 @@ describe("weir.csv", function()
       end
     end
   end)
+
+  it("reads a column of a wide file in any case, unless two match", function()
+    for _, width in ipairs { 10, 65, 300 } do
+      local names = weir.range(width):map(function(n) return "Übel" .. n end):collect()
+      local cells = table.concat(weir.range(width + 2):collect(), ",")
+      local row = weir.csv(weir.of(table.concat(names, ",") .. ",twin,TWIN\n" .. cells)):first()
+      for n = 1, width do
+        assert.equal(tostring(n), row["üBEL" .. n])
+      end
+      assert.same({ tostring(width + 2) }, { row.TWIN, row.Twin, row["übel0"], row.a, row[("z"):rep(20)] })
+    end
+  end)
 end)

@@ -89,4 +89,19 @@ describe("join", function()
     local many = weir.range(100000):map(function(n) return { k = n } end)
     mentions(raises("limit", many.drain, many:join(many, { on = "k" })), "join", "memory")
   end)
+
+  it("knows the left columns from rows that match nothing, as items and as batches", function()
+    local lefts = { { k = 1, a = 1 }, { k = 2, b = 2 } }
+    for _, left in ipairs { weir.from(lefts), as_batches(lefts) } do
+      local joined = left:join(weir.of { k = 9, r = 3 }, { on = "k", how = "right" })
+      assert.equal('{"a":null,"k":9,"b":null,"r":3}', as_json(joined))
+    end
+  end)
+
+  it("pads with the columns of every row of the missing side", function()
+    local right = weir.range(300):map(function(n) return { k = n, ["c" .. n] = n } end)
+    local padded = weir.of({ k = 0 }):join(right, { on = "k", how = "left" }):first()
+    assert.equal(301, weir.from(pairs(padded)):count())
+    assert.is_true(padded.c1 == weir.null and padded.c300 == weir.null)
+  end)
 end)

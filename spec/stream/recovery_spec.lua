@@ -37,6 +37,11 @@ describe("an error", function()
     raises("callback", weir.of().each, weir.range(9):map(fail_on(4)):batch(2), function(x) seen[#seen + 1] = x end)
     assert.same({ { 1, 2 }, { 3 } }, seen)
   end)
+
+  it("gives an error as one line that a terminal will not act on", function()
+    local failing = weir.of(1):map(function() error("a  b \n  c\27[2J\u{9B}2J é", 0) end)
+    assert.equal("map: a  b c\\x1B[2J\\xC2\\x9B2J é", tostring(select(2, pcall(failing.drain, failing))))
+  end)
 end)
 
 describe("on_error", function()

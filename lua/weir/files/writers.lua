@@ -46,7 +46,7 @@ local function continue_file(path, settings)
     wanted[name] = true
   end
   for i, name in ipairs(first) do
-    names[i] = name:match("^%s*(.-)%s*$")
+    names[i] = (name:match("%S.*") or ""):match("^.*%S") or ""
     wanted[names[i]] = nil
   end
   if next(wanted) then

@@ -31,25 +31,6 @@ local function bind_all(database, statement, values)
   end
 end
 
----A repeated name becomes `t_2`, as in CSV.
----@param names string[]
----@return string[]
-local function make_distinct(names)
-  local given, taken = {}, {}
-  for _, name in ipairs(names) do
-    given[name] = true
-  end
-  for i, name in ipairs(names) do
-    local number = 1
-    while taken[names[i]] or number > 1 and given[names[i]] do
-      number = number + 1
-      names[i] = name .. "_" .. number
-    end
-    taken[names[i]] = true
-  end
-  return names
-end
-
 ---@param node weir.private.Node
 ---@return table?
 local function next_row(node)
@@ -62,7 +43,7 @@ local function next_row(node)
   if not node.database:step(node.statement) then
     return nil
   end
-  node.template = node.template or core.row_template(make_distinct(node.statement:columns()))
+  node.template = node.template or core.row_template(node.statement:columns())
   return node.statement:row(node.template)
 end
 

@@ -85,8 +85,8 @@ end
 function selector.check_sample(step)
   local field = step.field
   if type(field) == "string" and core.lacks_column(step.sample, field) then
-    local _, edits = check.nearest(field, step.sample)
-    if edits <= math.min(2, #field // 3) then
+    local nearest = check.nearest(field, step.sample)
+    if nearest and core.is_slip_for(field, nearest) then
       check.unknown(step.name, "column", field, step.sample)
     end
   end

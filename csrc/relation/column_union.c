@@ -1,0 +1,47 @@
+#include "relation/column_union.h"
+
+static bool add_field(ColumnUnion *columns, Field field) {
+  uint32_t id = 0;
+  if (!key_table_add(&columns->names, &(Key){.cells = &field.key}, selection_all(1), &id))
+    return false;
+  field.key = key_table_get(&columns->names, id, 0);
+  return id < BUFFER_COUNT(&columns->fields, Field) ||
+         buffer_append(&columns->fields, &field, sizeof field);
+}
+
+bool column_union_add(ColumnUnion *columns, const Shape *shape) {
+  if (columns->last != NULL && shape_equal(columns->last, shape))
+    return true;
+  if (columns->first == NULL) {
+    columns->names = key_table_new(1);
+    columns->first = shape_new(&columns->arena, shape);
+  }
+  arena_reset(&columns->last_arena);
+  columns->last = shape_new(&columns->last_arena, shape);
+  bool added = columns->first != NULL && columns->last != NULL;
+  for (uint32_t i = 0; added && i < shape->count; i++)
+    added = add_field(columns, shape->fields[i]);
+  return added;
+}
+
+bool column_union_shape(ColumnUnion *columns, const Shape **shape) {
+  uint32_t count = (uint32_t)BUFFER_COUNT(&columns->fields, Field);
+  *shape = columns->first;
+  if (columns->first == NULL || columns->first->count == count)
+    return true;
+  Shape draft = {columns->first->kind == SHAPE_ROW ? SHAPE_ROW : SHAPE_OBJECT, false, count, count,
+                 .fields = BUFFER_ITEMS(&columns->fields, Field)};
+  *shape = shape_new(&columns->arena, &draft);
+  return *shape != NULL;
+}
+
+size_t column_union_size(const ColumnUnion *columns) {
+  return key_table_size(&columns->names) + columns->fields.length;
+}
+
+void column_union_free(ColumnUnion *columns) {
+  key_table_free(&columns->names);
+  buffer_free(&columns->fields);
+  arena_free(&columns->arena);
+  arena_free(&columns->last_arena);
+}
