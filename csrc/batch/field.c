@@ -10,8 +10,7 @@ static bool read_from_items(const FieldKernel *field, Batch *batch, Exits *exits
   for (uint32_t i = 0; i < batch->selection.count; i++) {
     Lane lane = batch->selection.lanes[i];
     Value item = items[lane];
-    /* A complete shape may require the field or mark it untyped, which a key tells for all lanes.
-     */
+    /* A complete shape may require the field or mark it untyped, lane by lane. */
     if (value_is_table(item) && !(item.type == VALUE_RECORD && item.as.record->shape->complete)) {
       cells[lane] = value_get(item, field->key);
       kept[count++] = lane;

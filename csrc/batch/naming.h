@@ -4,8 +4,7 @@
 
 #include "batch/shape.h"
 
-/* Sets the keys of `fields`, which are nil. They stand on the names and the arena. False without
- * memory. */
+/* Sets the nil keys of `fields`, which stand on the names and the arena. False without memory. */
 bool name_fields(Field *fields, const Value *names, uint32_t width, Arena *arena);
 
 #endif

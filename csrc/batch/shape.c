@@ -25,8 +25,7 @@ static Text key_bytes(const Value *key) {
 /* Up to these widths a scan, which mostly compares lengths, beats a binary search. */
 enum { NARROW_SHAPE = 16, NARROW_ROW = 64 };
 
-/* In a wide row, `by_key` goes on with the declared fields in the order of their keys in any case.
- */
+/* In a wide row, `by_key` goes on with the declared fields, ranked in any case. */
 static bool ranks_in_any_case(const Shape *shape) {
   return shape->kind == SHAPE_ROW && shape->declared > NARROW_ROW;
 }
@@ -101,8 +100,7 @@ static void rank_fields(uint32_t *ranks, uint32_t count, const Shape *shape, Key
   }
 }
 
-/* All shapes need one seed, and no state is global: it is an address, which the system randomises.
- */
+/* Shapes share a seed, and no state is global: it is an address, which the system randomises. */
 static uint64_t hash_signature(Text signature) {
   static const char anchor = 0;
   return hash_text(signature, hash_word((uintptr_t)&anchor, 0));

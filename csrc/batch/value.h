@@ -122,8 +122,7 @@ Value value_get(Value table, Value key);
 /* Makes `*value` stand on `arena` alone. False when memory ran out. */
 bool value_copy(Value *value, Arena *arena);
 
-/* The same for a record, given a lasting copy of its shape; or NULL, for which there was no memory.
- */
+/* The same for a record, given a lasting copy of its shape, or NULL if memory ran out for that. */
 bool record_copy(Value *value, const Shape *shape, Arena *arena);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "batch/field.h"
 #include "bind/bind.h"
-#include "stream/driver.h"
+#include "stream/run_methods.h"
 #include "stream/stages.h"
 #include "value/builtin.h"
 #include "value/kernel_box.h"
@@ -30,9 +30,9 @@ static int are_basic_types_plain(lua_State *L) {
 
 static void define_runs(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"next", driver_next}, {"place", driver_place}, {"close", driver_close}, {NULL, NULL}};
+      {"next", run_next}, {"place", run_place}, {"close", run_close}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {
-      {"__close", driver_close}, {"__gc", driver_collect}, {NULL, NULL}};
+      {"__close", run_close}, {"__gc", run_collect}, {NULL, NULL}};
   luaL_newmetatable(L, RUN_METATABLE);
   luaL_setfuncs(L, metamethods, 0);
   luaL_newlib(L, methods);
@@ -44,8 +44,8 @@ static void define_runs(lua_State *L) {
 
 void bind_streams(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"new_run", driver_new_run},
-      {"feed", driver_feed},
+      {"new_run", run_new},
+      {"feed", run_feed},
       {"field_kernel", new_field_kernel},
       {"basic_types_are_plain", are_basic_types_plain},
       {NULL, NULL},

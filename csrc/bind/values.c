@@ -7,6 +7,7 @@
 #include "value/error.h"
 #include "value/read.h"
 #include "value/row.h"
+#include "value/row_copy.h"
 #include "value/scratch.h"
 
 static int is_sequence(lua_State *L) {
@@ -65,8 +66,7 @@ static int push_row_template(lua_State *L) {
   return 1;
 }
 
-/* core.row_template(names): the metatable of rows with these columns, as batch/naming.h has them.
- */
+/* core.row_template(names): the metatable of rows with these columns; see batch/naming.h. */
 static int row_template(lua_State *L) {
   return scratch_call(L, push_row_template, 1);
 }

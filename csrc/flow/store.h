@@ -56,8 +56,7 @@ RowId store_next_like(const Store *store, Probe *probe, const Item *item, Likene
 /* Sets `item->row`, if the item is stored. */
 bool store_find(const Store *store, Item *item);
 
-/* Holds the item's row, which is stored if it is new, and sets `item->row`. False without memory.
- */
+/* Holds the item's row, storing it if it is new, and sets `item->row`. False without memory. */
 bool store_hold(Store *store, Item *item);
 
 void store_release(Store *store, RowId row);

@@ -1,5 +1,4 @@
-/* A value of any type as one of a cell's type. It goes by way of its text, so nothing is rounded.
- */
+/* Any value as one of a cell's type. It goes by way of its text, so nothing is rounded. */
 #ifndef WEIR_FORMAT_CAST_H
 #define WEIR_FORMAT_CAST_H
 

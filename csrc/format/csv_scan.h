@@ -75,8 +75,7 @@ static inline bool csv_is_quoted(Text cell) {
   return cell.length > 0 && cell.bytes[0] == '"';
 }
 
-/* The text of a quoted cell. If it has doubled quotes it is made in `room`, of the cell's length.
- */
+/* The text of a quoted cell. With doubled quotes it is made in `room`, of the cell's length. */
 Text csv_unquote(Text cell, char *room);
 
 /* Whether a row holds nothing but separators and spaces. */

@@ -1,5 +1,4 @@
-/* A program in the making. Once it has been refused, or memory has run out, nothing more is added.
- */
+/* A program in the making. After a refusal, or once memory has run out, nothing is added. */
 #ifndef WEIR_LIFT_BUILDER_H
 #define WEIR_LIFT_BUILDER_H
 

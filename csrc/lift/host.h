@@ -9,8 +9,7 @@
 
 typedef enum ObjectKind { OBJECT_TABLE, OBJECT_FUNCTION, OBJECT_BUILTIN, OBJECT_OTHER } ObjectKind;
 
-/* A Lua object that a function refers to. A Value stands for it by its address, as an opaque one.
- */
+/* A Lua object that a function refers to. An opaque Value stands for it by its address. */
 typedef struct Object {
   ObjectKind kind;
   int builtin;      /* its number in lift/library.h */

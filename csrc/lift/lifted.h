@@ -4,16 +4,14 @@
 
 #include "lift/builder.h"
 
-/* It is compiled twice: for an item that is a record with columns, and for one that is any value.
- */
+/* It is compiled twice: for an item that is a record with columns, and for any other. */
 typedef struct Lifted {
   Kernel kernel;
   Program for_rows, for_values; /* one of them may have no operations */
   Arena arena;
 } Lifted;
 
-/* Takes a zeroed Lifted, which must be freed either way. False, with the reason, if it is refused.
- */
+/* Takes a zeroed Lifted, which must be freed either way. False, with the reason, if refused. */
 bool lifted_compile(Lifted *lifted, Host *host, const Object *function, Role role,
                     char reason[REASON_SIZE]);
 

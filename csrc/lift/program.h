@@ -75,9 +75,8 @@ typedef struct Program {
   const Op *ops;
   uint32_t count;
   bool needs_records;
-  Slot kept; /* the lanes that go on, or SLOT_NONE */
-  Slot item; /* the new item, or SLOT_NONE; an OP_EDIT or OP_RECORD is left as columns if it can be
-              */
+  Slot kept;   /* the lanes that go on, or SLOT_NONE */
+  Slot item;   /* the new item, or SLOT_NONE; an OP_EDIT or OP_RECORD stays as columns if it can */
   Slot result; /* the key, or the next accumulator; or SLOT_NONE */
 } Program;
 

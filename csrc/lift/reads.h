@@ -1,5 +1,4 @@
-/* Which fields a function that cannot be lifted reads of its argument, if it does nothing else with
- * it. */
+/* The fields that an unlifted function reads of its argument, if that is all it does with it. */
 #ifndef WEIR_LIFT_READS_H
 #define WEIR_LIFT_READS_H
 

@@ -15,8 +15,7 @@ typedef double (*RealFunction)(double);
 typedef struct Scope {
   const Op *op;
   Arena *arena;
-  uint64_t
-      reciprocal; /* 2^64 over the second input, if that is a positive constant integer; or 0 */
+  uint64_t reciprocal; /* 2^64 over the second input, if that is a positive constant; or 0 */
 } Scope;
 
 #define UNUSED __attribute__((unused))

@@ -1,5 +1,4 @@
-/* Lua's tests, indexing and other operations on values of any type, on one lane. See lift/scalar.h.
- */
+/* Lua's tests, indexing and other operations on any value, on one lane. See lift/scalar.h. */
 #ifndef WEIR_LIFT_SCALAR_VALUE_H
 #define WEIR_LIFT_SCALAR_VALUE_H
 

@@ -30,8 +30,7 @@ static inline JoinRow *join_table_row(const JoinTable *table, uint32_t number) {
   return &BUFFER_ITEMS(&table->rows, JoinRow)[number];
 }
 
-/* Copies `items`, by lane, under the batch's keys; with NULL, only the keys. False without memory.
- */
+/* Copies `items`, by lane, under the batch's keys; for NULL, only those. False without memory. */
 bool join_table_add(JoinTable *table, const Batch *batch, const Value *items);
 
 /*

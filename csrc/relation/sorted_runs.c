@@ -59,7 +59,8 @@ static const char *record_of(const SortedRun *run) {
 static bool fill(const SortedRuns *runs, SortedRun *run, Problem *problem) {
   for (;;) {
     size_t held = run->bytes.length - run->used;
-    size_t needed = held < sizeof(RecordHead) ? sizeof(RecordHead) : record_size(record_of(run));
+    size_t needed =
+        held < sizeof(SortRecordHead) ? sizeof(SortRecordHead) : sort_record_size(record_of(run));
     if (held >= needed || run->next == run->end)
       return true;
     if (held > 0)
@@ -81,7 +82,7 @@ static bool fill(const SortedRuns *runs, SortedRun *run, Problem *problem) {
 }
 
 static bool comes_before(const SortedRun *a, const SortedRun *b) {
-  int order = text_compare(record_key(record_of(a)), record_key(record_of(b)));
+  int order = text_compare(sort_record_key(record_of(a)), sort_record_key(record_of(b)));
   return order != 0 ? order < 0 : a < b;
 }
 
@@ -119,7 +120,7 @@ const char *sorted_runs_front(const SortedRuns *runs) {
 
 bool sorted_runs_advance(SortedRuns *runs, Problem *problem) {
   SortedRun **heap = BUFFER_ITEMS(&runs->heap, SortedRun *), *run = heap[0];
-  run->used += record_size(record_of(run));
+  run->used += sort_record_size(record_of(run));
   if (!fill(runs, run, problem))
     return false;
   if (run->used == run->bytes.length) {

@@ -13,18 +13,9 @@ typedef struct Range {
   size_t start, end, depth;
 } Range;
 
-bool record_append(Buffer *records, Text key, Text item) {
-  RecordHead head = {(uint32_t)key.length, (uint32_t)item.length};
-  return key.length <= UINT32_MAX && item.length <= UINT32_MAX &&
-         buffer_append(records, &head, sizeof head) &&
-         buffer_append(records, key.bytes, key.length) &&
-         buffer_append(records, item.bytes, item.length);
-}
-
-/* The records have a word of room after them, and no key starts another, so any bytes may follow.
- */
+/* A word of room follows the records. No key starts another, so any bytes may follow one. */
 static uint64_t key_word(const char *record, size_t depth) {
-  Text key = record_key(record);
+  Text key = sort_record_key(record);
   uint64_t word = __builtin_bswap64(word_load(key.bytes + depth));
   size_t left = key.length - depth;
   return left >= WORD_BYTES ? word : word & ~(UINT64_MAX >> 8 * left);
@@ -32,7 +23,7 @@ static uint64_t key_word(const char *record, size_t depth) {
 
 bool sorter_add(Sorter *sorter, Text key, Text item) {
   SortEntry entry = {.offset = sorter->records.length};
-  if (!record_append(&sorter->records, key, item) ||
+  if (!sort_record_append(&sorter->records, key, item) ||
       buffer_reserve(&sorter->records, WORD_BYTES) == NULL)
     return false;
   entry.word = key_word(sorter->records.bytes + entry.offset, 0);
@@ -51,7 +42,7 @@ bool sorter_start(Sorter *sorter) {
 static bool comes_before(const char *records, SortEntry a, SortEntry b) {
   if (a.word != b.word)
     return a.word < b.word;
-  return text_compare(record_key(records + a.offset), record_key(records + b.offset)) < 0;
+  return text_compare(sort_record_key(records + a.offset), sort_record_key(records + b.offset)) < 0;
 }
 
 static void sort_few(const char *records, SortEntry *entries, size_t count) {
@@ -68,7 +59,7 @@ static bool go_deeper(Sorter *sorter, SortEntry *entries, Range range) {
   const char *records = sorter->records.bytes;
   size_t count = range.end - range.start;
   range.depth += WORD_BYTES;
-  if (record_key(records + entries[0].offset).length <= range.depth)
+  if (sort_record_key(records + entries[0].offset).length <= range.depth)
     return true;
   for (size_t i = 0; i < count; i++) {
     if (i + READ_AHEAD < count)

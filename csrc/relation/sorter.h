@@ -8,34 +8,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
-
-/* A record is this, its key (see sort_key.h) and its item, at any alignment. */
-typedef struct RecordHead {
-  uint32_t key_length, item_length;
-} RecordHead;
-
-static inline RecordHead record_head(const char *record) {
-  RecordHead head;
-  memcpy(&head, record, sizeof head);
-  return head;
-}
-
-static inline Text record_key(const char *record) {
-  return (Text){record + sizeof(RecordHead), record_head(record).key_length};
-}
-
-static inline Text record_item(const char *record) {
-  RecordHead head = record_head(record);
-  return (Text){record + sizeof head + head.key_length, head.item_length};
-}
-
-static inline size_t record_size(const char *record) {
-  RecordHead head = record_head(record);
-  return sizeof head + head.key_length + head.item_length;
-}
-
-/* Appends a record. False without memory, or if it is too long. */
-bool record_append(Buffer *records, Text key, Text item);
+#include "relation/sort_record.h"
 
 typedef struct SortEntry {
   uint64_t word; /* eight bytes of the key */

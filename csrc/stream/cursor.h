@@ -1,7 +1,7 @@
 /*
  * The input of a pipe or a cursor: the items that `next(source)` returns, after those put back.
- *   cursor:await(): an item; from the end on, nil and the result. After a failure it raises that
- * again. cursor:leftover(item): last in, first out
+ *   cursor:await(): an item; from the end on, nil and the result, or the failure again
+ *   cursor:leftover(item): last in, first out
  */
 #ifndef WEIR_STREAM_CURSOR_H
 #define WEIR_STREAM_CURSOR_H

@@ -7,21 +7,13 @@
  */
 #include "stream/driver.h"
 
-#include <lauxlib.h>
 #include <uv.h>
 
-#include "stream/run.h"
 #include "value/error.h"
 
-enum {
-  PAUSE_NANOSECONDS = 10 * 1000 * 1000,
-  MOST_PULLS_PER_CLOCK = 16,
-};
+enum { MOST_PULLS_PER_CLOCK = 16 };
 
-static int drive(lua_State *L, Move move);
-
-/* The root keeps the outcome of whatever is closing, and in the end that of the run. */
-static Move begin_closing(Run *run, lua_State *L, Stage *stage, bool failed) {
+Move driver_begin_closing(Run *run, lua_State *L, Stage *stage, bool failed) {
   stage_keep(&run->root, L, SLOT_OUTCOME);
   run->root.failed = failed;
   run->current = run->closing = stage;
@@ -31,7 +23,7 @@ static Move begin_closing(Run *run, lua_State *L, Stage *stage, bool failed) {
 /* Cancellation is not a failure of the stream: nothing downstream may handle it or go on. */
 static Move fail(Run *run, lua_State *L) {
   bool cancelled = error_has_code(L, -1, "cancelled");
-  return begin_closing(run, L, cancelled ? &run->root : run->current, true);
+  return driver_begin_closing(run, L, cancelled ? &run->root : run->current, true);
 }
 
 static Move go_on_closing(Stage *stage, lua_State *L) {
@@ -99,7 +91,7 @@ static Move ask_again(Stage *stage, lua_State *L) {
 }
 
 static Move abandon_run(Stage *stage, lua_State *L) {
-  return begin_closing(stage->run, L, &stage->run->root, true);
+  return driver_begin_closing(stage->run, L, &stage->run->root, true);
 }
 
 /* The clock is read less often while items prove quick. */
@@ -181,7 +173,7 @@ static Move return_from_call(lua_State *L, int status, lua_KContext turn) {
 }
 
 static int resume_drive(lua_State *L, int status, lua_KContext turn) {
-  return drive(L, return_from_call(L, status, turn));
+  return driver_drive(L, return_from_call(L, status, turn));
 }
 
 static Move call(Run *run, lua_State *L) {
@@ -191,8 +183,7 @@ static Move call(Run *run, lua_State *L) {
   return return_from_call(L, status, turn);
 }
 
-/* Returns the item that reached the root, or nil once the run has finished. */
-static int drive(lua_State *L, Move move) {
+int driver_drive(lua_State *L, Move move) {
   Run *run = lua_touserdata(L, STAGE_RUN);
   for (;;) {
     switch (move) {
@@ -212,7 +203,7 @@ static int drive(lua_State *L, Move move) {
       move = call(run, L);
       break;
     case MOVE_END:
-      move = begin_closing(run, L, run->current, false);
+      move = driver_begin_closing(run, L, run->current, false);
       break;
     case MOVE_FAIL:
       move = fail(run, L);
@@ -225,196 +216,4 @@ static int drive(lua_State *L, Move move) {
       return 1;
     }
   }
-}
-
-static Run *enter(lua_State *L) {
-  lua_getiuservalue(L, STAGE_RUN, 1);
-  lua_insert(L, STAGE_SLOTS);
-  return lua_touserdata(L, STAGE_RUN);
-}
-
-/* (run) */
-static int drive_to_next_item(lua_State *L) {
-  Run *run = enter(L);
-  run->current = &run->root;
-  run->epoch++;
-  return drive(L, MOVE_PULL);
-}
-
-/* (run, failed, err) */
-static int drive_to_close(lua_State *L) {
-  Run *run = enter(L);
-  bool failed = lua_toboolean(L, -2);
-  return drive(L, begin_closing(run, L, &run->root, failed));
-}
-
-static Move leave_with_item(Stage *stage, lua_State *L) {
-  (void)stage;
-  (void)L;
-  return MOVE_LEAVE;
-}
-
-static const StageClass root_class = {.item = leave_with_item};
-
-/* The first error is raised once; after it the run is simply over. */
-static int give_outcome(lua_State *L, Run *run, bool may_raise) {
-  lua_settop(L, STAGE_RUN);
-  enter(L);
-  lua_pushnil(L);
-  stage_push(&run->root, L, SLOT_OUTCOME);
-  if (!run->root.failed)
-    return 2;
-  run->root.failed = false;
-  lua_pushnil(L);
-  stage_keep(&run->root, L, SLOT_OUTCOME);
-  return may_raise ? lua_error(L) : 0;
-}
-
-/* Both entry points drive under a protected call, with (run, turn) below it on the stack. */
-static int protect(lua_State *L, Run *run, int arguments, lua_KFunction then, bool may_raise) {
-  run->driving = true;
-  run->calling = false;
-  lua_pushinteger(L, (lua_Integer)++run->turn);
-  lua_replace(L, 2);
-  return then(L, lua_pcallk(L, arguments, 1, 0, may_raise, then), may_raise);
-}
-
-static bool was_taken_over(lua_State *L, const Run *run) {
-  return run->turn != (uint64_t)lua_tointeger(L, 2);
-}
-
-static int after_close(lua_State *L, int status, lua_KContext may_raise) {
-  Run *run = lua_touserdata(L, STAGE_RUN);
-  if (was_taken_over(L, run))
-    return 0;
-  run->driving = false;
-  if (status != LUA_OK && status != LUA_YIELD) {
-    driver_collect(L);
-    return may_raise ? lua_error(L) : 0;
-  }
-  return give_outcome(L, run, may_raise);
-}
-
-/* Closes with the error, or nil, at the top. */
-static int close_run(lua_State *L, Run *run, bool failed, bool may_raise) {
-  lua_pushcfunction(L, drive_to_close);
-  lua_pushvalue(L, STAGE_RUN);
-  lua_pushboolean(L, failed);
-  lua_pushvalue(L, -4);
-  return protect(L, run, 3, after_close, may_raise);
-}
-
-static int after_next(lua_State *L, int status, lua_KContext unused) {
-  (void)unused;
-  Run *run = lua_touserdata(L, STAGE_RUN);
-  bool raised = status != LUA_OK && status != LUA_YIELD;
-  if (was_taken_over(L, run))
-    return raised ? lua_error(L) : 1;
-  if (raised)
-    return close_run(L, run, true, true);
-  run->driving = false;
-  return run->finished ? give_outcome(L, run, true) : 1;
-}
-
-int driver_next(lua_State *L) {
-  Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
-  if (run->driving)
-    return error_raise_usage(L, "this run is already being read, by a callback or another task");
-  if (run->finished)
-    return give_outcome(L, run, true);
-  lua_settop(L, 2);
-  lua_pushcfunction(L, drive_to_next_item);
-  lua_pushvalue(L, STAGE_RUN);
-  return protect(L, run, 1, after_next, true);
-}
-
-int driver_place(lua_State *L) {
-  const Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
-  lua_pushstring(L, run->file);
-  lua_pushinteger(L, run->line);
-  return 2;
-}
-
-int driver_close(lua_State *L) {
-  Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
-  if (run->finished)
-    return 0;
-  if (run->driving && !run->calling)
-    return error_raise_usage(L, "a finalizer cannot close a run that is under way");
-  lua_settop(L, 2);
-  bool failed = !lua_isnil(L, 2);
-  return close_run(L, run, failed, !failed);
-}
-
-/* (run, item) */
-static int drive_from_source(lua_State *L) {
-  enter(L)->calling = false;
-  return drive(L, MOVE_ITEM);
-}
-
-/* An error that escapes the drive ends the run, and unwinds the function on its way. */
-static int after_feed(lua_State *L, int status, lua_KContext context) {
-  Run *run = lua_touserdata(L, STAGE_RUN);
-  bool raised = status != LUA_OK && status != LUA_YIELD;
-  if (was_taken_over(L, run))
-    return raised ? lua_error(L) : 0;
-  Stage *source = lua_touserdata(L, (int)context);
-  if (raised) {
-    enter(L);
-    lua_pushvalue(L, -1);
-    begin_closing(run, L, &run->root, true);
-    source->must_close = false;
-  }
-  reducible_regain(source);
-  return raised ? lua_error(L) : 0;
-}
-
-int driver_feed(lua_State *L) {
-  enum { SOURCE = 3 };
-  Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
-  if (run->finished || run->current->pushing_turn != run->turn)
-    return error_raise_usage(L, "the run is over");
-  lua_settop(L, 2);
-  lua_pushlightuserdata(L, run->current);
-  lua_pushcfunction(L, drive_from_source);
-  lua_pushvalue(L, STAGE_RUN);
-  lua_pushvalue(L, 2);
-  lua_pushinteger(L, (lua_Integer)run->turn);
-  lua_replace(L, 2);
-  return after_feed(L, lua_pcallk(L, 2, 0, 0, SOURCE, after_feed), SOURCE);
-}
-
-int driver_collect(lua_State *L) {
-  Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
-  for (Stage *stage = &run->root; run->root.first_input != NULL;) {
-    while (stage->first_input != NULL)
-      stage = stage->first_input;
-    Stage *consumer = stage->consumer;
-    run_remove_stage(stage, NULL);
-    stage = consumer;
-  }
-  run->finished = true;
-  run->turn++;
-  return 0;
-}
-
-int driver_new_run(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  lua_settop(L, 1 + SERVICE_COUNT);
-  lua_createtable(L, SERVICE_COUNT + 4 * SLOTS_PER_STAGE, 0);
-  lua_insert(L, 1);
-  for (int service = SERVICE_COUNT; service > 0; service--)
-    lua_rawseti(L, 1, service);
-  Run *run = lua_newuserdatauv(L, sizeof *run, 1);
-  *run = (Run){.root = {.class = &root_class, .run = run, .first_slot = SERVICE_COUNT + 1},
-               .slot_count = SERVICE_COUNT + SLOT_OWN,
-               .pause_at = uv_hrtime() + PAUSE_NANOSECONDS,
-               .until_clock = 1};
-  luaL_setmetatable(L, RUN_METATABLE);
-  lua_insert(L, STAGE_RUN);
-  lua_pushvalue(L, STAGE_SLOTS);
-  lua_setiuservalue(L, STAGE_RUN, 1);
-  run_add_input(&run->root, L);
-  lua_settop(L, STAGE_RUN);
-  return 1;
 }

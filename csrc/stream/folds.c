@@ -3,8 +3,7 @@
  * in the node, where a reducible source reads and writes it.
  *   scan: gives each running value
  *   reduce: ends with the last, or with a value wrapped by weir.reduced
- *   lifted_reduce: the same with a `kernel`, a Lifted, that folds batches into a number or a
- * boolean
+ *   lifted_reduce: the same, with a Lifted `kernel` that folds batches into a number or a boolean
  */
 #include <lauxlib.h>
 

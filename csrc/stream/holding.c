@@ -32,6 +32,7 @@ bool holding_is_empty(const Stage *stage, lua_State *L, int slot) {
 
 static size_t estimate(lua_State *L, int index, int depth) {
   enum { OBJECT = 56, ENTRY = 48, DEEPEST = 3 };
+  enum { MOST_NESTED_ENTRIES = 48 }; /* a larger table is more likely shared than the item's own */
   if (lua_type(L, index) == LUA_TSTRING)
     return OBJECT / 2 + lua_rawlen(L, index);
   if (!lua_istable(L, index) || depth == DEEPEST)
@@ -40,8 +41,7 @@ static size_t estimate(lua_State *L, int index, int depth) {
   int entries = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     size += ENTRY + estimate(L, lua_gettop(L), depth + 1);
-    if (depth > 0 &&
-        ++entries == ENTRY) { /* a large one is more likely shared than the item's own */
+    if (depth > 0 && ++entries == MOST_NESTED_ENTRIES) {
       lua_pop(L, 2);
       break;
     }

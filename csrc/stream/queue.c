@@ -10,8 +10,7 @@ typedef enum Overflow {
   OVERFLOW_FAIL
 } Overflow;
 
-/* The items are in a ring, a Lua table that is the queue's user value and doubles when it is full.
- */
+/* The items are in a ring: a Lua table, the queue's user value, that doubles when it is full. */
 typedef struct Queue {
   lua_Integer size, count;
   lua_Integer first, ring; /* the ring's length is a power of two */

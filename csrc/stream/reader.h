@@ -6,8 +6,7 @@
  *   wait(descriptor): returns once that can be read
  *   is_text, encoding, block_size: see InputOptions
  *   threads: the most that may decode a file
- * As it reads, it keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is
- * known.
+ * It keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is known.
  */
 #ifndef WEIR_STREAM_READER_H
 #define WEIR_STREAM_READER_H

@@ -15,6 +15,7 @@
 
 #include "base/problem.h"
 #include "format/errands.h"
+#include "stream/node.h"
 
 typedef struct Run Run;
 typedef struct Stage Stage;
@@ -45,8 +46,7 @@ typedef struct StageClass {
   Handler item;
   /* The input gave a batch, never an empty one. Without this, its items come one by one. */
   Move (*batch)(Stage *stage, lua_State *L, const Batch *batch);
-  /* The input ended or, if `failed`, failed; it is closed and `input` is NULL. Default: MOVE_PULL.
-   */
+  /* The input ended or `failed`; it is closed, and `input` is NULL. The default is MOVE_PULL. */
   Handler finish;
   /* Says what threads may do ahead with the input's batches; see stage_prepared. */
   void (*name_errands)(const Stage *stage, Errands *errands);
@@ -95,17 +95,6 @@ static inline void stage_keep(const Stage *stage, lua_State *L, int slot) {
 /* Pushes a field of the stage's node, and returns its type. */
 int stage_push_field(const Stage *stage, lua_State *L, const char *name);
 
-/* Fields of the table at the absolute index `node`; 0 and false where absent. */
-lua_Integer node_integer(lua_State *L, int node, const char *name);
-bool node_flag(lua_State *L, int node, const char *name);
-
-/* The same for a string, which lasts while the table does; its bytes are NULL where absent. */
-Text node_text(lua_State *L, int node, const char *name);
-char node_byte(lua_State *L, int node, const char *name);
-
-/* The same for a list of scalars. It stands on the list, and on a userdata that is pushed. */
-Value node_list(lua_State *L, int node, const char *name);
-
 /* Each key of an item takes two places above it: the value, and whether it is untyped (see Key). */
 static inline int stage_key(int number) {
   return STAGE_ITEM + 1 + 2 * number;
@@ -141,8 +130,7 @@ Move stage_end(Stage *stage, lua_State *L);
  */
 Move stage_call(Stage *stage, int arguments, int results, Handler then, Handler otherwise);
 
-/* Fails with the error at the top, which gains the stage's name and the place of the item in hand.
- */
+/* Fails with the error at the top, which gains the stage's name and the item's place. */
 Move stage_fail(Stage *stage, lua_State *L);
 
 /*

@@ -1,5 +1,4 @@
-/* weir's errors: tables with a code, a message and a place. lua/weir/errors.lua gives their text.
- */
+/* weir's errors: tables with a code, a message and a place. lua/weir/errors.lua words them. */
 #ifndef WEIR_VALUE_ERROR_H
 #define WEIR_VALUE_ERROR_H
 

@@ -242,8 +242,7 @@ static bool assume(Host *host, Assumption assumption) {
 
 /* The box */
 
-/* To go back to Lua is always right, and is better once watching a large table takes half the time.
- */
+/* Going back to Lua is always right, and better once watching a table takes half the time. */
 static bool is_current(lua_State *L, int index) {
   enum { PATIENCE = 200 * 1000 * 1000 };
   LiftedBox *box = lua_touserdata(L, index);

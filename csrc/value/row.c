@@ -1,14 +1,12 @@
 #include "value/row.h"
 
 #include <lauxlib.h>
-#include <limits.h>
 
 #include "batch/compare.h"
 #include "value/push.h"
 #include "value/read.h"
 
-/* Their addresses are keys: of the templates by hash in the registry, of its shape in a template.
- */
+/* Their addresses are keys: in the registry of the templates, and in a template of its shape. */
 static const char TEMPLATES = 0;
 static const char SHAPE = 0;
 
@@ -165,40 +163,4 @@ void row_push_template(lua_State *L, const Shape *shape) {
     lua_rawseti(L, -3, (lua_Integer)shape->hash);
   }
   lua_replace(L, -2);
-}
-
-static bool is_copied(lua_State *L, int index, bool is_nested) {
-  if (!lua_istable(L, index) || !lua_getmetatable(L, index))
-    return false;
-  luaL_getmetatable(L, ARRAY_METATABLE);
-  bool is_own = template_shape(L, -2) != NULL || (is_nested && lua_rawequal(L, -1, -2));
-  lua_pop(L, 2);
-  return is_own;
-}
-
-/* `budget` counts down the tables, so that a cycle that a script has tied ends. */
-static void copy_value(lua_State *L, int index, int depth, int *budget) {
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (depth == VALUE_MAX_DEPTH)
-    *budget = 0;
-  if (*budget == 0 || !is_copied(L, index, depth > 0)) {
-    lua_pushvalue(L, index);
-    return;
-  }
-  --*budget;
-  const Shape *shape = row_shape(L, index);
-  lua_createtable(L, (int)lua_rawlen(L, index), shape == NULL ? 0 : (int)shape->count);
-  int copy = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-    lua_pushvalue(L, -2);
-    copy_value(L, copy + 2, depth + 1, budget);
-    lua_rawset(L, copy);
-  }
-  lua_getmetatable(L, index);
-  lua_setmetatable(L, copy);
-}
-
-void row_copy(lua_State *L, int index) {
-  int budget = INT_MAX;
-  copy_value(L, lua_absindex(L, index), 0, &budget);
 }

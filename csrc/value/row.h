@@ -24,8 +24,4 @@ const Shape *template_shape(lua_State *L, int template);
 /* The shape that the table at `index` was made with, which lasts while the table does; or NULL. */
 const Shape *row_shape(lua_State *L, int index);
 
-/* Pushes a copy of the value at `index` if it is a row or a JSON value that weir read; else itself.
- */
-void row_copy(lua_State *L, int index);
-
 #endif

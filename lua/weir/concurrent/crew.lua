@@ -165,12 +165,12 @@ function Crew:conclude(returned, outcome)
   end
 end
 
----As `pump`, where items start other tasks: a failure upstream comes after the results of those.
+---As `pump`, where items start other work: a failure upstream comes after the results of that.
 ---@param stream weir.Stream
 ---@param has_room fun(crew: weir.private.Crew): any
 ---@param deliver fun(item: any, running: weir.private.Run): any
 ---@param is_idle fun(): boolean
-function Crew:pump_into_tasks(stream, has_room, deliver, is_idle)
+function Crew:pump_into_work(stream, has_room, deliver, is_idle)
   local tally = self.node.tally
   self:spawn(function()
     local returned, result = pcall(self.read, self, stream, has_room, function(item, running)
@@ -211,6 +211,19 @@ function Crew:at(time, fire)
   end)
   self.timers[timer] = true
   return timer
+end
+
+---Calls `tick` every `ms` from now on.
+---@param ms number
+---@param tick fun()
+function Crew:every(ms, tick)
+  local start, ticks = self.clock:now(), 1
+  local function fire()
+    ticks = ticks + 1
+    self:at(start + ticks * ms, fire)
+    tick()
+  end
+  self:at(start + ms, fire)
 end
 
 ---@param timer? weir.private.Timer

@@ -120,7 +120,7 @@ end
 
 ---@param upstream weir.Stream
 function Mapping:read(upstream)
-  self.crew:pump_into_tasks(upstream, function()
+  self.crew:pump_into_work(upstream, function()
     return self.ahead / 2 < self.limit
   end, function(item, running)
     self:add(item, running)

@@ -124,7 +124,7 @@ function Stream:flat_map(f, options)
       crew:read(inner, nil, hand_on)
       open = open - 1
     end
-    crew:pump_into_tasks(self, function()
+    crew:pump_into_work(self, function()
       return open < limit
     end, function(item, running)
       local inner = inner_stream(crew, f, item, running)

@@ -2,9 +2,9 @@
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
+local resources = require "weir.task.resources"
 local run = require "weir.stream.run"
 local streams = require "weir.stream.class"
-local tree = require "weir.task.tree"
 
 ---@class weir.Stream
 local Stream = streams.methods
@@ -108,7 +108,7 @@ local function close(cursor, err)
   local state = cursor[STATE]
   if not state.is_over then
     state.is_over = "the cursor is closed"
-    tree.disown(state.owner, state)
+    resources.disown(state.owner, state)
     state.running:close(err)
   end
 end
@@ -134,7 +134,7 @@ function Stream:open()
   function state.close(_, err)
     close(cursor, err)
   end
-  state.owner = tree.own(state)
+  state.owner = resources.own(state)
   return cursor
 end
 

@@ -6,7 +6,7 @@ local core = require "weir.core"
 local cursors = require "weir.pipe.cursor"
 local errors = require "weir.errors"
 local failure = require "weir.stream.failure"
-local fiber = require "weir.stream.fiber"
+local fiber = require "weir.task.fiber"
 local run = require "weir.stream.run"
 local streams = require "weir.stream.class"
 

@@ -2,6 +2,8 @@
 
 local check = require "weir.check"
 local core = require "weir.core"
+local errors = require "weir.errors"
+local retry = require "weir.task.retry"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
@@ -48,6 +50,29 @@ function Stream:recover(f)
       elseif node.opened == 2 and failed then
         return streams.check("recover", "the function's result", f(err))
       end
+    end,
+  }
+end
+
+---If the stream fails, runs it again from the start, so that earlier items are delivered again.
+---Wrong usage is not tried again.
+---@param policy? weir.RetryPolicy
+---@return weir.Stream
+function Stream:retry(policy)
+  streams.check("retry", "self", self)
+  policy = retry.check("retry", "the policy", policy)
+  return streams.source {
+    name = "retry",
+    class = core.stages.relay,
+    inputs = { self },
+    batches = streams.batches_of { self },
+    boundary = true,
+    attempts = 0,
+    next = function(node, failed, err)
+      local is_due = node.attempts == 0
+        or failed and not errors.is(err, "usage") and retry.back_off(policy, err, node.attempts)
+      node.attempts = node.attempts + 1
+      return is_due and self or nil
     end,
   }
 end

@@ -4,7 +4,7 @@ local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local failure = require "weir.stream.failure"
-local fiber = require "weir.stream.fiber"
+local fiber = require "weir.task.fiber"
 local streams = require "weir.stream.class"
 ---@class weir
 local weir = require "weir.api"

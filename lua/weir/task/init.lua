@@ -1,4 +1,6 @@
 -- Tasks, and what they wait for.
+require "weir.task.threads"
+require "weir.task.deadlock"
 require "weir.task.tasks"
 require "weir.task.retry"
 require "weir.task.pool"

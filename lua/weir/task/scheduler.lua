@@ -6,7 +6,7 @@
 local Clock = require "weir.task.clock"
 local core = require "weir.core"
 local errors = require "weir.errors"
-local fiber = require "weir.stream.fiber"
+local fiber = require "weir.task.fiber"
 local loop = require "weir.task.loop"
 
 ---@class weir.private.Task
@@ -37,7 +37,7 @@ scheduler.virtual_clocks = {}
 ---@type string?
 scheduler.ban = nil
 
--- Set by weir.task.tree, which knows how tasks begin and end.
+-- Set by threads.lua and deadlock.lua, which know how tasks begin and end.
 ---@type fun(task: weir.private.Task)
 scheduler.resume = nil
 ---@type fun()
@@ -61,6 +61,13 @@ local round, done, count, next_round, next_count = {}, 0, 0, {}, 0
 ---@return weir.private.Task
 function scheduler.current()
   return running or outside
+end
+
+---Whether code that runs as this task is a callback of luv, while the main program waits.
+---@param task weir.private.Task
+---@return any
+function scheduler.is_interrupted(task)
+  return task == outside and (outside.waits_for or outside.is_ready)
 end
 
 ---@return boolean

@@ -15,7 +15,7 @@ local tree = require "weir.task.tree"
 
 local scopes = {}
 
-local current, outside = scheduler.current, scheduler.outside
+local current = scheduler.current
 
 ---The value of the innermost call with this key that the caller is in.
 ---@param key any
@@ -29,8 +29,6 @@ function scopes.find(key)
   return scope and scope.value
 end
 
-local function keep_failure() end
-
 ---Has the call that a task was spawned in wait for it, and take its failure.
 ---@param task weir.private.Task
 function scopes.adopt(task)
@@ -38,7 +36,7 @@ function scopes.adopt(task)
   if scope.key and scope.task == task.parent then
     scope.spawned = scope.spawned or {}
     scope.spawned[#scope.spawned + 1] = task
-    task.on_settled = keep_failure
+    task.on_settled = tree.keep_failure
   end
 end
 
@@ -109,7 +107,7 @@ function scopes.pcall(key, value, f, ...)
   if task.scope or task.cancelled then
     scope.before, scope.outer, scope.cancelled = task.scope, tree.scope_of(task), task.cancelled
   end
-  if task == outside and (outside.waits_for or outside.is_ready) then
+  if scheduler.is_interrupted(task) then
     scope.in_callback = true
   end
   task.scope = scope

@@ -4,6 +4,7 @@ local check = require "weir.check"
 local config = require "weir.config"
 local errors = require "weir.errors"
 local loop = require "weir.task.loop"
+local resources = require "weir.task.resources"
 local scheduler = require "weir.task.scheduler"
 local scopes = require "weir.task.scope"
 local tree = require "weir.task.tree"
@@ -69,8 +70,6 @@ function weir.spawn(f, ...)
   return setmetatable(tree.start(task), tasks.metatable) --[[@as weir.Task]]
 end
 
-local function keep_failure() end
-
 ---A child for `tasks.join`, not yet started.
 ---@param f function
 ---@param ... any
@@ -79,7 +78,7 @@ function tasks.new_joined(f, ...)
   local parent = scheduler.enter()
   scheduler.check_cancelled(parent)
   local task = tree.new(parent, f, ...)
-  task.on_settled = keep_failure
+  task.on_settled = tree.keep_failure
   return task
 end
 
@@ -225,7 +224,10 @@ end
 ---For a host: cancels every task, and waits for their cleanup.
 function weir.shutdown()
   check_outside("shutdown")
-  tree.cancel_all()
+  if scheduler.outside.resources then
+    resources.close_all(scheduler.outside)
+  end
+  tree.cancel_children(scheduler.outside, tree.cancellation("weir was shut down"), true)
   scheduler.shield(tree.wait_for_all)
 end
 

@@ -11,13 +11,8 @@ local wait = require "weir.task.wait"
 
 local tree = {}
 
-local outside, PARKED = scheduler.outside, scheduler.PARKED
-local NOTHING, IDLE, MOST_IDLE_THREADS = { n = 0 }, {}, 256
-
-local pcall, select, resume, yield = pcall, select, coroutine.resume, coroutine.yield
-
+local outside, select = scheduler.outside, select
 local made = 0
-local idle_threads, idle_count = {}, 0
 
 ---@generic T: {id: integer}
 ---@param set? table<T, true>
@@ -96,6 +91,7 @@ local function report(task)
   end
 end
 
+---Gives a task its outcome, if it has ended and so have its children.
 ---@param task weir.private.Task
 function settle(task)
   if not task.has_ended or task.outcome or task.children and next(task.children) then
@@ -113,105 +109,7 @@ function settle(task)
     return settle(parent)
   end
 end
-
----@param task weir.private.Task
----@param returned boolean
----@param ... any
-local function keep_results(task, returned, ...)
-  if returned then
-    task.results = select("#", ...) > 0 and table.pack(...) or NOTHING
-  elseif task.cancelled and errors.is(..., "cancelled") then
-    task.was_told = true
-  else
-    tree.fail(task, (...))
-  end
-end
-
----Closes, newest first, what the task has left open.
----@param task weir.private.Task
-local function close_resources(task)
-  local open = {}
-  for resource in pairs(task.resources) do
-    open[#open + 1] = resource
-  end
-  table.sort(open, function(a, b)
-    return task.resources[a] > task.resources[b]
-  end)
-  for _, resource in ipairs(open) do
-    local closed, err = pcall(scheduler.shield, resource.close, resource, task.err or task.cancelled)
-    if not closed then
-      tree.fail(task, err)
-    end
-  end
-end
-
----@param task weir.private.Task
-local function run_body(task)
-  local arguments = task.results
-  if task.cancelled then
-    task.was_told = true
-  elseif arguments then
-    keep_results(task, pcall(task.body, table.unpack(arguments, 1, arguments.n)))
-  else
-    keep_results(task, pcall(task.body))
-  end
-  if task.resources then
-    close_resources(task)
-  end
-  task.has_ended = true
-  if task.cancelled and task.children and next(task.children) then
-    task.was_told = true
-  end
-  settle(task)
-end
-
----The body of a thread, which serves one task after another, and keeps none alive in between.
-local function serve()
-  while true do
-    run_body(scheduler.current())
-    yield(IDLE)
-  end
-end
-
----For a task whose thread has died, or could not be made.
----@param task weir.private.Task
----@param raised any
-local function end_abruptly(task, raised)
-  task.has_ended = true
-  tree.fail(task, errors.from_callback(raised, "task"))
-  settle(task)
-end
-
----@param task weir.private.Task
-function scheduler.resume(task)
-  local thread = task.thread
-  if not thread and idle_count > 0 then
-    thread, idle_threads[idle_count], idle_count = idle_threads[idle_count], false, idle_count - 1
-  end
-  if not thread then
-    local made_one, new = pcall(coroutine.create, serve)
-    if not made_one then
-      return end_abruptly(task, new)
-    end
-    thread = new
-  end
-  task.thread = thread
-  local resumed, signal = resume(thread)
-  if signal == PARKED then
-    return
-  elseif signal == IDLE then
-    task.thread = false
-    if idle_count < MOST_IDLE_THREADS then
-      idle_threads[idle_count + 1] = thread
-      idle_count = idle_count + 1
-    end
-  elseif resumed then
-    tree.fail(task, errors.new("usage", "a task called coroutine.yield; to wait, use weir.suspend"))
-    scheduler.make_ready(task)
-  else
-    end_abruptly(task, signal)
-  end
-end
+tree.settle = settle
 
 ---The scope that a task's code is in; see scope.lua. That of a suspended coroutine is nobody else's, and
 ---a callback of luv is not in that of the program which it interrupts.
@@ -224,8 +122,7 @@ function tree.scope_of(task)
     scope = scope.before
   end
   scope = not (scope and scope.task == task) and of_resumer or scope
-  local is_interrupted = task == outside and (outside.waits_for or outside.is_ready)
-  return scope and (scope.in_callback or not is_interrupted) and scope or nil
+  return scope and (scope.in_callback or not scheduler.is_interrupted(task)) and scope or nil
 end
 
 ---A task that does not run until `tree.start`. Until it has ended, `results` holds its arguments.
@@ -283,6 +180,9 @@ function tree.start_helper(on_settled, body, ...)
   return tree.start(task)
 end
 
+---An `on_settled` by which a failure stays with its task, for its maker to look at.
+function tree.keep_failure() end
+
 ---@param task weir.private.Task
 function tree.wait_for(task)
   if not task.outcome then
@@ -301,70 +201,6 @@ function tree.results(task)
     error(task.cancelled, 0)
   end
   return table.unpack(task.results, 1, task.results.n)
-end
-
-local opened = 0
-
----Has a task close something at its end, unless `tree.disown` is called first.
----@param resource {close: fun(resource: any, err: any)}
----@return weir.private.Task owner
-function tree.own(resource)
-  local task = scheduler.current()
-  opened = opened + 1
-  task.resources = task.resources or task == outside and setmetatable({}, { __mode = "k" }) or {}
-  task.resources[resource] = opened
-  return task
-end
-
----@param owner weir.private.Task
----@param resource any
-function tree.disown(owner, resource)
-  owner.resources[resource] = nil
-end
-
----@param task weir.private.Task
----@param waiting weir.private.Task[]
----@return weir.private.Task[]
-local function list_waiting(task, waiting)
-  waiting[#waiting + 1] = task.waits_for and task or nil
-  for _, child in ipairs(tree.oldest_first(task.children)) do
-    list_waiting(child, waiting)
-  end
-  return waiting
-end
-
----@param waiting weir.private.Task[]
----@return weir.Error
-local function describe_deadlock(waiting)
-  local MOST_NAMED, parts = 8, {}
-  for i = 1, math.min(#waiting, MOST_NAMED) do
-    local task = waiting[i]
-    local place = task.thread and errors.calling_place(task.thread)
-    local name = task == outside and "the main program" or ("task %d"):format(task.id)
-    parts[i] = ("%s%s waits for %s"):format(name, place and " (" .. place .. ")" or "", task.waits_for)
-  end
-  parts[#parts + 1] = #waiting > MOST_NAMED and ("%d more wait too"):format(#waiting - MOST_NAMED) or nil
-  return errors.new("deadlock", "nothing can wake the tasks: " .. table.concat(parts, "; "))
-end
-
----The main program's wait raises. If that is cleanup already, so does every other.
-function scheduler.break_deadlock()
-  local waiting = list_waiting(outside, {})
-  local err, is_stuck_in_cleanup = describe_deadlock(waiting), outside.shields and #waiting > 1
-  for _, task in ipairs(waiting) do
-    if (task == outside) == not is_stuck_in_cleanup then
-      task.deadlock = err
-      scheduler.wake(task)
-    end
-  end
-end
-
----Cancels every task, and closes what was opened outside any.
-function tree.cancel_all()
-  if outside.resources then
-    close_resources(outside)
-  end
-  tree.cancel_children(outside, tree.cancellation("weir was shut down"), true)
 end
 
 ---Waits until no task is left.
