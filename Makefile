@@ -6,7 +6,8 @@
 # make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
-# make scale       runs jobs at two sizes, inputs past the limits, and a soak
+# make scale       runs jobs at two sizes, and a soak
+# make limits      runs input past the limits, under caps on memory and time
 # make peers       installs those peers into $(BUILD)
 # make reference   writes docs/reference.md from the annotations
 # make install     installs the module, the command and the C library under PREFIX
@@ -39,7 +40,7 @@ MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test test-spark fuzz run-fuzzers lint lint-deps bench scale peers reference install install-module clean
+.PHONY: all deps demo test test-spark fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -202,3 +203,7 @@ bench: all
 
 scale: all
 	@$(WITH_WEIR) $(LUA) bench/scale.lua $(abspath $(BENCH_DATA)) $(JOBS)
+
+limits: all
+	$(call install_missing,time)
+	@$(WITH_WEIR) $(LUA) bench/limits.lua $(abspath $(BENCH_DATA))

@@ -43,20 +43,6 @@ local function soak(_, count)
   assert(view:count() == 10 and open_descriptors() == at_first)
 end
 
-local function refuse(cause)
-  return function(path)
-    local items = weir.read(path)
-    assert(select(2, pcall(items.count, items)).message:find(cause))
-  end
-end
-
-local function repeated(text, first)
-  return function(path, megabytes)
-    local block = text:rep((1 << 20) // #text)
-    weir.concat(weir.of(first or ""), weir.range(megabytes):map(function() return block end)):write_bytes(path)
-  end
-end
-
 local function rows_of(width, cell)
   return function(path, count) write_rows(path, count, width, cell) end
 end
@@ -72,16 +58,6 @@ local cases = {
     make = rows_of(2, "1"),
     run = function(path) return weir.read(path):group_by("c1", { total = weir.sum("c2") }):count() end,
   },
-  {
-    name = "gzip bomb, MiB",
-    size = 200,
-    file = "a.txt.gz",
-    make = repeated(("x"):rep(63) .. "\n"),
-    run = function(path) return weir.lines(path):count() end,
-  },
-  { name = "one row, MiB", size = 100, file = "a.csv.gz", make = repeated("x", 'a\n"'), run = refuse("max_row") },
-  { name = "header, MiB", size = 5, file = "a.csv.gz", make = repeated("a,"), run = refuse("columns") },
-  { name = "nesting, MiB", size = 5, file = "a.json.gz", make = repeated("["), run = refuse("nested") },
   { name = "soak", size = 10000000, run = soak },
 }
 

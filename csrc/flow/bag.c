@@ -49,6 +49,7 @@ bool bag_adjust(Bag *bag, EntryId id, int64_t delta, Problem *problem) {
     entry->is_new = entry->count == 0;
   }
   BUFFER_ITEMS(&bag->log, Change)[entry->change - 1].is_doubted |= delta <= 0;
+  bag->overdrawn += (count < 0) - (entry->count < 0);
   entry->count = count;
   return true;
 }
@@ -115,6 +116,7 @@ void bag_sweep(Bag *bag) {
       bag_entry(bag, id)->change = 0;
   }
   buffer_recycle(&bag->log);
+  bag->overdrawn = 0;
   bag->step = 0;
   if (bag->index.count == 0 && bag_last_id(bag) > ENTRIES_WORTH_KEEPING)
     bag_free(bag);
@@ -130,5 +132,6 @@ void bag_free(Bag *bag) {
   buffer_free(&bag->log);
   index_free(&bag->index);
   bag->first_free = NO_ENTRY;
+  bag->overdrawn = 0;
   bag->step = 0;
 }

@@ -36,7 +36,8 @@ typedef struct Bag {
   Buffer entries, payloads, log;
   Index index;
   EntryId first_free;
-  uint32_t step; /* where the changes of this step start in the log */
+  uint32_t step;     /* where the changes of this step start in the log */
+  int64_t overdrawn; /* entries whose counts this transaction has taken below 0 */
 } Bag;
 
 /* Ids go from 1 to this, and some may be free. */

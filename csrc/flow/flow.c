@@ -189,9 +189,9 @@ bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *re
 
 /* Transactions */
 
-static bool check_counts(const Node *node, const Bag *bag) {
-  for (uint32_t place = bag->step; place < bag_log_length(bag); place++) {
-    if (bag_count(bag, bag_logged(bag, place).entry) < 0)
+static bool check_counts(const Node *node) {
+  for (int i = 0; i < NODE_BAGS; i++) {
+    if (node->bags[i].overdrawn > 0)
       return problem_set(&node->flow->problem, PROBLEM_USAGE,
                          "a row was taken back that never came; the result of a flow's callback "
                          "must depend on its arguments alone");
@@ -202,11 +202,7 @@ static bool check_counts(const Node *node, const Bag *bag) {
 bool flow_propagate(Flow *flow) {
   while (flow->due.length > 0) {
     Node *node = take_oldest(flow);
-    for (int i = 0; i < NODE_BAGS; i++) {
-      if (!check_counts(node, &node->bags[i]))
-        return blame(node, value_nil());
-    }
-    if (!node->class->flush(node))
+    if (!check_counts(node) || !node->class->flush(node))
       return blame(node, value_nil());
     node->has_run = true;
   }

@@ -36,14 +36,9 @@ static Shape *shape_after(ShapeHeader *header) {
   return (Shape *)(header + 1);
 }
 
-/* A shape's own hash has no seed. */
-static uint32_t hash_shape(const Store *store, const Shape *shape) {
-  return (uint32_t)hash_word(shape->hash, store->seed);
-}
-
 /* The store's copy of a shape, made if need be, but not yet held. NULL without memory. */
 static ShapeHeader *find_shape(Store *store, const Shape *shape) {
-  uint32_t hash = hash_shape(store, shape), number = BUFFER_COUNT(&store->shapes, ShapeHeader *);
+  uint32_t hash = (uint32_t)shape->hash, number = BUFFER_COUNT(&store->shapes, ShapeHeader *);
   for (Probe probe = index_probe(&store->shape_index, hash);
        index_next(&store->shape_index, &probe);) {
     if (shape_equal(shape_after(shapes_of(store)[probe.id]), shape))

@@ -103,9 +103,11 @@ function wait.line()
   return line
 end
 
+---It can be repeated.
 ---@param waiter weir.private.Waiter
 local function unlink(waiter)
   waiter.before.after, waiter.after.before = waiter.after, waiter.before
+  waiter.before, waiter.after = waiter, waiter
 end
 
 ---Waits to be served, and returns what it is given.
@@ -120,12 +122,13 @@ function Line:wait(what, value)
   return waiter.value
 end
 
----The first waiter that has not been cancelled.
+---The first waiter that has not been cancelled. Those before it leave the line.
 ---@return weir.private.Waiter?
 function Line:first()
   local waiter = self.after --[[@as weir.private.Waiter]]
   while waiter ~= self and waiter.task.cancelled and not waiter.task.shields do
-    waiter = waiter.after --[[@as weir.private.Waiter]]
+    unlink(waiter)
+    waiter = self.after --[[@as weir.private.Waiter]]
   end
   return waiter ~= self and waiter or nil
 end

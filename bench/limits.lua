@@ -1,0 +1,135 @@
+-- Runs input past each limit, and awkward input within them, under caps on memory and processor time.
+-- A case fails if it outgrows a cap, or does not end as it should.
+-- Usage: limits.lua FOLDER; `make limits` calls it.
+
+local uv = require "luv"
+local weir = require "weir"
+
+local script = uv.fs_realpath(arg[0])
+package.path = script:match("(.*)/") .. "/?.lua;" .. package.path
+local measure = require "measure"
+
+local MOST_SECONDS, WIDEST = 10, 65536
+
+--- Bytes that begin with `first`, and go on with `text` for so many MiB, or without end.
+local function repeated(first, text, megabytes)
+  local block = text:rep((1 << 20) // #text)
+  return weir.concat(weir.of(first), weir.range(megabytes or math.huge):map(function() return block end))
+end
+
+local function refuses(cause, stream)
+  local _, err = pcall(stream.drain, stream)
+  assert(type(err) == "table" and err.message:find(cause, 1, true), tostring(err))
+end
+
+local function numbered(count, make)
+  return weir.range(count):map(make)
+end
+
+--- One row of as many columns as there may be.
+local function widest_csv(prefix)
+  local names = numbered(WIDEST - 1, function(n) return ("%s%05d"):format(prefix, n) end):collect()
+  return weir.csv(weir.of("id,", table.concat(names, ","), "\n", ("1,"):rep(WIDEST - 1), "1\n"))
+end
+
+--- Groups, joins and loads a flow by keys that a weak hash would send to one place.
+local function with_keys(key_of)
+  return function()
+    local count = 1 << 16
+    local rows, inlet = numbered(count, function(n) return { k = key_of(n) } end), weir.flow():inlet { key = "k" }
+    assert(rows:group_by("k"):count() == count and rows:join(rows, { on = "k" }):count() == count)
+    inlet:load(rows)
+    assert(inlet:group_by("k"):view():count() == count)
+  end
+end
+
+local function mixed_numbers(n)
+  local numbers = {}
+  for bit = 1, 17 do
+    numbers[bit] = n >> bit - 1 & 1 == 0 and 0.5 or ~string.unpack("i8", string.pack("d", 0.5))
+  end
+  return numbers
+end
+
+local function gzip_bomb()
+  repeated("", ("x"):rep(63) .. "\n", 16):write_bytes("member.gz")
+  local member <close>, bomb = assert(io.open("member.gz")), assert(io.open("bomb.gz", "w"))
+  assert(bomb:write(member:read("a"):rep(64)):close())
+  assert(weir.lines("bomb.gz"):count() == (1 << 30) // 64)
+end
+
+local function endless_rounds()
+  local inlet = weir.flow():inlet()
+  inlet:insert(1)
+  local endless = inlet:iterate(function(known) return known:map(function(n) return n + 1 end) end)
+  assert(select(2, pcall(endless.view, endless)).message:find("max_rounds"))
+end
+
+local function endless_groups()
+  weir.configure { memory = 32 << 20 }
+  local endless = numbered(math.huge, function(n) return { k = n } end)
+  refuses("memory` with", endless:group_by("k"))
+  refuses("memory` with", endless:distinct("k"))
+  refuses("memory` with", weir.of({ k = 1 }):join(endless, { on = "k" }))
+end
+
+local function ragged_join()
+  local ragged = numbered(50000, function(n) return { id = n, ["c" .. n] = n } end)
+  assert(weir.of({ id = 0 }):join(ragged, { on = "id", how = "left" }):count() == 1)
+  assert(ragged:join(weir.of { id = 0 }, { on = "id", how = "right" }):count() == 1)
+end
+
+local function widest_rows()
+  assert(widest_csv("c"):join(widest_csv("c"), { on = "id", suffix = "_2" }):count() == 1)
+  assert(weir.concat(widest_csv("c"), widest_csv("C")):write_csv("/dev/null") == 2)
+end
+
+local function cancelled_waiters()
+  local channel = weir.channel(0)
+  local tasks = numbered(20000, function() return weir.spawn(channel.receive, channel) end):collect()
+  weir.sleep(0)
+  for i = 1, #tasks // 2 do
+    tasks[i]:cancel()
+  end
+  for _ = 1, #tasks // 2 do
+    assert(channel:offer(true))
+  end
+end
+
+local function past(cause, read, ...)
+  local bytes = repeated(...)
+  return function() refuses(cause, read(bytes)) end
+end
+
+-- The name, the cap in MB, and the case.
+local cases = {
+  { "an endless CSV cell", 256, past("max_row", weir.csv, 'a\n"', "x") },
+  { "an endless CSV header", 256, past("columns", weir.csv, "", "a,") },
+  { "an endless line", 256, past("max_row", weir.lines, "", "x") },
+  { "an endless line of JSON", 256, past("max_row", weir.jsonl, "[", "0,") },
+  { "endless nesting", 256, past("max_row", weir.json, "", "[") },
+  { "10 MiB of nesting", 96, past("nested", weir.jsonl, "", "[", 10) },
+  { "endless groups, with `memory` at 32 MiB", 96, endless_groups },
+  { "an `iterate` that never settles", 96, endless_rounds },
+  { "1 GiB from 3 MB of gzip", 64, gzip_bomb },
+  { "keys that are multiples of 2^32", 256, with_keys(function(n) return n << 32 end) },
+  { "keys that differ in their last bytes", 256, with_keys(function(n) return ("x"):rep(60) .. n end) },
+  { "keys that repeat themselves, nested", 256, with_keys(function(n) return { n, { n } } end) },
+  { "keys of integers and floats with opposite bits", 256, with_keys(mixed_numbers) },
+  { "outer joins of 50,000 shapes", 128, ragged_join },
+  { "65,536 columns, joined and in two cases", 128, widest_rows },
+  { "10,000 waiters behind as many cancelled ones", 128, function() weir.run(cancelled_waiters) end },
+}
+
+if arg[1] == "--run" then
+  return cases[tonumber(arg[2])][3]()
+end
+
+measure.output("mkdir -p " .. measure.quote(arg[1]))
+assert(uv.chdir(arg[1]))
+print("| case | cap | time | peak |\n| --- | ---: | ---: | ---: |")
+for number, case in ipairs(cases) do
+  local caps = ("prlimit --data=%d --cpu=%d"):format(case[2] << 20, MOST_SECONDS)
+  local result = measure.in_turn({ ("%s lua5.4 %s --run %d"):format(caps, measure.quote(script), number) }, 1)
+  print(("| %s | %d MB | %.2f s | %.0f MB |"):format(case[1], case[2], result.seconds, result.megabytes))
+end
