@@ -1,4 +1,4 @@
--- Runs input past each limit, and awkward input within them, under caps on memory and processor time.
+-- Runs input past the limits on size, and awkward input within them, under caps on memory and processor time.
 -- A case fails if it outgrows a cap, or does not end as it should.
 -- Usage: limits.lua FOLDER; `make limits` calls it.
 
@@ -70,13 +70,15 @@ local function endless_groups()
   local endless = numbered(math.huge, function(n) return { k = n } end)
   refuses("memory` with", endless:group_by("k"))
   refuses("memory` with", endless:distinct("k"))
+  refuses("memory` with", endless:describe())
+  refuses("memory` with", endless:top(1, { by = "k", per = "k" }))
   refuses("memory` with", weir.of({ k = 1 }):join(endless, { on = "k" }))
 end
 
 local function ragged_join()
   local ragged = numbered(50000, function(n) return { id = n, ["c" .. n] = n } end)
   assert(weir.of({ id = 0 }):join(ragged, { on = "id", how = "left" }):count() == 1)
-  assert(ragged:join(weir.of { id = 0 }, { on = "id", how = "right" }):count() == 1)
+  assert(ragged:join(weir.of { id = 0 }, { on = "id", how = "full" }):count() == 50001)
 end
 
 local function widest_rows()
@@ -109,7 +111,7 @@ local cases = {
   { "an endless line of JSON", 256, past("max_row", weir.jsonl, "[", "0,") },
   { "endless nesting", 256, past("max_row", weir.json, "", "[") },
   { "10 MiB of nesting", 96, past("nested", weir.jsonl, "", "[", 10) },
-  { "endless groups, with `memory` at 32 MiB", 96, endless_groups },
+  { "endless groups, with `memory` at 32 MiB", 160, endless_groups },
   { "an `iterate` that never settles", 96, endless_rounds },
   { "1 GiB from 3 MB of gzip", 64, gzip_bomb },
   { "keys that are multiples of 2^32", 256, with_keys(function(n) return n << 32 end) },

@@ -56,19 +56,16 @@ static Move pull_join(Stage *stage, lua_State *L) {
 
 /* The left side */
 
-static bool needs_left_columns(const Join *join) {
-  return join_keeps_lone(join, SIDE_RIGHT) && !join->combines;
-}
-
 /* An item that is no row has no columns, and is refused only if it has to be merged. */
-static bool note_columns_of_item(Join *join, lua_State *L) {
+static bool note_first_left(Join *join, lua_State *L) {
   Problem problem = {0};
   Value item;
   Reading reading = {&join->scratch, &problem, holding_push_table(&join->stage, L, SLOT_ANCHORS),
                      true, false};
   if (!value_read(L, STAGE_ITEM, &reading, &item) || !join_as_side(&item, &join->scratch, &problem))
     return problem.code != PROBLEM_MEMORY;
-  return column_union_add(&join->columns[SIDE_LEFT], item.as.record->shape);
+  join->first_left = shape_new(&join->fixed, item.as.record->shape);
+  return join->first_left != NULL;
 }
 
 static Move take_item(Stage *stage, lua_State *L) {
@@ -83,10 +80,9 @@ static Move take_item(Stage *stage, lua_State *L) {
     return join_take_right_item(join, L, &keys);
   if (join_table_find(&join->table, &keys, join->firsts, &problem) == 0)
     return stage_fail_with(stage, L, &problem);
-  if (needs_left_columns(join) && !note_columns_of_item(join, L))
+  if (join->how == HOW_RIGHT && !join->combines && join->first_left == NULL &&
+      !note_first_left(join, L))
     return stage_fail_no_memory(stage, L);
-  if (column_union_size(&join->columns[SIDE_LEFT]) > join->memory)
-    return holding_fail(stage, L, "the names of the left side's columns");
   lua_settop(L, STAGE_ITEM);
   if (join_only_filters(join)) {
     bool is_kept = (join->firsts[0] != JOIN_NONE) == (join->how == HOW_SEMI);
@@ -141,13 +137,32 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   stage_put_back(stage, rest);
   if (join_only_filters(join))
     return give_filtered(join, front);
-  if (needs_left_columns(join) && !column_union_add(&join->columns[SIDE_LEFT], batch->shape))
-    return stage_fail_no_memory(stage, L);
   join->pairs.left = front;
   join->has_item = false;
   join->done = 0;
   join->count = front.selection.count;
   return join_give_pairs(join, L);
+}
+
+/* Where no row was merged, the first tells the columns, unless they clash with right ones. */
+static bool know_left_columns(Join *join) {
+  if (!column_union_shape(&join->columns[SIDE_LEFT], &join->rule.known[SIDE_LEFT]))
+    return false;
+  if (join->rule.known[SIDE_LEFT] != NULL || join->first_left == NULL)
+    return true;
+  MergeRule trial = join->rule;
+  trial.known[SIDE_LEFT] = join->first_left;
+  trial.suffix = (Text){0};
+  for (uint32_t i = 0; i < shape_set_count(&join->table.shapes); i++) {
+    Merge merge;
+    Problem problem;
+    arena_reset(&join->scratch);
+    if (!merge_plan(&merge, &trial, NULL, shape_set_get(&join->table.shapes, i), &join->scratch,
+                    &problem))
+      return problem.code != PROBLEM_MEMORY;
+  }
+  join->rule.known[SIDE_LEFT] = join->first_left;
+  return true;
 }
 
 static Move finish_join(Stage *stage, lua_State *L) {
@@ -156,9 +171,7 @@ static Move finish_join(Stage *stage, lua_State *L) {
     return MOVE_PULL;
   if (!join->is_loaded)
     return join_end_right_side(join, L);
-  return column_union_shape(&join->columns[SIDE_LEFT], &join->rule.known[SIDE_LEFT])
-             ? MOVE_AGAIN
-             : stage_fail_no_memory(stage, L);
+  return know_left_columns(join) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
 }
 
 static void release_join(Stage *stage) {

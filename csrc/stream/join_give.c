@@ -14,7 +14,9 @@ bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem 
   arena_reset(&join->plan_arena);
   join->merged[SIDE_RIGHT] = right;
   join->merged[SIDE_LEFT] = left == NULL ? NULL : shape_new(&join->plan_arena, left);
-  if (left != NULL && join->merged[SIDE_LEFT] == NULL)
+  if (left != NULL &&
+      (join->merged[SIDE_LEFT] == NULL ||
+       (join_keeps_lone(join, SIDE_RIGHT) && !column_union_add(&join->columns[SIDE_LEFT], left))))
     return problem_no_memory(problem);
   return merge_plan(&join->merge, &join->rule, left, right, &join->plan_arena, problem);
 }

@@ -21,6 +21,7 @@ typedef struct Join {
   MergeRule rule;
   JoinTable table;
   ColumnUnion columns[SIDES]; /* that are null where their side is missing */
+  const Shape *first_left;
   bool is_opened, is_loaded;
   bool has_objects; /* on the right, so that merged rows cannot be a batch */
   Stage *left;      /* while the right side is being read */

@@ -90,11 +90,21 @@ describe("join", function()
     mentions(raises("limit", many.drain, many:join(many, { on = "k" })), "join", "memory")
   end)
 
-  it("knows the left columns from rows that match nothing, as items and as batches", function()
-    local lefts = { { k = 1, a = 1 }, { k = 2, b = 2 } }
+  it("knows the left columns although no row matches, as items and as batches", function()
+    local lefts = { { k = 1, a = 1 }, { k = 2, a = 2 } }
     for _, left in ipairs { weir.from(lefts), as_batches(lefts) } do
       local joined = left:join(weir.of { k = 9, r = 3 }, { on = "k", how = "right" })
-      assert.equal('{"a":null,"k":9,"b":null,"r":3}', as_json(joined))
+      assert.equal('{"a":null,"k":9,"r":3}', as_json(joined))
+    end
+  end)
+
+  it("lets no left item that is dropped rename or refuse a right column", function()
+    local right = weir.of({ k = 1 }, { k = 9, note = "y" })
+    for _, left in ipairs { weir.of({ k = 1 }, { k = 2, note = "x" }), weir.of { k = 2, note = "x" } } do
+      for _, suffix in ipairs { false, "_r" } do
+        local joined = left:join(right, { on = "k", how = "right", suffix = suffix or nil })
+        assert.equal('{"k":9,"note":"y"}', as_json(joined:drop(1)))
+      end
     end
   end)
 

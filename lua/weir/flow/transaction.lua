@@ -11,7 +11,7 @@ local Flow = flows.Flow
 local transactions = {}
 
 ---@param flow weir.private.Flow
----@return any staging See csrc/bind/flows.c.
+---@return any staging See csrc/bind/graph_transactions.c.
 local function take_staging(flow)
   local spare = flow.spare
   local count = #spare
