@@ -12,6 +12,8 @@ static void gather(Column *column) {
   for (uint32_t i = 0; i < pairs->count; i++) {
     const Record *right = source.field < 0 ? NULL : pairs->rights[i];
     column->cells[i] = right == NULL ? value_null() : right->cells[source.field];
+    if (column->cells[i].type == VALUE_TEXT)
+      __builtin_prefetch(column->cells[i].as.bytes);
   }
 }
 

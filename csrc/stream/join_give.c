@@ -26,7 +26,8 @@ static const JoinRow *take_match(Join *join) {
   uint32_t *first = &join->firsts[join->done];
   JoinRow *row = *first == JOIN_NONE ? NULL : join_table_row(&join->table, *first);
   if (row != NULL) {
-    row->matched = true;
+    if (join_keeps_lone(join, SIDE_RIGHT))
+      row->matched = true;
     *first = row->next;
   }
   join->done += *first == JOIN_NONE;
@@ -42,7 +43,6 @@ Move join_give_pairs(Join *join, lua_State *L) {
     pairs->lanes[pairs->count] = pairs->left.selection.lanes[join->done];
     const JoinRow *row = take_match(join);
     pairs->rights[pairs->count] = row == NULL ? NULL : row->item.as.record;
-    __builtin_prefetch(pairs->rights[pairs->count]);
     pairs->count += row != NULL || pads;
   }
   Batch batch;
