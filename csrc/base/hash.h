@@ -18,4 +18,9 @@ static inline uint64_t hash_word(uint64_t word, uint64_t seed) {
   return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* A seed for each kind of word, so that words of two kinds cannot be chosen to match. */
+static inline uint64_t hash_seed_for(uint64_t kind, uint64_t seed) {
+  return seed * (2 * kind + 1);
+}
+
 #endif

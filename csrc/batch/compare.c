@@ -126,22 +126,17 @@ bool value_equal(Value a, Value b) {
   return value_compare(a, b) == 0;
 }
 
-/* How two of these differ is as unknown as the seed, so values of two types cannot be matched. */
-static uint64_t seed_for(ValueType type, uint64_t seed) {
-  return seed * (2 * (uint64_t)type + 1);
-}
-
 /* Used as it is, the hash so far would cancel against an item that repeats the array so far. */
 static uint64_t hash_array(Value array, uint64_t seed) {
-  uint64_t hash = hash_word(0, seed_for(VALUE_ARRAY, seed));
+  uint64_t hash = hash_word(0, hash_seed_for(VALUE_ARRAY, seed));
   for (uint32_t i = 0; i < array.length; i++)
-    hash = hash_word(value_hash(array.as.items[i], seed), seed_for(VALUE_ARRAY, hash));
+    hash = hash_word(value_hash(array.as.items[i], seed), hash_seed_for(VALUE_ARRAY, hash));
   return hash;
 }
 
 /* A sum, so that the order of the fields does not matter. With none, it is an empty array's. */
 static uint64_t hash_record(const Record *record, uint64_t seed) {
-  uint64_t hash = hash_word(0, seed_for(VALUE_ARRAY, seed));
+  uint64_t hash = hash_word(0, hash_seed_for(VALUE_ARRAY, seed));
   for (uint32_t i = 0; i < record->shape->count; i++) {
     if (record->cells[i].type != VALUE_NIL)
       hash += value_hash(record->cells[i], value_hash(record->shape->fields[i].key, seed));
@@ -153,12 +148,12 @@ uint64_t value_hash(Value value, uint64_t seed) {
   value = value_as_key(value);
   switch (value.type) {
   case VALUE_BOOLEAN:
-    return hash_word(value.as.boolean, seed_for(VALUE_BOOLEAN, seed));
+    return hash_word(value.as.boolean, hash_seed_for(VALUE_BOOLEAN, seed));
   case VALUE_INTEGER:
-    return hash_word((uint64_t)value.as.integer, seed_for(VALUE_INTEGER, seed));
+    return hash_word((uint64_t)value.as.integer, hash_seed_for(VALUE_INTEGER, seed));
   case VALUE_FLOAT:
     return hash_word(isnan(value.as.real) ? 0 : (uint64_t)value.as.integer,
-                     seed_for(VALUE_FLOAT, seed));
+                     hash_seed_for(VALUE_FLOAT, seed));
   case VALUE_TEXT:
     return hash_text(value_as_text(value), seed);
   case VALUE_ARRAY:
@@ -166,9 +161,9 @@ uint64_t value_hash(Value value, uint64_t seed) {
   case VALUE_RECORD:
     return hash_record(value.as.record, seed);
   case VALUE_OPAQUE:
-    return hash_word((uintptr_t)value.as.address, seed_for(VALUE_OPAQUE, seed));
+    return hash_word((uintptr_t)value.as.address, hash_seed_for(VALUE_OPAQUE, seed));
   default:
-    return hash_word(0, seed_for(VALUE_NULL, seed));
+    return hash_word(0, hash_seed_for(VALUE_NULL, seed));
   }
 }
 

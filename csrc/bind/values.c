@@ -48,18 +48,18 @@ static int copy_row(lua_State *L) {
 
 static int push_row_template(lua_State *L) {
   Arena *arena = &((Scratch *)lua_touserdata(L, 2))->arena;
-  uint32_t count = (uint32_t)lua_rawlen(L, 1);
-  Value *names = ARENA_NEW(arena, Value, count);
+  Problem problem;
+  Value names;
+  if (!value_read(L, 1, &(Reading){.arena = arena, .problem = &problem}, &names))
+    return error_raise(L, &problem);
+  uint32_t count = names.length;
   Field *fields = ARENA_NEW(arena, Field, count);
-  if (names == NULL || fields == NULL)
+  if (fields == NULL)
     return error_raise_no_memory(L);
-  for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {
-    lua_rawgeti(L, 1, (lua_Integer)i + 1);
-    names[i] = value_read_scalar(L, -1);
-    fields[i] = (Field){.key = value_nil()};
-  }
+  memset(fields, 0, count * sizeof *fields);
   Shape draft = {SHAPE_ROW, .complete = true, .count = count, .declared = count, .fields = fields};
-  const Shape *shape = name_fields(fields, names, count, arena) ? shape_new(arena, &draft) : NULL;
+  const Shape *shape =
+      name_fields(fields, names.as.items, count, arena) ? shape_new(arena, &draft) : NULL;
   if (shape == NULL)
     return error_raise_no_memory(L);
   row_push_template(L, shape);

@@ -12,13 +12,6 @@
 
 typedef enum Lone { LONE_NONE, LONE_UNMATCHED, LONE_MATCHED } Lone;
 
-/* The plan for the last shapes that were merged. */
-typedef struct LastMerge {
-  Arena arena;
-  const Shape *shapes[SIDES];
-  Merge merge;
-} LastMerge;
-
 typedef struct Join {
   Node node;
   bool gives_pairs;
@@ -56,24 +49,6 @@ static bool open_join(Node *node) {
 
 /* Making rows */
 
-static bool plan_merge(Join *join, LastMerge *last, const Record *const *sides) {
-  Problem *problem = &join->node.flow->problem;
-  bool is_current = last->merge.shape != NULL;
-  for (Side side = 0; side < SIDES && is_current; side++)
-    is_current = sides[side] == NULL || shape_equal(sides[side]->shape, last->shapes[side]);
-  if (is_current)
-    return true;
-  arena_reset(&last->arena);
-  last->merge.shape = NULL;
-  for (Side side = 0; side < SIDES; side++) {
-    last->shapes[side] = sides[side] == NULL ? NULL : shape_new(&last->arena, sides[side]->shape);
-    if (sides[side] != NULL && last->shapes[side] == NULL)
-      return problem_no_memory(problem);
-  }
-  return merge_plan(&last->merge, &join->rule, last->shapes[SIDE_LEFT], last->shapes[SIDE_RIGHT],
-                    &last->arena, problem);
-}
-
 /* A missing side is nil. */
 static bool make_row(Join *join, const Value *rows, Value *made) {
   Flow *flow = join->node.flow;
@@ -88,7 +63,10 @@ static bool make_row(Join *join, const Value *rows, Value *made) {
     else if (!merge_side(rows[side], &sides[side], &flow->scratch, &flow->problem))
       return false;
   }
-  if (!plan_merge(join, last, sides))
+  const Shape *left = sides[SIDE_LEFT] == NULL ? NULL : sides[SIDE_LEFT]->shape;
+  const Shape *right = sides[SIDE_RIGHT] == NULL ? NULL : sides[SIDE_RIGHT]->shape;
+  if (!last_merge_fits(last, left, right) &&
+      !last_merge_plan(last, &join->rule, left, right, &flow->problem))
     return false;
   *made = value_record(
       merge_records(&last->merge, sides[SIDE_LEFT], sides[SIDE_RIGHT], &flow->scratch));

@@ -154,10 +154,6 @@ typedef struct Listed {
   EntryId root;
 } Listed;
 
-static int order_groups(const void *a, const void *b) {
-  return value_compare(((const Listed *)a)->key, ((const Listed *)b)->key);
-}
-
 static void list_group(const Top *top, EntryId root, Buffer *listing) {
   const Bag *rows = &top->node.bags[ROWS];
   for (int64_t place = 0; place < top->limit && place < ranking_size(rows, root);) {
@@ -178,7 +174,7 @@ static bool list_top(const Node *node, Buffer *listing) {
     if (bag_count(keys, key) > 0)
       groups[count++] = (Listed){bag_item(keys, key).value, *root_of(node, key)};
   }
-  qsort(groups, count, sizeof *groups, order_groups);
+  sort_by_leading_value(groups, count, sizeof *groups);
   for (size_t i = 0; i < count; i++)
     list_group((const Top *)node, groups[i].root, listing);
   free(groups);

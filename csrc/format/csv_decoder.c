@@ -14,12 +14,6 @@ void csv_consume(CsvDecoder *csv, Work *work, size_t length, int64_t lines) {
   work->decoded->lines += lines;
 }
 
-size_t csv_find_line_end(Text text, size_t at) {
-  while (at < text.length && text.bytes[at] != '\n' && text.bytes[at] != '\r')
-    at++;
-  return at;
-}
-
 static int64_t count_lines(Text text) {
   int64_t lines = 0;
   for (size_t at = 0; at < text.length; at++)
@@ -40,7 +34,7 @@ static bool is_worth_trying(CsvDecoder *csv, const Work *work) {
   size_t length = work->rest.length;
   if (work->last || csv->tried == 0 || length >= 2 * csv->tried)
     return true;
-  return length <= CSV_LIVE_BYTES && csv_find_line_end(work->rest, csv->tried - 1) < length;
+  return length <= CSV_LIVE_BYTES && decoder_find_line_end(work->rest, csv->tried - 1) < length;
 }
 
 static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena,

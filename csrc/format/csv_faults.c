@@ -49,7 +49,7 @@ static DecodeStatus reject_quoting(CsvDecoder *csv, Work *work) {
   const CsvScan *scan = &csv->scan;
   Problem *problem = &work->decoded->problem;
   size_t quote = (uint32_t)(csv_marks(scan)[scan->faulty_mark] + 1);
-  size_t end = csv_find_line_end(work->rest, quote), quotes = 0;
+  size_t end = decoder_find_line_end(work->rest, quote), quotes = 0;
   if (end == work->rest.length && !work->last)
     return csv_wait_for_row(csv, work);
   for (size_t at = quote; at < end; at++)

@@ -7,7 +7,7 @@ enum { SAMPLE_ROWS = 1000, SAMPLE_BYTES = 4 << 20 };
 
 DecodeStatus csv_skip_lines(CsvDecoder *csv, Work *work) {
   for (; csv->skipped < csv->options.skip; csv->skipped++) {
-    size_t end = csv_find_line_end(work->rest, 0);
+    size_t end = decoder_find_line_end(work->rest, 0);
     bool has_ended = end < work->rest.length;
     csv_consume_to_line_end(csv, work, end);
     if (!has_ended)
@@ -75,7 +75,7 @@ DecodeStatus csv_read_header(CsvDecoder *csv, Work *work) {
       (work->last || work->rest.length <= csv->options.max_row + CSV_LIVE_BYTES))
     return DECODE_MORE;
   Text row = {work->rest.bytes + layout.offset, 0};
-  row.length = csv_find_line_end(work->rest, layout.offset) - layout.offset;
+  row.length = decoder_find_line_end(work->rest, layout.offset) - layout.offset;
   csv_consume(csv, work, layout.offset, layout.lines);
   if (status != LAYOUT_FAILED)
     return make_columns(csv, work);

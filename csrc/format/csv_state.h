@@ -9,9 +9,8 @@
 #include "format/csv_scan.h"
 #include "format/decoder.h"
 
-enum {
-  CSV_LIVE_BYTES = 1 << 16
-}; /* a longer opening is looked at again only when it has doubled */
+/* A longer opening is looked at again only when it has doubled. */
+enum { CSV_LIVE_BYTES = 1 << 16 };
 
 typedef enum Phase { PHASE_SKIP, PHASE_HEADER, PHASE_INFER, PHASE_ROWS } Phase;
 
@@ -54,8 +53,6 @@ static inline Arena *csv_arena_of_columns(CsvDecoder *csv) {
 /* csv_decoder.c */
 
 void csv_consume(CsvDecoder *csv, Work *work, size_t length, int64_t lines);
-
-size_t csv_find_line_end(Text text, size_t at);
 
 /* Consumes up to `end`, and the line end that is there. */
 void csv_consume_to_line_end(CsvDecoder *csv, Work *work, size_t end);

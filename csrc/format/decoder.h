@@ -3,6 +3,7 @@
 #define WEIR_FORMAT_DECODER_H
 
 #include "base/problem.h"
+#include "base/word.h"
 #include "batch/batch.h"
 
 /* This many bytes past the end of any input can be read, so that scanners need no tail loop. */
@@ -52,6 +53,19 @@ typedef struct DecoderClass {
 struct Decoder {
   const DecoderClass *class;
 };
+
+/* The first CR or LF of padded input from `at` on, or the length. */
+static inline size_t decoder_find_line_end(Text input, size_t at) {
+  for (; at < input.length; at += WORD_BYTES) {
+    Word word = word_load(input.bytes + at);
+    Word ends = word_find(word, '\n') | word_find(word, '\r');
+    if (ends != 0) {
+      at += word_first(ends);
+      break;
+    }
+  }
+  return at < input.length ? at : input.length;
+}
 
 /* For a row of more than `max_row` bytes, which starts on this line. */
 static inline DecodeStatus decoder_refuse_long_row(Decoded *decoded, size_t max_row, int64_t line) {

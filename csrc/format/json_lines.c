@@ -32,13 +32,6 @@ static const char *skip_blanks(const char *at) {
   return at;
 }
 
-static Text first_line(Text text) {
-  size_t length = 0;
-  while (length < text.length && !json_is_line_end(text.bytes[length]))
-    length++;
-  return (Text){text.bytes, length};
-}
-
 /* Moves past a line of this length at the front of `*rest`, and past its end if it has one. */
 static void pass_line(JsonLines *lines, Text *rest, size_t length, Decoded *decoded) {
   if (length < rest->length) {
@@ -71,7 +64,7 @@ static bool opens_a_document(Text line) {
 
 static DecodeStatus refuse_line(JsonLines *lines, Text rest, Decoded *decoded) {
   JsonPlace start = {.line = decoded->lines};
-  Text line = first_line(rest);
+  Text line = {rest.bytes, decoder_find_line_end(rest, 0)};
   if (line.length > lines->max_row)
     return decoder_refuse_long_row(decoded, lines->max_row, start.line);
   if (opens_a_document(line) && lines->parser.fault == JSON_MALFORMED)

@@ -2,27 +2,12 @@
 
 #include <stdlib.h>
 
-#include "base/word.h"
-
 typedef struct Lines {
   Decoder decoder;
   size_t max_row;
   size_t searched; /* bytes at the front that hold no line end */
   bool after_cr;   /* the last line ended at a CR, whose LF may be still to come */
 } Lines;
-
-/* The first CR or LF from `at` on, or the length. */
-static size_t find_line_end(Text input, size_t at) {
-  for (; at < input.length; at += WORD_BYTES) {
-    Word word = word_load(input.bytes + at);
-    Word ends = word_find(word, '\n') | word_find(word, '\r');
-    if (ends != 0) {
-      at += word_first(ends);
-      break;
-    }
-  }
-  return at < input.length ? at : input.length;
-}
 
 static void pass_lf_after_cr(Lines *lines, Text input, Decoded *decoded) {
   if (lines->after_cr && decoded->consumed < input.length) {
@@ -33,7 +18,7 @@ static void pass_lf_after_cr(Lines *lines, Text input, Decoded *decoded) {
 
 /* Takes one line, unless it is unfinished or too long; then `searched` tells its length so far. */
 static bool take_line(Lines *lines, Text input, bool last, Decoded *decoded, Value *line) {
-  size_t start = decoded->consumed, end = find_line_end(input, start + lines->searched);
+  size_t start = decoded->consumed, end = decoder_find_line_end(input, start + lines->searched);
   bool has_end = end < input.length;
   lines->searched = end - start;
   if (end - start > lines->max_row || !(has_end || (last && end > start)))

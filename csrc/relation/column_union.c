@@ -10,15 +10,11 @@ static bool add_field(ColumnUnion *columns, Field field) {
 }
 
 bool column_union_add(ColumnUnion *columns, const Shape *shape) {
-  if (columns->last != NULL && shape_equal(columns->last, shape))
-    return true;
   if (columns->first == NULL) {
     columns->names = key_table_new(1);
     columns->first = shape_new(&columns->arena, shape);
   }
-  arena_reset(&columns->last_arena);
-  columns->last = shape_new(&columns->last_arena, shape);
-  bool added = columns->first != NULL && columns->last != NULL;
+  bool added = columns->first != NULL;
   for (uint32_t i = 0; added && i < shape->count; i++)
     added = add_field(columns, shape->fields[i]);
   return added;
@@ -39,5 +35,4 @@ void column_union_free(ColumnUnion *columns) {
   key_table_free(&columns->names);
   buffer_free(&columns->fields);
   arena_free(&columns->arena);
-  arena_free(&columns->last_arena);
 }

@@ -7,8 +7,8 @@
 typedef struct ColumnUnion {
   KeyTable names;
   Buffer fields;
-  const Shape *first, *last; /* of those added */
-  Arena arena, last_arena;
+  const Shape *first; /* of those added */
+  Arena arena;
 } ColumnUnion;
 
 /* False without memory. */

@@ -56,7 +56,7 @@ static inline KeySlot encode(const Value *key, uint64_t seed) {
 }
 
 static inline uint64_t hash_slot(KeySlot slot, uint64_t seed) {
-  return hash_word(slot.word, seed * (2 * slot.kind + 1));
+  return hash_word(slot.word, hash_seed_for(slot.kind, seed));
 }
 
 static KeySlot encode_tuple(const KeyTable *table, const Key *keys, Lane lane) {

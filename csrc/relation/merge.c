@@ -141,6 +141,28 @@ bool merge_plan(Merge *merge, const MergeRule *rule, const Shape *left, const Sh
   return merge->shape != NULL || problem_no_memory(problem);
 }
 
+static bool is_same_shape(const Shape *a, const Shape *b) {
+  return a == b || (a != NULL && b != NULL && shape_equal(a, b));
+}
+
+bool last_merge_fits(const LastMerge *last, const Shape *left, const Shape *right) {
+  return last->merge.shape != NULL && is_same_shape(left, last->shapes[SIDE_LEFT]) &&
+         is_same_shape(right, last->shapes[SIDE_RIGHT]);
+}
+
+bool last_merge_plan(LastMerge *last, const MergeRule *rule, const Shape *left, const Shape *right,
+                     Problem *problem) {
+  const Shape *given[SIDES] = {left, right};
+  last->merge.shape = NULL;
+  arena_reset(&last->arena);
+  for (Side side = 0; side < SIDES; side++) {
+    last->shapes[side] = given[side] == NULL ? NULL : shape_new(&last->arena, given[side]);
+    if (given[side] != NULL && last->shapes[side] == NULL)
+      return problem_no_memory(problem);
+  }
+  return merge_plan(&last->merge, rule, left, right, &last->arena, problem);
+}
+
 static const Record *without_absent(const Record *record, uint32_t present, Arena *arena) {
   const Shape *old = record->shape;
   Field *fields = ARENA_NEW(arena, Field, present);

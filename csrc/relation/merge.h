@@ -33,6 +33,19 @@ typedef struct Merge {
 bool merge_plan(Merge *merge, const MergeRule *rule, const Shape *left, const Shape *right,
                 Arena *arena, Problem *problem);
 
+/* The plan for the last shapes that were merged, with copies of them. Zeroed, it has none. */
+typedef struct LastMerge {
+  Merge merge;
+  const Shape *shapes[SIDES];
+  Arena arena;
+} LastMerge;
+
+bool last_merge_fits(const LastMerge *last, const Shape *left, const Shape *right);
+
+/* As merge_plan, in place of the plan before. */
+bool last_merge_plan(LastMerge *last, const MergeRule *rule, const Shape *left, const Shape *right,
+                     Problem *problem);
+
 /* An item as a side: a record without its absent fields. Any other item is a problem of usage. */
 bool merge_side(Value item, const Record **side, Arena *arena, Problem *problem);
 

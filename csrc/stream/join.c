@@ -60,9 +60,7 @@ static Move pull_join(Stage *stage, lua_State *L) {
 static bool note_first_left(Join *join, lua_State *L) {
   Problem problem = {0};
   Value item;
-  Reading reading = {&join->scratch, &problem, holding_push_table(&join->stage, L, SLOT_ANCHORS),
-                     true, false};
-  if (!value_read(L, STAGE_ITEM, &reading, &item) || !join_as_side(&item, &join->scratch, &problem))
+  if (!join_read_left(join, L, holding_push_table(&join->stage, L, SLOT_ANCHORS), &item, &problem))
     return problem.code != PROBLEM_MEMORY;
   join->first_left = shape_new(&join->fixed, item.as.record->shape);
   return join->first_left != NULL;
@@ -180,7 +178,7 @@ static void release_join(Stage *stage) {
   column_union_free(&join->columns[SIDE_LEFT]);
   column_union_free(&join->columns[SIDE_RIGHT]);
   arena_free(&join->fixed);
-  arena_free(&join->plan_arena);
+  arena_free(&join->last.arena);
   arena_free(&join->scratch);
 }
 

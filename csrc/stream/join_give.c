@@ -2,23 +2,18 @@
 #include "stream/join_state.h"
 #include "value/row_copy.h"
 
-static bool is_same_shape(const Shape *a, const Shape *b) {
-  return a == b || (a != NULL && b != NULL && shape_equal(a, b));
+bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem) {
+  if (last_merge_fits(&join->last, left, right))
+    return true;
+  if (left != NULL && join_keeps_lone(join, SIDE_RIGHT) &&
+      !column_union_add(&join->columns[SIDE_LEFT], left))
+    return problem_no_memory(problem);
+  return last_merge_plan(&join->last, &join->rule, left, right, problem);
 }
 
-bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem) {
-  if (join->merge.shape != NULL && right == join->merged[SIDE_RIGHT] &&
-      is_same_shape(left, join->merged[SIDE_LEFT]))
-    return true;
-  join->merge.shape = NULL;
-  arena_reset(&join->plan_arena);
-  join->merged[SIDE_RIGHT] = right;
-  join->merged[SIDE_LEFT] = left == NULL ? NULL : shape_new(&join->plan_arena, left);
-  if (left != NULL &&
-      (join->merged[SIDE_LEFT] == NULL ||
-       (join_keeps_lone(join, SIDE_RIGHT) && !column_union_add(&join->columns[SIDE_LEFT], left))))
-    return problem_no_memory(problem);
-  return merge_plan(&join->merge, &join->rule, left, right, &join->plan_arena, problem);
+bool join_read_left(Join *join, lua_State *L, int anchors, Value *left, Problem *problem) {
+  Reading reading = {&join->scratch, problem, anchors, .shallow = true};
+  return value_read(L, STAGE_ITEM, &reading, left) && join_as_side(left, &join->scratch, problem);
 }
 
 /* The next match of the lane in hand, if it has any; the lane is done when no other follows. */
@@ -38,7 +33,7 @@ static const JoinRow *take_match(Join *join) {
 Move join_give_pairs(Join *join, lua_State *L) {
   Pairs *pairs = &join->pairs;
   bool pads = join_keeps_lone(join, SIDE_LEFT);
-  pairs->merge = &join->merge;
+  pairs->merge = &join->last.merge;
   for (pairs->count = 0; pairs->count < BATCH_LANES && join->done < join->count;) {
     pairs->lanes[pairs->count] = pairs->left.selection.lanes[join->done];
     const JoinRow *row = take_match(join);
@@ -63,26 +58,24 @@ static Move give_one(Join *join, lua_State *L, Value right) {
   Stage *stage = &join->stage;
   Problem problem;
   Value left = value_nil();
-  Reading reading = {&join->scratch, &problem, holding_push_table(stage, L, SLOT_ANCHORS), true,
-                     false};
+  int anchors = holding_push_table(stage, L, SLOT_ANCHORS);
   if (join->combines) {
     stage_push_field(stage, L, "call");
     lua_pushvalue(L, STAGE_ITEM);
-    value_push(L, right, reading.anchors);
+    value_push(L, right, anchors);
     return stage_call(stage, 2, 1, give_combined, stage_reject);
   }
   arena_reset(&join->scratch);
-  if (!lua_isnil(L, STAGE_ITEM) && !(value_read(L, STAGE_ITEM, &reading, &left) &&
-                                     join_as_side(&left, &join->scratch, &problem)))
+  if (!lua_isnil(L, STAGE_ITEM) && !join_read_left(join, L, anchors, &left, &problem))
     return stage_fail_with(stage, L, &problem);
   if (!join_plan_merge(join, left.type == VALUE_NIL ? NULL : left.as.record->shape,
                        right.type == VALUE_NIL ? NULL : right.as.record->shape, &problem))
     return stage_fail_with(stage, L, &problem);
   const Record *merged =
-      merge_records(&join->merge, left.as.record, right.as.record, &join->scratch);
+      merge_records(&join->last.merge, left.as.record, right.as.record, &join->scratch);
   if (merged == NULL)
     return stage_fail_no_memory(stage, L);
-  value_push(L, value_record(merged), reading.anchors);
+  value_push(L, value_record(merged), anchors);
   return stage_give_item(stage, L);
 }
 

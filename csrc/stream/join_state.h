@@ -31,10 +31,8 @@ typedef struct Join {
   uint32_t firsts[BATCH_LANES]; /* for each lane, its next match */
   uint32_t done, count;
   uint32_t unmatched; /* right rows that have been looked at, after the end of the left */
-  /* the last plan */
-  Merge merge;
-  const Shape *merged[SIDES];
-  Arena fixed, plan_arena, scratch;
+  LastMerge last;
+  Arena fixed, scratch;
 } Join;
 
 static inline bool join_only_filters(const Join *join) {
@@ -63,7 +61,9 @@ Move join_end_right_side(Join *join, lua_State *L);
 
 /* join_give.c */
 
-/* The right shape is the table's, and lasts. */
+/* The left item in hand as a side. Its tables stay Lua's, in `anchors`. */
+bool join_read_left(Join *join, lua_State *L, int anchors, Value *left, Problem *problem);
+
 bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem);
 
 Move join_give_pairs(Join *join, lua_State *L);

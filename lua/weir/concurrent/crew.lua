@@ -165,18 +165,25 @@ function Crew:conclude(returned, outcome)
   end
 end
 
+---`deliver`, counting its items as the stage's input.
+---@param deliver fun(item: any, running: weir.private.Run): any
+---@return fun(item: any, running: weir.private.Run): any
+function Crew:counting(deliver)
+  local tally = self.node.tally
+  return function(item, running)
+    tally.input = tally.input + 1
+    return deliver(item, running)
+  end
+end
+
 ---As `pump`, where items start other work: a failure upstream comes after the results of that.
 ---@param stream weir.Stream
 ---@param has_room fun(crew: weir.private.Crew): any
 ---@param deliver fun(item: any, running: weir.private.Run): any
 ---@param is_idle fun(): boolean
 function Crew:pump_into_work(stream, has_room, deliver, is_idle)
-  local tally = self.node.tally
   self:spawn(function()
-    local returned, result = pcall(self.read, self, stream, has_room, function(item, running)
-      tally.input = tally.input + 1
-      return deliver(item, running)
-    end)
+    local returned, result = pcall(self.read, self, stream, has_room, self:counting(deliver))
     self:wait_until(is_idle)
     self:conclude(returned, result)
   end)
@@ -189,12 +196,8 @@ end
 ---@param on_done? fun(): any
 ---@return weir.private.Task
 function Crew:pump(stream, has_room, deliver, on_done)
-  local tally = self.node.tally
   return self:spawn(function()
-    local result = self:read(stream, has_room, function(item, running)
-      tally.input = tally.input + 1
-      return deliver(item, running)
-    end)
+    local result = self:read(stream, has_room, self:counting(deliver))
     self:conclude(true, result)
     return on_done and on_done()
   end)

@@ -120,12 +120,18 @@ function streams.stages(stream)
   return stages
 end
 
+---@param stage weir.private.Stage
+---@return string
+function streams.title_of(stage)
+  return stage.detail and stage.name .. " " .. stage.detail or stage.name
+end
+
 ---@param stream weir.Stream
 ---@return string
 function streams.metatable.__tostring(stream)
   local titles = {}
   for i, stage in ipairs(streams.stages(stream)) do
-    titles[i] = stage.detail and stage.name .. " " .. stage.detail or stage.name
+    titles[i] = streams.title_of(stage)
   end
   return ("weir.Stream (%s); run it with show() or another sink"):format(table.concat(titles, " | "))
 end

@@ -20,7 +20,7 @@ local function describe(node)
     local reason = node.reason or node.name .. " always calls its function"
     verdicts[#verdicts + 1] = node.kernel and "lifted" or ("lua (%s)"):format(reason)
   end
-  local title = node.detail and node.name .. " " .. node.detail or node.name
+  local title = streams.title_of(node)
   return #verdicts > 0 and title .. ": " .. table.concat(verdicts, ", ") or title
 end
 
