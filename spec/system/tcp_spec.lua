@@ -46,6 +46,23 @@ describe("TCP", function()
     assert.equal("ECONNREFUSED", raises("io", weir.connect, HOST, port).errno)
   end)
 
+  it("queues the clients that come while the consumer is busy, and loses none", function()
+    local port = free_port()
+    local listener <close> = weir.listen(HOST, port):open()
+    local first = weir.spawn(listener.await, listener)
+    connect(port):close()
+    first:await():close()
+    for n = 1, 100 do
+      local client <close> = weir.connect(HOST, port)
+      client:send(tostring(n))
+    end
+    local numbers = listener:rest():take(100):map(function(accepted)
+      local client <close> = accepted
+      return tonumber(client:bytes():text())
+    end)
+    assert.same(weir.range(100):collect(), numbers:sort_by():collect())
+  end)
+
   it("holds senders back, and does not mix their bytes", function()
     local near, far = pair()
     local first = weir.spawn(near.send, near, ("a"):rep(20000000))
