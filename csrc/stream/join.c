@@ -56,6 +56,10 @@ static Move pull_join(Stage *stage, lua_State *L) {
 
 /* The left side */
 
+static bool wants_first_left(const Join *join) {
+  return join->how == HOW_RIGHT && !join->combines && join->first_left == NULL;
+}
+
 /* An item that is no row has no columns, and is refused only if it has to be merged. */
 static bool note_first_left(Join *join, lua_State *L) {
   Problem problem = {0};
@@ -78,8 +82,7 @@ static Move take_item(Stage *stage, lua_State *L) {
     return join_take_right_item(join, L, &keys);
   if (join_table_find(&join->table, &keys, join->firsts, &problem) == 0)
     return stage_fail_with(stage, L, &problem);
-  if (join->how == HOW_RIGHT && !join->combines && join->first_left == NULL &&
-      !note_first_left(join, L))
+  if (wants_first_left(join) && !note_first_left(join, L))
     return stage_fail_no_memory(stage, L);
   lua_settop(L, STAGE_ITEM);
   if (join_only_filters(join)) {
@@ -125,7 +128,8 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   arena_reset(&join->scratch);
   if (!join->is_loaded)
     return join_take_right_batch(join, L, batch);
-  bool as_batch = join_only_filters(join) || can_merge_batch(join, batch);
+  bool as_batch =
+      join_only_filters(join) || (!wants_first_left(join) && can_merge_batch(join, batch));
   front.selection = selection_take(
       &rest, as_batch ? join_table_find(&join->table, batch, join->firsts, &unused) : 0);
   if (front.selection.count == 0) {

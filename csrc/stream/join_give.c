@@ -5,10 +5,16 @@
 bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem) {
   if (last_merge_fits(&join->last, left, right))
     return true;
-  if (left != NULL && join_keeps_lone(join, SIDE_RIGHT) &&
-      !column_union_add(&join->columns[SIDE_LEFT], left))
-    return problem_no_memory(problem);
+  join->owes_left_columns = left != NULL && join_keeps_lone(join, SIDE_RIGHT);
   return last_merge_plan(&join->last, &join->rule, left, right, problem);
+}
+
+/* Only once a plan gives a row: a batch has one although none of its rows may match. */
+static bool note_left_columns(Join *join) {
+  if (!join->owes_left_columns)
+    return true;
+  join->owes_left_columns = false;
+  return column_union_add(&join->columns[SIDE_LEFT], join->last.shapes[SIDE_LEFT]);
 }
 
 bool join_read_left(Join *join, lua_State *L, int anchors, Value *left, Problem *problem) {
@@ -42,8 +48,10 @@ Move join_give_pairs(Join *join, lua_State *L) {
   }
   Batch batch;
   arena_reset(&join->scratch);
-  return pairs_to_batch(pairs, &join->scratch, &batch) ? stage_give_batch(&join->stage, &batch)
-                                                       : stage_fail_no_memory(&join->stage, L);
+  if ((pairs->count > 0 && !note_left_columns(join)) ||
+      !pairs_to_batch(pairs, &join->scratch, &batch))
+    return stage_fail_no_memory(&join->stage, L);
+  return stage_give_batch(&join->stage, &batch);
 }
 
 static Move give_combined(Stage *stage, lua_State *L) {
@@ -73,7 +81,7 @@ static Move give_one(Join *join, lua_State *L, Value right) {
     return stage_fail_with(stage, L, &problem);
   const Record *merged =
       merge_records(&join->last.merge, left.as.record, right.as.record, &join->scratch);
-  if (merged == NULL)
+  if (merged == NULL || !note_left_columns(join))
     return stage_fail_no_memory(stage, L);
   value_push(L, value_record(merged), anchors);
   return stage_give_item(stage, L);

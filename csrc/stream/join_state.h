@@ -32,6 +32,7 @@ typedef struct Join {
   uint32_t done, count;
   uint32_t unmatched; /* right rows that have been looked at, after the end of the left */
   LastMerge last;
+  bool owes_left_columns; /* those of `last` are not yet in `columns` */
   Arena fixed, scratch;
 } Join;
 

@@ -108,6 +108,31 @@ describe("join", function()
     end
   end)
 
+  it("gives the same for rows of uneven columns, as items and as batches", function()
+    local function uneven_rows(count, names)
+      local rows, name = {}, names[1]
+      for i = 1, count do
+        name = math.random(3) == 1 and names[math.random(#names)] or name
+        rows[i] = { k = math.random(6), [name] = i }
+      end
+      return rows
+    end
+    local function outcome(joined)
+      local ok, result = pcall(as_json, joined)
+      return ok and result or result.message
+    end
+    for seed = 1, 400 do
+      math.randomseed(seed)
+      local lefts = uneven_rows(math.random(0, 6), { "a", "b", "c" })
+      local rights = uneven_rows(math.random(3), seed % 4 == 0 and { "a", "r" } or { "r", "r", "s" })
+      local how = ({ "right", "full", "left" })[seed % 3 + 1]
+      local options = { on = "k", how = how, suffix = seed % 8 == 0 and "2" or nil }
+      local expected = outcome(weir.from(lefts):join(weir.from(rights), options))
+      assert.equal(expected, outcome(as_batches(lefts):join(weir.from(rights), options)), "seed " .. seed)
+      assert.equal(expected, outcome(as_batches(lefts):join(as_batches(rights), options)), "seed " .. seed)
+    end
+  end)
+
   it("pads with the columns of every row of the missing side", function()
     local right = weir.range(300):map(function(n) return { k = n, ["c" .. n] = n } end)
     local padded = weir.of({ k = 0 }):join(right, { on = "k", how = "left" }):first()
