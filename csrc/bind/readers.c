@@ -6,6 +6,7 @@
 #include "bind/bind.h"
 #include "format/input.h"
 #include "format/lines.h"
+#include "format/output_path.h"
 #include "format/paths.h"
 #include "stream/reader.h"
 #include "value/error.h"
@@ -47,10 +48,13 @@ static int file_size(lua_State *L) {
   return 1;
 }
 
-/* core.real_path(path): nil unless the file exists. */
+/* core.real_path(path): one spelling for each file that exists, or that a writer could make. */
 static int real_path(lua_State *L) {
-  char resolved[PATH_MAX];
-  lua_pushstring(L, realpath(luaL_checkstring(L, 1), resolved));
+  const char *name = luaL_checkstring(L, 1);
+  char path[PATH_MAX];
+  int descriptor = -1;
+  bool is_resolved = realpath(name, path) != NULL || path_resolve(name, path, &descriptor);
+  lua_pushstring(L, is_resolved ? path : name);
   return 1;
 }
 

@@ -1,4 +1,5 @@
 local support = require "spec.support"
+local uv = require "luv"
 local weir = require "weir"
 
 local mentions, raises = support.mentions, support.raises
@@ -83,5 +84,11 @@ describe("rejects", function()
     assert.equal('{"a":1}\nbad\n', support.read(path))
     local twice = weir.concat(weir.of(1):rejects(folder:file("r")), weir.of(2):rejects(folder:file("./r")))
     mentions(raises("usage", twice.count, twice), "written twice")
+  end)
+
+  it("knows its file under a link that leads nowhere yet", function()
+    assert(uv.fs_symlink("out.jsonl", folder:file("link")))
+    local screened = weir.of({ a = 1 }):rejects(folder:file("link"))
+    mentions(raises("usage", screened.write_jsonl, screened, folder:file("out.jsonl")), "also read or written")
   end)
 end)

@@ -115,14 +115,6 @@ local function close(node, failed)
   end
 end
 
----One spelling for each file, whether or not it exists.
----@param path string
----@return string
-local function resolve(path)
-  local folder, name = path:match("^(.-)([^/]*)$")
-  return core.real_path(path) or (core.real_path(folder .. ".") or folder) .. "/" .. name
-end
-
 ---Whether a stage, or one of its inputs, reads or writes the file.
 ---@param stage weir.private.Stage
 ---@param resolved string
@@ -130,7 +122,7 @@ end
 local function uses(stage, resolved)
   for _, path in ipairs(stage.paths or {}) do
     for _, file in ipairs(source.files_of(stage.name, path)) do
-      if resolve(file) == resolved then
+      if core.real_path(file) == resolved then
         return true
       end
     end
@@ -142,7 +134,7 @@ local function uses(stage, resolved)
       end
     end
   end
-  return type(stage.path) == "string" and resolve(stage.path) == resolved
+  return type(stage.path) == "string" and core.real_path(stage.path) == resolved
 end
 
 ---The file is written in place, so nothing else in the run may use it.
@@ -165,7 +157,7 @@ end
 
 ---@param node weir.private.Node
 local function start(node)
-  local resolved = resolve(node.detail)
+  local resolved = core.real_path(node.detail)
   if resolved ~= "/dev/null" then
     claim(node, resolved)
   end
