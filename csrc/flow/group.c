@@ -42,9 +42,7 @@ static bool open_group(Node *node) {
   group->selectors = node_setting(node->settings, "selectors");
   group->width = group->kinds.length;
   group->shape = shape_of_names(&node->arena, node_setting(node->settings, "names"));
-  group->sightings = ARENA_NEW(&node->arena, Sighting, group->width);
-  for (uint32_t i = 0; group->sightings != NULL && i < group->width; i++)
-    group->sightings[i] = (Sighting){0};
+  group->sightings = sightings_new(&node->arena, group->width);
   node->bags[KEYS].likeness = node->bags[DISTINCT].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = group->width * sizeof(Tally);
   node->bags[RANKED].has_row_in_many_groups = node->bags[DISTINCT].has_row_in_many_groups = true;

@@ -57,6 +57,13 @@ bool key_has_null(Value selectors, Value key) {
   return false;
 }
 
+Sighting *sightings_new(Arena *arena, uint32_t count) {
+  Sighting *sightings = ARENA_NEW(arena, Sighting, count);
+  for (uint32_t i = 0; sightings != NULL && i < count; i++)
+    sightings[i] = (Sighting){0};
+  return sightings;
+}
+
 void sighting_add(Sighting *sighting, Value selector, Value item, int64_t delta) {
   if (!selector_is_field(selector) || item.type != VALUE_RECORD)
     return;

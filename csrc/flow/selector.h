@@ -29,6 +29,9 @@ typedef struct Sighting {
   Untyped now, committed;
 } Sighting;
 
+/* NULL without memory. */
+Sighting *sightings_new(Arena *arena, uint32_t count);
+
 void sighting_add(Sighting *sighting, Value selector, Value item, int64_t delta);
 
 static inline void sighting_settle(Sighting *sighting, bool is_kept) {

@@ -25,9 +25,7 @@ static bool open_top(Node *node) {
   top->per = node_setting(node->settings, "per");
   top->by = node_setting(node->settings, "by");
   top->descending = node_setting(node->settings, "descending");
-  top->sightings = ARENA_NEW(&node->arena, Sighting, top->by.length);
-  for (uint32_t i = 0; top->sightings != NULL && i < top->by.length; i++)
-    top->sightings[i] = (Sighting){0};
+  top->sightings = sightings_new(&node->arena, top->by.length);
   node->bags[ROWS].payload_size = sizeof(Rank);
   node->bags[KEYS].payload_size = sizeof(EntryId);
   node->bags[KEYS].likeness = LIKENESS_EQUAL;
