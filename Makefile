@@ -1,7 +1,7 @@
 # make             builds the C modules into $(BUILD); installs nothing
 # make deps        installs the Debian packages that are missing
 # make demo        generates orders and prints revenue by country
-# make test        runs the specs; SPECS=spec/x_spec.lua runs some
+# make test        runs the specs; SPECS=spec/x_spec.lua runs some, ASSERTS=1 checks invariants too
 # make test-spark  installs pyspark into $(BUILD), checks the driver and runs jobs on a local cluster
 # make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
@@ -12,7 +12,7 @@
 # make reference   writes docs/reference.md from the annotations
 # make install     installs the module, the command and the C library under PREFIX
 
-BUILD ?= build
+BUILD ?= $(if $(ASSERTS),build/asserts,build)
 CFLAGS ?= -O2 -g
 LIBFLAG ?= -shared
 LUA ?= lua5.4
@@ -25,14 +25,14 @@ VERSION = $(shell sed -n 's/^weir.version = "\(.*\)"/\1/p' lua/weir/api.lua)
 
 # Lifted arithmetic must round as Lua's does, so no operations are fused.
 REQUIRED_CFLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -fPIC -fvisibility=hidden \
-  -ffp-contract=off -Icsrc $(LUA_CFLAGS) $(CPPFLAGS)
+  -ffp-contract=off $(if $(ASSERTS),,-DNDEBUG) -Icsrc $(LUA_CFLAGS) $(CPPFLAGS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LIBS = -luv -lz -lm
 
 objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
 SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
 EMBED_SOURCES = $(wildcard csrc/embed/*.c)
-CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES),$(wildcard csrc/*/*.c))
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES),$(sort $(shell find csrc -name '*.c')))
 OBJECTS = $(call objects,$(CORE_SOURCES) $(SQLITE_SOURCES) $(EMBED_SOURCES))
 MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 
@@ -150,7 +150,7 @@ FUZZERS ?= csv json cells bytecode
 
 fuzz:
 	$(call install_missing,clang libclang-rt-dev)
-	@$(MAKE) -s run-fuzzers BUILD=$(BUILD)/fuzz CC=clang \
+	@$(MAKE) -s run-fuzzers BUILD=$(BUILD)/fuzz ASSERTS=1 CC=clang \
 	  CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 
 $(BUILD)/fuzz_%: spec/fuzz/%.c $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
@@ -183,10 +183,11 @@ lint-deps: deps $(TYPE_CHECKER)
 lint: lint-deps
 	luacheck --quiet --no-color . bin/weir
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo includes; .ci/includes
 	$(TYPE_CHECKER) --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
 	  --logpath=$(BUILD)/types --metapath=$(BUILD)/types/meta
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) -Icsrc/embed -fno-caret-diagnostics
+	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) -UNDEBUG -Icsrc/embed -fno-caret-diagnostics
 
 # Benchmarks
 

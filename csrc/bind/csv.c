@@ -2,8 +2,8 @@
 
 #include "base/date.h"
 #include "bind/bind.h"
-#include "format/csv_decoder.h"
-#include "stream/reader.h"
+#include "format/csv/decoder.h"
+#include "stream/files/reader.h"
 #include "value/read.h"
 
 /* core.fault_of_type(name): what is wrong with it, or nil. */

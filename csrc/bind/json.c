@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "bind/bind.h"
-#include "format/json_decoders.h"
-#include "stream/reader.h"
+#include "format/json/decoders.h"
+#include "stream/files/reader.h"
 #include "value/error.h"
 #include "value/push.h"
 #include "value/read.h"

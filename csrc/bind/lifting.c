@@ -2,7 +2,7 @@
 
 #include "bind/bind.h"
 #include "lift/reads.h"
-#include "stream/step.h"
+#include "stream/steps/step.h"
 #include "value/push.h"
 #include "value/read.h"
 #include "value/resolver.h"

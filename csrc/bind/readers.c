@@ -4,11 +4,11 @@
 #include <uv.h>
 
 #include "bind/bind.h"
-#include "format/input.h"
-#include "format/lines.h"
-#include "format/output_path.h"
-#include "format/paths.h"
-#include "stream/reader.h"
+#include "format/text/lines.h"
+#include "io/input.h"
+#include "io/output_path.h"
+#include "io/paths.h"
+#include "stream/files/reader.h"
 #include "value/error.h"
 #include "value/scratch.h"
 

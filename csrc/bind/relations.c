@@ -1,4 +1,4 @@
-#include "stream/relations.h"
+#include "stream/rows/relations.h"
 
 #include <lauxlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "batch/field.h"
 #include "bind/bind.h"
-#include "stream/run_methods.h"
+#include "stream/run/run_methods.h"
 #include "stream/stages.h"
 #include "value/builtin.h"
 #include "value/kernel_box.h"

@@ -5,8 +5,8 @@
 #include <uv.h>
 
 #include "bind/bind.h"
-#include "stream/cursor.h"
-#include "stream/queue.h"
+#include "stream/waiting/cursor.h"
+#include "stream/waiting/queue.h"
 #include "value/error.h"
 
 static int check_descriptor(lua_State *L) {

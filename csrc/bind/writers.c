@@ -2,10 +2,10 @@
 #include <sys/ioctl.h>
 
 #include "bind/bind.h"
-#include "format/csv_encoder.h"
-#include "format/json_encoder.h"
-#include "format/text_encoder.h"
-#include "stream/writer.h"
+#include "format/csv/encoder.h"
+#include "format/json/encoder.h"
+#include "format/text/encoder.h"
+#include "stream/files/writer.h"
 #include "value/error.h"
 #include "value/read.h"
 #include "value/scratch.h"

@@ -1,7 +1,7 @@
 #include "relation/flatten.h"
 
 #include "batch/compare.h"
-#include "format/scalar_text.h"
+#include "format/cell/scalar_text.h"
 
 typedef struct Flattening {
   Field *fields;

@@ -1,7 +1,7 @@
 #include "relation/reshape.h"
 
 #include "batch/compare.h"
-#include "format/cast.h"
+#include "format/cell/cast.h"
 #include "relation/flatten.h"
 
 /* A field of the result. It begins with its Field, so that these sort as fields do. */

@@ -2,7 +2,7 @@
 #ifndef WEIR_STREAM_STAGES_H
 #define WEIR_STREAM_STAGES_H
 
-#include "stream/stage.h"
+#include "stream/run/stage.h"
 
 #define REDUCED_METATABLE "weir.reduced"
 

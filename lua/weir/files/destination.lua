@@ -55,7 +55,7 @@ end
 ---@param stream weir.Stream
 ---@param name string The writer's.
 ---@param path weir.Output Is checked here.
----@param settings_for fun(path?: string): table The settings of csrc/stream/writer.h, for each file.
+---@param settings_for fun(path?: string): table The settings of csrc/stream/files/writer.h, for each file.
 ---@return integer
 function destination.write(stream, name, path, settings_for)
   streams.check(name, "self", stream)

@@ -23,7 +23,7 @@ local Cursor = setmetatable({}, { __index = Reader })
 ---@field is_over? string Why it can no longer be used.
 ---@field owner? weir.private.Task
 
----Items that can be put back, in the core. See csrc/stream/cursor.h.
+---Items that can be put back, in the core. See csrc/stream/waiting/cursor.h.
 ---@class weir.private.Cursor
 ---@field await fun(cursor: weir.private.Cursor): any, any
 ---@field leftover fun(cursor: weir.private.Cursor, item: any)

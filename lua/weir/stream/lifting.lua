@@ -10,7 +10,7 @@ local selector = require "weir.stream.selector"
 ---@field call function
 ---@field kernel? userdata
 ---@field reason? string Why a callback has no kernel.
----@field reads? string[] The only fields that such a callback reads; see csrc/stream/sieve.c.
+---@field reads? string[] The only fields that such a callback reads; see csrc/stream/steps/sieve.c.
 
 local lifting = {}
 

@@ -1,0 +1,37 @@
+/* What the text formats agree on: how numbers and booleans look, and what cannot be written. */
+#ifndef WEIR_FORMAT_CELL_SCALAR_TEXT_H
+#define WEIR_FORMAT_CELL_SCALAR_TEXT_H
+
+#include <math.h>
+
+#include "base/number.h"
+#include "base/problem.h"
+#include "base/utf8.h"
+#include "batch/shape.h"
+
+/* Writes a boolean or a finite number, and returns the length; 0 for any other value. */
+static inline size_t scalar_format(const Value *value, char text[NUMBER_TEXT_SIZE]) {
+  if (value->type == VALUE_INTEGER)
+    return number_format_integer(value->as.integer, text);
+  if (value->type == VALUE_FLOAT)
+    return isfinite(value->as.real) ? number_format_float(value->as.real, text) : 0;
+  if (value->type != VALUE_BOOLEAN)
+    return 0;
+  memcpy(text, value->as.boolean ? "true\0" : "false", sizeof "false");
+  return value->as.boolean ? strlen("true") : strlen("false");
+}
+
+/* For a value that scalar_format does not write. Returns false. */
+static inline bool scalar_refuse(Value value, const char *format, Problem *problem) {
+  const char *what = value.type != VALUE_FLOAT ? value_describe_type(value)
+                     : isnan(value.as.real)    ? "NaN"
+                                               : "an infinite number";
+  return problem_set(problem, PROBLEM_DATA, "%s cannot be written as %s", what, format);
+}
+
+static inline bool scalar_check_utf8(Text text, Problem *problem) {
+  return utf8_valid_prefix(text.bytes, text.length) == text.length ||
+         problem_set(problem, PROBLEM_DATA, "%s is not UTF-8", text_excerpt(text).string);
+}
+
+#endif

@@ -1,0 +1,104 @@
+#include "format/csv/decoder.h"
+
+#include <stdlib.h>
+
+#include "base/simd.h"
+#include "format/csv/state.h"
+
+void csv_consume(CsvDecoder *csv, Work *work, size_t length, int64_t lines) {
+  length = length < work->rest.length ? length : work->rest.length;
+  if (length > 0)
+    csv->after_cr = length == work->rest.length && work->rest.bytes[length - 1] == '\r';
+  work->rest = text_after(work->rest, length);
+  work->decoded->consumed += length;
+  work->decoded->lines += lines;
+}
+
+static int64_t count_lines(Text text) {
+  int64_t lines = 0;
+  for (size_t at = 0; at < text.length; at++)
+    lines += text.bytes[at] == '\r' ||
+             (text.bytes[at] == '\n' && (at == 0 || text.bytes[at - 1] != '\r'));
+  return lines;
+}
+
+void csv_consume_to_line_end(CsvDecoder *csv, Work *work, size_t end) {
+  Text rest = work->rest;
+  end += end + 1 < rest.length && rest.bytes[end] == '\r' && rest.bytes[end + 1] == '\n';
+  end += end < rest.length;
+  csv_consume(csv, work, end, count_lines((Text){rest.bytes, end}));
+}
+
+/* Whether enough has arrived since the opening was last looked at to look again. */
+static bool is_worth_trying(CsvDecoder *csv, const Work *work) {
+  size_t length = work->rest.length;
+  if (work->last || csv->tried == 0 || length >= 2 * csv->tried)
+    return true;
+  return length <= CSV_LIVE_BYTES && decoder_find_line_end(work->rest, csv->tried - 1) < length;
+}
+
+static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena,
+                           Decoded *decoded) {
+  static DecodeStatus (*const phases[])(CsvDecoder *, Work *) = {csv_skip_lines, csv_read_header,
+                                                                 csv_infer_types, csv_decode_rows};
+  CsvDecoder *csv = (CsvDecoder *)decoder;
+  Work work = {input, last, arena, decoded};
+  if (csv->after_cr && input.length > 0) {
+    csv->after_cr = false;
+    csv_consume(csv, &work, input.bytes[0] == '\n', 0);
+  }
+  while (is_worth_trying(csv, &work)) {
+    Phase phase = csv->phase;
+    DecodeStatus status = phases[phase](csv, &work);
+    csv->tried = csv->phase == phase && phase != PHASE_ROWS ? work.rest.length : 0;
+    if (status != DECODE_MORE || csv->phase == phase)
+      return status;
+  }
+  return DECODE_MORE;
+}
+
+static Decoder *clone_decoder(const Decoder *decoder) {
+  const CsvDecoder *csv = (const CsvDecoder *)decoder;
+  CsvDecoder *clone = csv->phase == PHASE_ROWS ? calloc(1, sizeof *clone) : NULL;
+  if (clone == NULL)
+    return NULL;
+  clone->decoder = csv->decoder;
+  clone->options = csv->options;
+  clone->phase = PHASE_ROWS;
+  clone->wanted = BATCH_LANES;
+  clone->columns = csv->columns;
+  clone->scan.separator = csv->scan.separator;
+  clone->scan.uses_avx2 = csv->scan.uses_avx2;
+  return &clone->decoder;
+}
+
+static void restart(Decoder *decoder) {
+  CsvDecoder *csv = (CsvDecoder *)decoder;
+  if (csv->first_file.shape == NULL && csv->phase == PHASE_ROWS)
+    csv->first_file = csv->columns;
+  arena_reset(csv_arena_of_columns(csv));
+  csv->phase = PHASE_SKIP;
+  csv->skipped = 0;
+  csv->tried = csv->scan.known = 0;
+  csv->after_cr = false;
+}
+
+static void free_decoder(Decoder *decoder) {
+  CsvDecoder *csv = (CsvDecoder *)decoder;
+  arena_free(&csv->arenas[0]);
+  arena_free(&csv->arenas[1]);
+  csv_scan_free(&csv->scan);
+  free(csv);
+}
+
+Decoder *csv_decoder_new(const CsvOptions *options) {
+  static const DecoderClass class = {decode, clone_decoder, restart, free_decoder};
+  CsvDecoder *csv = calloc(1, sizeof *csv);
+  if (csv == NULL)
+    return NULL;
+  csv->decoder.class = &class;
+  csv->options = *options;
+  csv->wanted = BATCH_LANES;
+  csv->scan.uses_avx2 = simd_use_avx2();
+  return &csv->decoder;
+}

@@ -1,0 +1,94 @@
+#include "format/text/lines.h"
+
+#include <stdlib.h>
+
+typedef struct Lines {
+  Decoder decoder;
+  size_t max_row;
+  size_t searched; /* bytes at the front that hold no line end */
+  bool after_cr;   /* the last line ended at a CR, whose LF may be still to come */
+} Lines;
+
+static void pass_lf_after_cr(Lines *lines, Text input, Decoded *decoded) {
+  if (lines->after_cr && decoded->consumed < input.length) {
+    lines->after_cr = false;
+    decoded->consumed += input.bytes[decoded->consumed] == '\n';
+  }
+}
+
+/* Takes one line, unless it is unfinished or too long; then `searched` tells its length so far. */
+static bool take_line(Lines *lines, Text input, bool last, Decoded *decoded, Value *line) {
+  size_t start = decoded->consumed, end = decoder_find_line_end(input, start + lines->searched);
+  bool has_end = end < input.length;
+  lines->searched = end - start;
+  if (end - start > lines->max_row || !(has_end || (last && end > start)))
+    return false;
+  *line = value_text((Text){input.bytes + start, end - start});
+  lines->searched = 0;
+  lines->after_cr = has_end && input.bytes[end] == '\r';
+  decoded->consumed = end + has_end;
+  decoded->lines += has_end;
+  pass_lf_after_cr(lines, input, decoded);
+  return true;
+}
+
+static DecodeStatus decode_lines(Decoder *decoder, Text input, bool last, Arena *arena,
+                                 Decoded *decoded) {
+  Lines *lines = (Lines *)decoder;
+  Batch *batch = &decoded->batch;
+  uint32_t *numbers = ARENA_NEW(arena, uint32_t, BATCH_LANES), count = 0;
+  if (numbers == NULL || !batch_new(batch, arena, NULL, BATCH_LANES)) {
+    problem_no_memory(&decoded->problem);
+    return DECODE_FAILED;
+  }
+  pass_lf_after_cr(lines, input, decoded);
+  Value *cells = batch->columns[0]->cells;
+  for (; count < BATCH_LANES && take_line(lines, input, last, decoded, &cells[count]); count++)
+    numbers[count] = count;
+  batch->size = count;
+  batch->selection = selection_all(count);
+  batch->origin.lines = numbers;
+  if (count == 0 && lines->searched > lines->max_row)
+    return decoder_refuse_long_row(decoded, lines->max_row, 0);
+  return count > 0 ? DECODE_BATCH : DECODE_MORE;
+}
+
+static Decoder *clone_lines(const Decoder *decoder) {
+  return lines_decoder_new(((const Lines *)decoder)->max_row);
+}
+
+static void free_decoder(Decoder *decoder) {
+  free(decoder);
+}
+
+Decoder *lines_decoder_new(size_t max_row) {
+  static const DecoderClass class = {
+      .decode = decode_lines, .clone = clone_lines, .free = free_decoder};
+  Lines *lines = malloc(sizeof *lines);
+  if (lines != NULL)
+    *lines = (Lines){.decoder = {&class}, .max_row = max_row};
+  return (Decoder *)lines;
+}
+
+static DecodeStatus decode_bytes(Decoder *decoder, Text input, bool last, Arena *arena,
+                                 Decoded *decoded) {
+  (void)decoder;
+  (void)last;
+  if (input.length == 0)
+    return DECODE_MORE;
+  if (!batch_new(&decoded->batch, arena, NULL, 1)) {
+    problem_no_memory(&decoded->problem);
+    return DECODE_FAILED;
+  }
+  decoded->batch.columns[0]->cells[0] = value_text(input);
+  decoded->consumed = input.length;
+  return DECODE_BATCH;
+}
+
+Decoder *bytes_decoder_new(void) {
+  static const DecoderClass class = {.decode = decode_bytes, .free = free_decoder};
+  Decoder *decoder = malloc(sizeof *decoder);
+  if (decoder != NULL)
+    decoder->class = &class;
+  return decoder;
+}

@@ -1,0 +1,267 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/quiet_write.h"
+#include "io/gzip.h"
+#include "io/output_path.h"
+
+enum {
+  STEP = 1024 * 1024,     /* the most that one call writes */
+  GZIP_STEP = 128 * 1024, /* or packs */
+  GZIP_MEMORY_LEVEL = 8,
+};
+
+static bool fail(const Output *output, const char *action, Problem *problem) {
+  return problem_from_errno(problem, action, output->name);
+}
+
+/* Opening */
+
+static bool share(Output *output, int descriptor, Problem *problem) {
+  struct stat status;
+  output->is_shared = true;
+  output->descriptor = descriptor;
+  if (fstat(descriptor, &status) != 0)
+    return fail(output, "write", problem);
+  output->is_regular = S_ISREG(status.st_mode);
+  return true;
+}
+
+/* Leaves the descriptor at -1 for a named pipe that has no reader yet. */
+static bool open_descriptor(Output *output, int flags, Problem *problem) {
+  const char *path = output->draft != NULL ? output->draft : output->path;
+  flags |= O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (output->is_regular ? O_APPEND : 0);
+  output->descriptor = open(path, flags, 0666);
+  if (output->descriptor >= 0)
+    return true;
+  fail(output, "open for writing", problem);
+  struct stat status;
+  return problem->system_error == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static bool open_draft(Output *output, bool has_old, Problem *problem) {
+  char draft[PATH_MAX];
+  if (has_old && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) != 0)
+    return fail(output, "open for writing", problem);
+  output->descriptor = path_create_draft(output->path, has_old, draft);
+  if (output->descriptor < 0)
+    return fail(output, "create a file in its folder", problem);
+  output->draft = strdup(draft);
+  if (output->draft == NULL)
+    (void)unlink(draft);
+  return output->draft != NULL || problem_no_memory(problem);
+}
+
+static bool ends_in_mid_line(const char *path, off_t size) {
+  char last = '\n';
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return false;
+  bool has_last = size > 0 && pread(descriptor, &last, 1, size - 1) == 1;
+  (void)close(descriptor);
+  return has_last && last != '\n' && last != '\r';
+}
+
+static bool open_file(Output *output, Problem *problem) {
+  struct stat old = {0};
+  bool has_old = stat(output->path, &old) == 0;
+  OutputMode mode = output->options.mode;
+  output->is_regular = !has_old || S_ISREG(old.st_mode);
+  if (!output->is_regular)
+    return open_descriptor(output, 0, problem);
+  if (mode == OUTPUT_REPLACE)
+    return open_draft(output, has_old, problem);
+  if (mode == OUTPUT_APPEND && output->options.is_lines && !output->packs &&
+      ends_in_mid_line(output->path, old.st_size) && !buffer_append_byte(&output->pending, '\n'))
+    return problem_no_memory(problem);
+  return open_descriptor(output, O_CREAT | (mode == OUTPUT_OVERWRITE ? O_TRUNC : 0), problem);
+}
+
+bool output_open(Output *output, const char *name, OutputOptions options, Problem *problem) {
+  bool is_standard = strcmp(name, "-") == 0;
+  *output = (Output){.options = options,
+                     .name = strdup(is_standard ? "stdout" : name),
+                     .descriptor = -1,
+                     .packs = gzip_is_named(name)};
+  if (output->name == NULL)
+    return problem_no_memory(problem);
+  char path[PATH_MAX] = "-";
+  int shared = STDOUT_FILENO;
+  if (!is_standard && !path_resolve(name, path, &shared))
+    return fail(output, "open for writing", problem);
+  output->path = strdup(path);
+  if (output->path == NULL)
+    return problem_no_memory(problem);
+  return shared >= 0 ? share(output, shared, problem) : open_file(output, problem);
+}
+
+/* Writing */
+
+/*
+ * A shared descriptor cannot be made non-blocking without harm to those who share it. Once it has
+ * room, though, it takes PIPE_BUF bytes at once. What io.write holds back goes first.
+ */
+static ssize_t write_some(const Output *output, const char *bytes, size_t length) {
+  if (output->is_shared && !output->is_regular) {
+    struct pollfd wish = {.fd = output->descriptor, .events = POLLOUT};
+    length = length < PIPE_BUF ? length : PIPE_BUF;
+    errno = EAGAIN;
+    if (poll(&wish, 1, 0) <= 0)
+      return -1;
+  }
+  if (output->is_shared && output->descriptor == STDOUT_FILENO && fflush(stdout) != 0)
+    return -1;
+  return (output->is_regular ? write : quiet_write)(output->descriptor, bytes, length);
+}
+
+static OutputStatus send_bytes(Output *output, Buffer *bytes, Problem *problem) {
+  size_t end = bytes->length - output->sent < STEP ? bytes->length : output->sent + STEP;
+  while (output->sent < end) {
+    ssize_t written = write_some(output, bytes->bytes + output->sent, end - output->sent);
+    if (written < 0 && (errno == EAGAIN || errno == EINTR))
+      return OUTPUT_BLOCKED;
+    if (written < 0) {
+      fail(output, "write", problem);
+      return OUTPUT_FAILED;
+    }
+    output->sent += (size_t)written;
+  }
+  if (end < bytes->length)
+    return OUTPUT_BUSY;
+  output->sent = 0;
+  buffer_clear(bytes);
+  return OUTPUT_DONE;
+}
+
+/* gzip */
+
+static void leave_member(Output *output) {
+  if (output->in_member)
+    (void)deflateEnd(&output->zlib);
+  output->in_member = false;
+}
+
+/* With good arguments, zlib fails only for want of memory. */
+static bool pack(Output *output, Text text, int flush) {
+  z_stream *zlib = &output->zlib;
+  if (!output->in_member && deflateInit2(zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                                         GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+    return false;
+  output->in_member = output->has_member = true;
+  zlib->next_in = (Bytef *)text.bytes;
+  zlib->avail_in = (uInt)text.length;
+  do {
+    zlib->next_out = (Bytef *)buffer_reserve(&output->packed, GZIP_STEP);
+    zlib->avail_out = GZIP_STEP;
+    if (zlib->next_out == NULL)
+      return false;
+    (void)deflate(zlib, flush);
+    output->packed.length += GZIP_STEP - zlib->avail_out;
+  } while (zlib->avail_out == 0);
+  if (flush == Z_FINISH)
+    leave_member(output);
+  return true;
+}
+
+static bool pack_step(Output *output) {
+  Text rest = {output->pending.bytes + output->taken, output->pending.length - output->taken};
+  if (rest.length > GZIP_STEP) {
+    output->taken += GZIP_STEP;
+    return pack(output, (Text){rest.bytes, GZIP_STEP}, Z_NO_FLUSH);
+  }
+  output->taken = 0;
+  buffer_clear(&output->pending);
+  return pack(output, rest, output_is_live(output) ? Z_SYNC_FLUSH : Z_NO_FLUSH);
+}
+
+OutputStatus output_flush(Output *output, Problem *problem) {
+  if (output->descriptor < 0 && !open_descriptor(output, 0, problem))
+    return OUTPUT_FAILED;
+  if (output->descriptor < 0)
+    return OUTPUT_BLOCKED;
+  if (!output->packs)
+    return send_bytes(output, &output->pending, problem);
+  if (output->packed.length == 0 && output->pending.length > 0 && !pack_step(output)) {
+    problem_no_memory(problem);
+    return OUTPUT_FAILED;
+  }
+  OutputStatus status = send_bytes(output, &output->packed, problem);
+  return status == OUTPUT_DONE && output->pending.length > 0 ? OUTPUT_BUSY : status;
+}
+
+/* Ending */
+
+static OutputStatus end_member(Output *output, Problem *problem) {
+  if (!pack(output, (Text){0}, Z_FINISH)) {
+    problem_no_memory(problem);
+    return OUTPUT_FAILED;
+  }
+  return send_bytes(output, &output->packed, problem);
+}
+
+/* Some file systems tell of a failed write only here. */
+static bool close_descriptor(Output *output) {
+  int descriptor = output->descriptor;
+  output->descriptor = -1;
+  return descriptor < 0 || output->is_shared || close(descriptor) == 0;
+}
+
+bool output_park(Output *output, Problem *problem) {
+  if (output->in_member && end_member(output, problem) == OUTPUT_FAILED)
+    return false;
+  buffer_free(&output->packed);
+  return close_descriptor(output) || fail(output, "write", problem);
+}
+
+static bool settle(Output *output, Problem *problem) {
+  if (output->draft != NULL && !path_inherit(output->descriptor, output->path))
+    return fail(output, "keep its permissions", problem);
+  if (output->options.sync && output->is_regular && fsync(output->descriptor) != 0)
+    return fail(output, "flush to disk", problem);
+  return output_park(output, problem);
+}
+
+OutputStatus output_end(Output *output, Problem *problem) {
+  OutputStatus status = output_flush(output, problem);
+  if (status == OUTPUT_DONE && output->packs && (output->in_member || !output->has_member))
+    status = end_member(output, problem);
+  if (status != OUTPUT_DONE)
+    return status;
+  return settle(output, problem) ? OUTPUT_DONE : OUTPUT_FAILED;
+}
+
+bool output_commit(Output *output, Problem *problem) {
+  if (output->draft != NULL && rename(output->draft, output->path) != 0)
+    return fail(output, "replace", problem);
+  free(output->draft);
+  output->draft = NULL;
+  return !output->options.sync || !output_can_park(output) || path_sync_folder(output->path) ||
+         fail(output, "flush its folder to disk", problem);
+}
+
+void output_close(Output *output) {
+  if (output->name == NULL) { /* never opened, as when its bytes go to a connection */
+    buffer_free(&output->pending);
+    return;
+  }
+  Problem unused;
+  if (output->in_member && output_is_live(output)) /* what was written stays readable */
+    (void)end_member(output, &unused);
+  leave_member(output);
+  (void)close_descriptor(output);
+  if (output->draft != NULL)
+    (void)unlink(output->draft);
+  free(output->name);
+  free(output->path);
+  free(output->draft);
+  buffer_free(&output->pending);
+  buffer_free(&output->packed);
+  *output = (Output){0};
+}

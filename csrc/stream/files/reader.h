@@ -1,0 +1,31 @@
+/*
+ * The stage behind every reader. It takes bytes from files or from its input stage, and hands on
+ * what a format's decoder makes of them. lua/weir/files/source.lua makes its nodes:
+ *   format: one of `core.formats`, which reads its own options from the node
+ *   list_files(node): the paths to read in turn; absent if an input stage gives the bytes
+ *   wait(descriptor): returns once that can be read
+ *   is_text, encoding, block_size: see InputOptions
+ *   threads: the most that may decode a file
+ * It keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is known.
+ */
+#ifndef WEIR_STREAM_FILES_READER_H
+#define WEIR_STREAM_FILES_READER_H
+
+#include "format/decoder.h"
+#include "stream/run/stage.h"
+
+typedef struct ReaderFormat {
+  const char *name; /* in `core.formats` */
+  /*
+   * Makes a decoder from the node at this absolute index, which outlives it and has `max_row`.
+   * Without memory it returns NULL or raises.
+   */
+  Decoder *(*new_decoder)(lua_State *L, int node);
+} ReaderFormat;
+
+extern const StageClass reader_stage;
+
+/* Adds a format to the table `core.formats`, given `core` at the top. */
+void reader_register_format(lua_State *L, const ReaderFormat *format);
+
+#endif

@@ -1,0 +1,286 @@
+/*
+ * Handlers append bytes to a target's `pending`, tell the set, and go on with `advance`, which
+ * sends whatever is due before it asks for more. An item of Lua's is encoded as a batch of one.
+ */
+#include "stream/files/writer.h"
+
+#include <lauxlib.h>
+
+#include "io/output_set.h"
+#include "value/read.h"
+
+/* Each target as light userdata, under every name that it goes by. */
+enum { SLOT_TARGETS = SLOT_OWN };
+
+typedef struct Writer {
+  Stage stage;
+  bool is_keyed;
+  bool sends;    /* its one target has no file, only pending bytes */
+  bool finished; /* the input has ended, and what closes each file is pending */
+  OutputSet set;
+  Arena arena; /* of the item in hand */
+} Writer;
+
+static void open_writer(Stage *stage, lua_State *L, int node) {
+  Writer *writer = (Writer *)stage;
+  writer->is_keyed = node_flag(L, node, "keyed");
+  writer->sends = node_flag(L, node, "send");
+  lua_newtable(L);
+  stage_keep(stage, L, SLOT_TARGETS);
+}
+
+/* Targets */
+
+/* The target for the name at the top, which is popped; or NULL. */
+static Target *find_target(const Writer *writer, lua_State *L) {
+  stage_push(&writer->stage, L, SLOT_TARGETS);
+  lua_insert(L, -2);
+  lua_rawget(L, -2);
+  Target *target = lua_touserdata(L, -1);
+  lua_pop(L, 2);
+  return target;
+}
+
+static void name_target(const Writer *writer, lua_State *L, const char *name, Target *target) {
+  stage_push(&writer->stage, L, SLOT_TARGETS);
+  lua_pushlightuserdata(L, target);
+  lua_setfield(L, -2, name);
+  lua_pop(L, 1);
+}
+
+static OutputOptions read_output_options(lua_State *L, int settings) {
+  return (OutputOptions){.mode = node_flag(L, settings, "append")      ? OUTPUT_APPEND
+                                 : node_flag(L, settings, "overwrite") ? OUTPUT_OVERWRITE
+                                                                       : OUTPUT_REPLACE,
+                         .sync = node_flag(L, settings, "sync"),
+                         .is_lines = node_flag(L, settings, "is_lines")};
+}
+
+/* Two names of one file share a target, or the second would replace what the first wrote. */
+static void file_target(Writer *writer, lua_State *L, const char *name) {
+  Target *target = writer->set.targets;
+  lua_pushstring(L, target->output.path);
+  Target *known = find_target(writer, L);
+  if (known != NULL)
+    output_set_remove(&writer->set);
+  else
+    name_target(writer, L, target->output.path, target);
+  name_target(writer, L, name, known != NULL ? known : target);
+}
+
+/* The settings are at the top. */
+static bool add_target(Writer *writer, lua_State *L, const char *name, Problem *problem) {
+  int settings = lua_gettop(L);
+  Target *target = output_set_add(&writer->set);
+  if (target == NULL)
+    return problem_no_memory(problem);
+  lua_getfield(L, settings, "format");
+  const WriterFormat *format = lua_touserdata(L, -1);
+  target->encoder = format->new_encoder(L, settings);
+  if (target->encoder == NULL)
+    return problem_no_memory(problem);
+  if (writer->sends)
+    return true;
+  if (!output_set_open(&writer->set, name, read_output_options(L, settings), problem))
+    return false;
+  file_target(writer, L, name);
+  return true;
+}
+
+/* Asks for the settings of the path at the top. */
+static Move prepare_target(Stage *stage, lua_State *L, Handler then) {
+  stage_push_field(stage, L, "prepare");
+  lua_insert(L, -2);
+  return stage_call(stage, 1, 1, then, stage_fail);
+}
+
+/* Sending */
+
+static Move end_with_count(Stage *stage, lua_State *L) {
+  lua_pushinteger(L, stage->counts.input);
+  return MOVE_END;
+}
+
+static Move advance_sending(Writer *writer, lua_State *L) {
+  Buffer *pending = &writer->set.targets->output.pending;
+  if (pending->length == 0)
+    return writer->finished ? end_with_count(&writer->stage, L) : MOVE_PULL;
+  stage_push_field(&writer->stage, L, "send");
+  lua_pushlstring(L, pending->bytes, pending->length);
+  buffer_clear(pending);
+  return stage_call(&writer->stage, 1, 0, stage_again, stage_fail);
+}
+
+static Move advance_files(Writer *writer, lua_State *L) {
+  Stage *stage = &writer->stage;
+  OutputSet *set = &writer->set;
+  if (!writer->finished && !set->flush_is_due)
+    return MOVE_PULL;
+  Problem problem;
+  OutputStatus status =
+      writer->finished ? output_set_end(set, &problem) : output_set_flush(set, &problem);
+  if (status == OUTPUT_BLOCKED) {
+    stage_push_field(stage, L, "wait");
+    lua_pushinteger(L, set->blocked_on);
+    return stage_call(stage, 1, 0, stage_again, stage_fail);
+  }
+  if (status == OUTPUT_BUSY)
+    return MOVE_AGAIN;
+  if (status == OUTPUT_FAILED || (writer->finished && !output_set_commit(set, &problem)))
+    return stage_fail_with(stage, L, &problem);
+  return writer->finished ? end_with_count(stage, L) : MOVE_PULL;
+}
+
+static Move advance(Writer *writer, lua_State *L) {
+  return writer->sends ? advance_sending(writer, L) : advance_files(writer, L);
+}
+
+static Move open_only_target(Stage *stage, lua_State *L) {
+  Problem problem;
+  stage_push_field(stage, L, "path");
+  lua_insert(L, -2);
+  if (!add_target((Writer *)stage, L, lua_tostring(L, -2), &problem))
+    return stage_fail_with(stage, L, &problem);
+  return MOVE_PULL;
+}
+
+/* The one file is opened before anything is read, so a wrong path costs no work. */
+static Move pull_writer(Stage *stage, lua_State *L) {
+  Writer *writer = (Writer *)stage;
+  if (writer->is_keyed || writer->set.targets != NULL)
+    return advance(writer, L);
+  stage_push_field(stage, L, "path");
+  return prepare_target(stage, L, open_only_target);
+}
+
+static Move finish_writer(Stage *stage, lua_State *L) {
+  Writer *writer = (Writer *)stage;
+  if (stage->failed)
+    return MOVE_PULL;
+  writer->finished = true;
+  return output_set_finish(&writer->set) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
+}
+
+/* Encoding */
+
+static uint32_t encode(Writer *writer, Target *target, const Batch *batch, Problem *problem) {
+  Encoder *encoder = target->encoder;
+  uint32_t count = encoder->class->encode(encoder, batch, &target->output.pending, problem);
+  if (!writer->sends)
+    output_set_note(&writer->set, target);
+  return count;
+}
+
+static Move write_item(Stage *stage, lua_State *L);
+
+static Move open_keyed_target(Stage *stage, lua_State *L) {
+  Problem problem;
+  if (!add_target((Writer *)stage, L, lua_tostring(L, stage_key(0)), &problem))
+    return stage_fail_with(stage, L, &problem);
+  return write_item(stage, L);
+}
+
+static Move write_item(Stage *stage, lua_State *L) {
+  Writer *writer = (Writer *)stage;
+  Target *target = writer->set.targets;
+  if (writer->is_keyed) {
+    lua_pushvalue(L, stage_key(0));
+    target = find_target(writer, L);
+  }
+  if (target == NULL) {
+    lua_pushvalue(L, stage_key(0));
+    return prepare_target(stage, L, open_keyed_target);
+  }
+  Problem problem;
+  Value item;
+  Column column = {.cells = &item}, *columns = &column;
+  Batch batch = {.columns = &columns, .size = 1, .selection = selection_all(1)};
+  arena_reset(&writer->arena);
+  if (!value_read(L, STAGE_ITEM, &(Reading){.arena = &writer->arena, .problem = &problem}, &item) ||
+      encode(writer, target, &batch, &problem) == 0)
+    return stage_fail_with(stage, L, &problem);
+  return advance(writer, L);
+}
+
+/* The target of the first selected lane, if it is open, and how many lanes in a row go there. */
+static Target *find_front_target(const Writer *writer, lua_State *L, const Batch *batch,
+                                 uint32_t *count) {
+  *count = batch->selection.count;
+  if (!writer->is_keyed)
+    return writer->set.targets;
+  const Value *paths = batch->keys[0].cells;
+  Value first = paths[batch->selection.lanes[0]];
+  if (first.type != VALUE_TEXT)
+    return NULL;
+  for (*count = 1; *count < batch->selection.count; ++*count) {
+    Value path = paths[batch->selection.lanes[*count]];
+    if (path.type != VALUE_TEXT || !text_equal(value_as_text(path), value_as_text(first)))
+      break;
+  }
+  lua_pushlstring(L, first.as.bytes, first.length);
+  return find_target(writer, L);
+}
+
+static void name_errands(const Stage *stage, Errands *errands) {
+  const Writer *writer = (const Writer *)stage;
+  if (!writer->is_keyed && writer->set.targets != NULL)
+    errands->encoder = writer->set.targets->encoder;
+}
+
+static Move write_encoded(Writer *writer, lua_State *L, Text encoded) {
+  Target *target = writer->set.targets;
+  if (!buffer_append(&target->output.pending, encoded.bytes, encoded.length))
+    return stage_fail_no_memory(&writer->stage, L);
+  if (!writer->sends)
+    output_set_note(&writer->set, target);
+  return advance(writer, L);
+}
+
+/* A lane that has no file yet, or cannot be encoded, comes again as an item: that has a place. */
+static Move write_batch(Stage *stage, lua_State *L, const Batch *batch) {
+  Writer *writer = (Writer *)stage;
+  const Prepared *prepared = stage_prepared(stage);
+  if (prepared != NULL && prepared->encoded.bytes != NULL)
+    return write_encoded(writer, L, prepared->encoded);
+  Batch rest = *batch;
+  while (rest.selection.count > 0) {
+    Problem unused;
+    Batch front = rest;
+    Target *target = find_front_target(writer, L, &rest, &front.selection.count);
+    uint32_t written = target == NULL ? 0 : encode(writer, target, &front, &unused);
+    selection_take(&rest.selection, written);
+    if (written == 0)
+      break;
+  }
+  if (rest.selection.count == batch->selection.count) {
+    stage_unpack_first(stage, L, batch);
+    return write_item(stage, L);
+  }
+  stage_put_back(stage, rest.selection);
+  return advance(writer, L);
+}
+
+static void release_writer(Stage *stage) {
+  Writer *writer = (Writer *)stage;
+  output_set_free(&writer->set);
+  arena_free(&writer->arena);
+}
+
+const StageClass writer_stage = {
+    .name = "writer",
+    .size = sizeof(Writer),
+    .open = open_writer,
+    .pull = pull_writer,
+    .item = write_item,
+    .batch = write_batch,
+    .finish = finish_writer,
+    .name_errands = name_errands,
+    .release = release_writer,
+};
+
+void writer_register_format(lua_State *L, const WriterFormat *format) {
+  luaL_getsubtable(L, -1, "encoders");
+  lua_pushlightuserdata(L, (void *)format);
+  lua_setfield(L, -2, format->name);
+  lua_pop(L, 1);
+}

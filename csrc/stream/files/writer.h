@@ -1,0 +1,29 @@
+/*
+ * The sink behind every writer. It encodes items and sends the bytes to files or to a function,
+ * and ends with the count. lua/weir/files/destination.lua makes its nodes:
+ *   path: the one file; or else
+ *   keyed: each item's first key is the path of its file; or else
+ *   send(bytes): takes the bytes, and may wait
+ *   prepare(path): is called before each file is opened, and returns its *settings*
+ *   wait(descriptor): returns once that has room, or for -1 after a moment
+ * The settings are `format`, one of `core.encoders`, with that format's options, and `append`,
+ * `overwrite`, `sync` and `is_lines`; see OutputOptions.
+ */
+#ifndef WEIR_STREAM_FILES_WRITER_H
+#define WEIR_STREAM_FILES_WRITER_H
+
+#include "format/encoder.h"
+#include "stream/run/stage.h"
+
+typedef struct WriterFormat {
+  const char *name; /* in `core.encoders` */
+  /* Makes an encoder from the settings at this absolute index. Without memory: NULL, or raises. */
+  Encoder *(*new_encoder)(lua_State *L, int settings);
+} WriterFormat;
+
+extern const StageClass writer_stage;
+
+/* Adds a format to the table `core.encoders`, given `core` at the top. */
+void writer_register_format(lua_State *L, const WriterFormat *format);
+
+#endif

@@ -1,0 +1,82 @@
+/* What the parts of the sort stage share; see sort.c. */
+#ifndef WEIR_STREAM_ROWS_SORT_STATE_H
+#define WEIR_STREAM_ROWS_SORT_STATE_H
+
+#include "relation/ordering.h"
+#include "relation/packing.h"
+#include "relation/sorted_runs.h"
+#include "relation/sorter.h"
+#include "stream/rows/holding.h"
+#include "value/read.h"
+
+/* Objects by address: those of the records in memory, and those that could not be spilled. */
+enum { SLOT_OBJECTS = SLOT_OWN, SLOT_UNSPILLED };
+
+enum { LEAST_TO_PRUNE = 1 << 12, BYTES_FOR_A_STEP = 1 << 18 };
+
+typedef enum Phase { PHASE_GATHER, PHASE_PRUNE, PHASE_SPILL, PHASE_GIVE, PHASE_MERGE } Phase;
+
+typedef struct Sort {
+  Stage stage;
+  Ordering ordering;
+  size_t memory;
+  int64_t limit;
+  bool of_items;
+  Phase phase;
+  Packer packer;
+  Sorter sorter;
+  size_t lua_bytes; /* an estimate of the objects' */
+  size_t prune_at;  /* a count of records */
+  Buffer cutoffs;   /* size_t, for each group: the record that a newcomer must beat, plus one */
+  SortedRuns runs;
+  /* going through the records in order */
+  size_t rank;
+  uint32_t group;
+  int64_t taken; /* of that group */
+  Buffer next;   /* the packed items that are next to be given, as pointers */
+  size_t given;  /* of those */
+  Arena merged;  /* of those too, if they come from the file */
+  bool gives_objects;
+  Buffer key, items, ends;
+  Arena fixed, scratch;
+} Sort;
+
+static inline size_t sort_held_bytes(const Sort *sort) {
+  return sorter_size(&sort->sorter) + sort->lua_bytes;
+}
+
+static inline Move sort_begin(Sort *sort, lua_State *L, Phase phase) {
+  sort->phase = phase;
+  sort->rank = 0;
+  sort->taken = 0;
+  return sorter_start(&sort->sorter) ? MOVE_AGAIN : stage_fail_no_memory(&sort->stage, L);
+}
+
+/* Holds the object at the top, which is popped, in the table at `objects`. */
+static inline void sort_hold_object(Sort *sort, lua_State *L, int objects) {
+  sort->lua_bytes += holding_estimate(L, lua_gettop(L));
+  lua_rawsetp(L, objects, value_read_scalar(L, -1).as.address);
+}
+
+/* Counts the next record, and says whether it is within the limit of its group. */
+static inline bool sort_admit(Sort *sort, const char *record) {
+  uint32_t group = ordering_group(&sort->ordering, sort_record_key(record));
+  sort->taken = group == sort->group ? sort->taken + 1 : 1;
+  sort->group = group;
+  return sort->taken <= sort->limit;
+}
+
+/* sort_shed.c */
+
+/* Keeps only the records that are within the limit. */
+Move sort_prune(Sort *sort, lua_State *L);
+
+/* Writes some of the sorted records to the file. */
+Move sort_spill(Sort *sort, lua_State *L);
+
+/* sort_give.c */
+
+/* Items go one by one if any may hold an object, which a batch cannot. */
+Move sort_give(Sort *sort, lua_State *L);
+
+#endif

@@ -1,0 +1,114 @@
+/* The tree of stages: making them from nodes, and taking them down. */
+#include "stream/run/run.h"
+
+#include <stdlib.h>
+
+#include "value/error.h"
+
+static int take_slots(Run *run, lua_State *L) {
+  int first = run->free_slots;
+  if (first != 0) {
+    lua_rawgeti(L, STAGE_SLOTS, first);
+    run->free_slots = (int)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return first;
+  }
+  first = run->slot_count + 1;
+  for (int i = 0; i < SLOTS_PER_STAGE; i++) { /* keeps them in the table's array part */
+    lua_pushboolean(L, false);
+    lua_rawseti(L, STAGE_SLOTS, first + i);
+  }
+  run->slot_count += SLOTS_PER_STAGE;
+  return first;
+}
+
+static void clear_slots(const Stage *stage, lua_State *L) {
+  for (int slot = 0; slot < SLOTS_PER_STAGE; slot++) {
+    lua_pushnil(L);
+    stage_keep(stage, L, slot);
+  }
+}
+
+/* The stage is in the tree before anything can raise, so the run's end frees it. */
+static Stage *add_stage(Stage *consumer, lua_State *L, int node) {
+  int first_slot = take_slots(consumer->run, L);
+  lua_getfield(L, node, "class");
+  const StageClass *class = lua_touserdata(L, -1);
+  Stage *stage = calloc(1, class->size);
+  if (stage == NULL) {
+    error_raise_no_memory(L);
+    return NULL;
+  }
+  *stage = (Stage){.class = class,
+                   .run = consumer->run,
+                   .consumer = consumer,
+                   .next_input = consumer->first_input,
+                   .first_slot = first_slot};
+  consumer->first_input = consumer->input = stage;
+  clear_slots(stage, L);
+  lua_pushvalue(L, node);
+  stage_keep(stage, L, SLOT_NODE);
+  stage->must_close = node_flag(L, node, "close");
+  if (class->open != NULL)
+    class->open(stage, L, node);
+  return stage;
+}
+
+void run_add_input(Stage *consumer, lua_State *L) {
+  int nodes = lua_gettop(L);
+  for (lua_Integer i = (lua_Integer)lua_rawlen(L, nodes); i > 0; i--) {
+    lua_rawgeti(L, nodes, i);
+    consumer = add_stage(consumer, L, nodes + 1);
+    lua_settop(L, nodes);
+  }
+  lua_pop(L, 1);
+}
+
+static void add_count(lua_State *L, int tally, const char *name, int64_t count) {
+  lua_pushinteger(L, node_integer(L, tally, name) + count);
+  lua_setfield(L, tally, name);
+}
+
+void run_report(lua_State *L, Counts counts) {
+  int node = lua_gettop(L), tally = node + 1;
+  lua_getfield(L, node, "tally");
+  add_count(L, tally, "input", node_flag(L, node, "counts_input") ? counts.input : 0);
+  add_count(L, tally, "output", node_flag(L, node, "counts_output") ? counts.output : 0);
+  add_count(L, tally, "dropped", counts.dropped);
+  lua_pop(L, 2);
+}
+
+static void report_and_free_slots(Stage *stage, lua_State *L) {
+  if (stage->class->report != NULL) {
+    stage->class->report(stage, L);
+  } else {
+    stage_push(stage, L, SLOT_NODE);
+    run_report(L, stage->counts);
+  }
+  clear_slots(stage, L);
+  lua_pushinteger(L, stage->run->free_slots);
+  stage_keep(stage, L, 0);
+  stage->run->free_slots = stage->first_slot;
+}
+
+void run_remove_stage(Stage *stage, lua_State *L) {
+  if (L != NULL)
+    report_and_free_slots(stage, L);
+  Stage **link = &stage->consumer->first_input;
+  while (*link != stage)
+    link = &(*link)->next_input;
+  *link = stage->next_input;
+  if (stage->consumer->input == stage)
+    stage->consumer->input = NULL;
+  stage->run->file = NULL; /* the name may have been this stage's */
+  if (stage->class->release != NULL)
+    stage->class->release(stage);
+  free(stage);
+}
+
+void run_note_lifted(lua_State *L) {
+  lua_getfield(L, -1, "tally");
+  lua_pushboolean(L, true);
+  lua_setfield(L, -2, "lifted");
+  lua_pop(L, 1);
+}

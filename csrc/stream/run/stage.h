@@ -1,0 +1,169 @@
+/*
+ * The stage protocol. Stages are passive: they call neither each other nor Lua. The driver hands
+ * one an event by calling a handler, which answers with a move; so the C stack stays flat however
+ * many stages there are, and any callback can yield.
+ *
+ * A stage is made from a *node*, the table that the planner (lua/weir/stream/plan.lua) made for it.
+ * Handlers run on the driver's Lua stack, with the item in hand at STAGE_ITEM. What a stage leaves
+ * above it is still there after a call, and gone after any other move; Lua values that must last
+ * go in the stage's slots. A handler may raise only when memory runs out, which ends the run.
+ */
+#ifndef WEIR_STREAM_RUN_STAGE_H
+#define WEIR_STREAM_RUN_STAGE_H
+
+#include <lua.h>
+
+#include "base/problem.h"
+#include "parallel/errands.h"
+#include "stream/run/node.h"
+
+typedef struct Run Run;
+typedef struct Stage Stage;
+
+typedef enum Move {
+  MOVE_PULL,  /* ask `input` for more; with no input left, end or fail as the last one did */
+  MOVE_AGAIN, /* ask this stage for output again; long work does this now and then */
+  MOVE_ITEM,  /* hand on the item at STAGE_ITEM, with any keys above it */
+  MOVE_BATCH, /* see stage_give_batch */
+  MOVE_CALL,  /* see stage_call */
+  MOVE_END,   /* close this stage and its inputs, and hand on the result at the top */
+  MOVE_FAIL,  /* the same, with an error that is already in its final form */
+  MOVE_CLOSE, /* the driver's own */
+  MOVE_LEAVE, /* the driver's own */
+} Move;
+
+typedef Move (*Handler)(Stage *stage, lua_State *L);
+
+/* Every handler may be NULL. */
+typedef struct StageClass {
+  const char *name; /* in `core.stages` */
+  size_t size;      /* of the struct that begins with a Stage; it starts zeroed */
+  /* Reads the node at the absolute index `node`. Files and the like wait for the first pull. */
+  void (*open)(Stage *stage, lua_State *L, int node);
+  /* Downstream wants output. The default is MOVE_PULL. */
+  Handler pull;
+  /* The input gave an item; see stage_key for its keys. */
+  Handler item;
+  /* The input gave a batch, never an empty one. Without this, its items come one by one. */
+  Move (*batch)(Stage *stage, lua_State *L, const Batch *batch);
+  /* The input ended or `failed`; it is closed, and `input` is NULL. The default is MOVE_PULL. */
+  Handler finish;
+  /* Says what threads may do ahead with the input's batches; see stage_prepared. */
+  void (*name_errands)(const Stage *stage, Errands *errands);
+  /* Adds to the node's tally in place of the default, which adds `counts`. */
+  void (*report)(Stage *stage, lua_State *L);
+  /* Frees what the stage holds in C. Called once, on every way out, after the node's `close`. */
+  void (*release)(Stage *stage);
+} StageClass;
+
+/* The driver counts input and output. */
+typedef struct Counts {
+  int64_t input, output, dropped;
+} Counts;
+
+struct Stage {
+  const StageClass *class;
+  Run *run;
+  Stage *input; /* the one that MOVE_PULL asks; a stage with several sets it before each pull */
+  bool failed;  /* how the last input to finish did so; its result or error is in SLOT_OUTCOME */
+  Counts counts;
+  const Prepared *prepared; /* a stage may set this for the batch that it has just given */
+  /* the driver's own */
+  Stage *consumer, *first_input, *next_input;
+  Batch batch;           /* the last one given */
+  Selection rest;        /* what the consumer has yet to take of it */
+  uint64_t pushing_turn; /* the run's turn while a reducible's function is on the stack, or 0 */
+  int first_slot;
+  bool must_close; /* the node has a `close` that is yet to be called */
+};
+
+/* Places on the driver's stack. */
+enum { STAGE_RUN = 1, STAGE_SLOTS, STAGE_ITEM };
+
+/* A stage numbers its own slots from SLOT_OWN, and may have five. */
+enum { SLOT_NODE, SLOT_OUTCOME, SLOT_OWN, SLOTS_PER_STAGE = SLOT_OWN + 5 };
+
+static inline int stage_push(const Stage *stage, lua_State *L, int slot) {
+  return lua_rawgeti(L, STAGE_SLOTS, stage->first_slot + slot);
+}
+
+/* Pops the top into a slot. */
+static inline void stage_keep(const Stage *stage, lua_State *L, int slot) {
+  lua_rawseti(L, STAGE_SLOTS, stage->first_slot + slot);
+}
+
+/* Pushes a field of the stage's node, and returns its type. */
+int stage_push_field(const Stage *stage, lua_State *L, const char *name);
+
+/* Each key of an item takes two places above it: the value, and whether it is untyped (see Key). */
+static inline int stage_key(int number) {
+  return STAGE_ITEM + 1 + 2 * number;
+}
+
+/* Hands on the value at the top, which is not nil. */
+Move stage_give_item(Stage *stage, lua_State *L);
+
+/* As stage_give_item, for an item that is made of several and so has no one place in a file. */
+Move stage_give_combined(Stage *stage, lua_State *L);
+
+/* Hands on a batch, whose memory must last until the next pull. An empty one is MOVE_AGAIN. */
+Move stage_give_batch(Stage *stage, const Batch *batch);
+
+/* Adds what the stage's consumer would have done ahead with the stage's batches. */
+void stage_ask_errands(const Stage *stage, Errands *errands);
+
+/* From a batch handler: the results of the errands for this whole batch, or NULL. */
+const Prepared *stage_prepared(const Stage *stage);
+
+/* A batch handler that hands the batch on as it is. */
+Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch);
+
+/* From a batch handler: these last lanes were not taken, and come again at the next MOVE_PULL. */
+void stage_put_back(Stage *stage, Selection rest);
+
+/* Ends with no result. */
+Move stage_end(Stage *stage, lua_State *L);
+
+/*
+ * Calls the function below the `arguments` at the top. It may yield. Then comes `then`, with the
+ * results at the top, or `otherwise`, with the error there: stage_fail, stage_reject or another.
+ */
+Move stage_call(Stage *stage, int arguments, int results, Handler then, Handler otherwise);
+
+/* Fails with the error at the top, which gains the stage's name and the item's place. */
+Move stage_fail(Stage *stage, lua_State *L);
+
+/*
+ * As stage_fail, for the failure of the one item at STAGE_ITEM. If an on_error downstream skips
+ * it, the stage is asked for output again.
+ */
+Move stage_reject(Stage *stage, lua_State *L);
+
+/* The same two for a problem; the item is its `raw` text, or else the one in hand. */
+Move stage_fail_with(Stage *stage, lua_State *L, const Problem *problem);
+Move stage_reject_with(Stage *stage, lua_State *L, const Problem *problem);
+Move stage_fail_no_memory(Stage *stage, lua_State *L);
+
+/* Makes a lane of the input's batch the item in hand, with its keys and its place. */
+void stage_unpack(Stage *stage, lua_State *L, const Batch *batch, Lane lane);
+
+/* From a batch handler: unpacks the first lane, and puts the others back. */
+void stage_unpack_first(Stage *stage, lua_State *L, const Batch *batch);
+
+/* Calls the function in a slot on the item in hand, for one result; an error rejects the item. */
+Move stage_call_on_item(Stage *stage, lua_State *L, int slot, Handler then);
+
+/* Opens the stream at the top as a further input, makes it `input`, and goes on with `then`. */
+Move stage_open_input(Stage *stage, lua_State *L, Handler then);
+
+/* Handlers that only make their move. */
+Move stage_pull(Stage *stage, lua_State *L);
+Move stage_again(Stage *stage, lua_State *L);
+
+/* Says whether the last item was only looked at, so that a pipe's `rest()` can take it back. */
+void stage_set_peeked(const Stage *stage, lua_State *L, bool peeked);
+
+/* Adds a class to the table `core.stages`, given `core` at the top. */
+void stage_register(lua_State *L, const StageClass *class);
+
+#endif
