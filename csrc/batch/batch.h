@@ -60,6 +60,10 @@ static inline const Value *column_cells(Column *column) {
 /* The lanes 0 to `count` - 1. */
 Selection selection_all(uint32_t count);
 
+static inline Selection selection_of_lane(Lane lane) {
+  return (Selection){selection_all(0).lanes + lane, 1};
+}
+
 static inline bool selection_is_dense(Selection selection) {
   return selection.count > 0 && selection.lanes[selection.count - 1] == selection.count - 1;
 }

@@ -1,42 +1,53 @@
 #include "batch/field.h"
 
-static bool read_from_items(const FieldKernel *field, Batch *batch, Exits *exits, Arena *arena) {
-  const Value *items = column_cells(batch->columns[0]);
-  Value *cells = ARENA_NEW(arena, Value, batch->size);
-  Lane *kept = ARENA_NEW(arena, Lane, batch->selection.count);
-  if (cells == NULL || kept == NULL)
-    return false;
-  uint32_t count = 0;
-  for (uint32_t i = 0; i < batch->selection.count; i++) {
-    Lane lane = batch->selection.lanes[i];
-    Value item = items[lane];
-    /* A complete shape may require the field or mark it untyped, lane by lane. */
-    if (value_is_table(item) && !(item.type == VALUE_RECORD && item.as.record->shape->complete)) {
-      cells[lane] = value_get(item, field->key);
-      kept[count++] = lane;
-    } else {
-      exits_add(exits, lane);
-    }
-  }
-  batch->selection = (Selection){kept, count};
-  return batch_add_key(batch, (Key){.cells = cells}, arena);
+/* For a batch whose one column holds the items. */
+typedef struct ItemBinding {
+  Binding binding;
+  Value key;
+  const Value *items;
+  Value *cells;
+  Arena *arena;
+} ItemBinding;
+
+static LaneFate read_from_item(Binding *binding, Lane lane) {
+  const ItemBinding *field = (ItemBinding *)binding;
+  Value item = field->items[lane];
+  /* A complete shape may require the field or mark it untyped, lane by lane. */
+  if (!value_is_table(item) || (item.type == VALUE_RECORD && item.as.record->shape->complete))
+    return LANE_EXITED;
+  field->cells[lane] = value_get(item, field->key);
+  return LANE_KEPT;
 }
 
-static bool read_field(const Kernel *kernel, Batch *batch, Exits *exits, Arena *arena) {
+static bool read_from_items(Binding *binding, Selection *lanes, Exits *exits) {
+  return binding_run_by_lane(binding, lanes, exits, ((ItemBinding *)binding)->arena);
+}
+
+static Binding *bind_to_items(const FieldKernel *field, Batch *batch, Arena *arena) {
+  ItemBinding *bound = ARENA_NEW(arena, ItemBinding, 1);
+  Value *cells = ARENA_NEW(arena, Value, batch->size);
+  if (bound == NULL || cells == NULL || !batch_add_key(batch, (Key){.cells = cells}, arena))
+    return NULL;
+  *bound = (ItemBinding){
+      {read_from_items, read_from_item}, field->key, column_cells(batch->columns[0]), cells, arena};
+  return &bound->binding;
+}
+
+static Binding *bind_field(const Kernel *kernel, Batch *batch, Arena *arena) {
   static const Value absent[BATCH_LANES];
   const FieldKernel *field = (const FieldKernel *)kernel;
   if (batch->shape == NULL)
-    return read_from_items(field, batch, exits, arena);
+    return bind_to_items(field, batch, arena);
   int number = shape_find(batch->shape, field->key);
-  if (number >= 0) {
-    Key key = {column_cells(batch->columns[number]), batch->shape->fields[number].untyped};
-    return batch_add_key(batch, key, arena);
-  }
-  if (field->required && batch->shape->complete)
-    exits_add_all(exits, batch);
-  return batch_add_key(batch, (Key){.cells = absent}, arena);
+  Key key = {.cells = absent};
+  if (number >= 0)
+    key = (Key){column_cells(batch->columns[number]), batch->shape->fields[number].untyped};
+  if (!batch_add_key(batch, key, arena))
+    return NULL;
+  return number < 0 && field->required && batch->shape->complete ? binding_that_exits()
+                                                                 : binding_that_keeps();
 }
 
 FieldKernel field_kernel(Value key, bool required) {
-  return (FieldKernel){{read_field}, key, required};
+  return (FieldKernel){{bind_field}, key, required};
 }

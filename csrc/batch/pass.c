@@ -35,8 +35,7 @@ bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batc
   Exits exits;
   exits.count = 0;
   for (size_t i = 0; i < count; i++) {
-    if (pass->output.selection.count > 0 &&
-        !kernels[i]->run(kernels[i], &pass->output, &exits, arena))
+    if (pass->output.selection.count > 0 && !kernel_run(kernels[i], &pass->output, &exits, arena))
       return false;
     survivors[i] = pass->output.selection;
   }

@@ -171,47 +171,82 @@ bool reshape_item(const Reshape *reshape, Value *item, Arena *arena, Problem *pr
 
 /* Batches */
 
-static bool reshape_items(const Reshape *reshape, Batch *batch, Exits *exits, Arena *arena) {
-  const Value *items = batch_items(batch, arena);
-  Selection lanes = batch->selection;
-  Lane *kept = ARENA_NEW(arena, Lane, lanes.count);
-  Batch made;
-  if (items == NULL || kept == NULL || !batch_new(&made, arena, NULL, batch->size))
-    return false;
-  Plan plan = {0};
+/* Makes a new record of each item. */
+typedef struct ItemBinding {
+  Binding binding;
+  const Reshape *reshape;
+  Batch input;
+  Plan plan;
+  Value *items;
+  Arena *arena;
+} ItemBinding;
+
+static LaneFate reshape_lane(Binding *binding, Lane lane) {
+  ItemBinding *bound = (ItemBinding *)binding;
+  Value *item = &bound->items[lane];
   Problem problem;
-  batch->selection = (Selection){kept, 0};
-  for (uint32_t i = 0; i < lanes.count; i++) {
-    Value *item = &made.columns[0]->cells[lanes.lanes[i]];
-    *item = items[lanes.lanes[i]];
-    if (reshape_next(reshape, &plan, item, arena, &problem))
-      kept[batch->selection.count++] = lanes.lanes[i];
-    else
-      exits_add(exits, lanes.lanes[i]);
-  }
-  batch->shape = NULL;
-  batch->columns = made.columns;
-  return true;
+  return batch_item(&bound->input, lane, bound->arena, item) &&
+                 reshape_next(bound->reshape, &bound->plan, item, bound->arena, &problem)
+             ? LANE_KEPT
+             : LANE_EXITED;
 }
 
-static Column *cast_column(Slot slot, Column *from, Batch *batch, Exits *exits, Arena *arena) {
-  Selection lanes = batch->selection;
-  Column *made = column_new(arena, batch->size);
-  Lane *kept = ARENA_NEW(arena, Lane, lanes.count);
-  CellType type;
-  Problem problem;
-  if (made == NULL || kept == NULL || !cell_type_parse(value_as_text(*slot.type), &type, &problem))
+static bool reshape_lanes(Binding *binding, Selection *lanes, Exits *exits) {
+  return binding_run_by_lane(binding, lanes, exits, ((ItemBinding *)binding)->arena);
+}
+
+static Binding *bind_to_items(const Reshape *reshape, Batch *batch, Arena *arena) {
+  ItemBinding *bound = ARENA_NEW(arena, ItemBinding, 1);
+  Batch made;
+  if (bound == NULL || !batch_new(&made, arena, NULL, batch->size))
     return NULL;
-  const Value *cells = column_cells(from);
-  batch->selection = (Selection){kept, 0};
-  for (uint32_t i = 0; i < lanes.count; i++) {
-    Lane lane = lanes.lanes[i];
-    made->cells[lane] = cells[lane];
-    if (cast_value(&type, &made->cells[lane], arena, &problem))
-      kept[batch->selection.count++] = lane;
-    else
-      exits_add(exits, lane);
+  *bound = (ItemBinding){{reshape_lanes, reshape_lane},
+                         reshape,
+                         *batch,
+                         .items = made.columns[0]->cells,
+                         .arena = arena};
+  batch->shape = NULL;
+  batch->columns = made.columns;
+  return &bound->binding;
+}
+
+typedef struct Cast {
+  CellType type;
+  const Value *from;
+  Value *to;
+} Cast;
+
+/* Hands on the input's columns, but for those that it casts. */
+typedef struct ColumnBinding {
+  Binding binding;
+  Arena *arena;
+  uint32_t count;
+  Cast casts[];
+} ColumnBinding;
+
+static LaneFate cast_lane(Binding *binding, Lane lane) {
+  const ColumnBinding *bound = (ColumnBinding *)binding;
+  Problem problem;
+  for (const Cast *cast = bound->casts; cast < bound->casts + bound->count; cast++) {
+    cast->to[lane] = cast->from[lane];
+    if (!cast_value(&cast->type, &cast->to[lane], bound->arena, &problem))
+      return LANE_EXITED;
   }
+  return LANE_KEPT;
+}
+
+static bool cast_lanes(Binding *binding, Selection *lanes, Exits *exits) {
+  return binding_run_by_lane(binding, lanes, exits, ((ColumnBinding *)binding)->arena);
+}
+
+static Column *add_cast(ColumnBinding *bound, Slot slot, Column *from, uint32_t size) {
+  Column *made = column_new(bound->arena, size);
+  Cast *cast = &bound->casts[bound->count++];
+  Problem problem;
+  if (made == NULL || !cell_type_parse(value_as_text(*slot.type), &cast->type, &problem))
+    return NULL;
+  cast->from = column_cells(from);
+  cast->to = made->cells;
   return made;
 }
 
@@ -222,27 +257,32 @@ static Column *absent_column(const Batch *batch, Arena *arena) {
   return column;
 }
 
-static bool run_reshape(const Kernel *kernel, Batch *batch, Exits *exits, Arena *arena) {
+static Binding *bind_reshape(const Kernel *kernel, Batch *batch, Arena *arena) {
   const Reshape *reshape = (const Reshape *)kernel;
   Plan plan;
   Problem problem;
   if (batch->shape == NULL || reshape->kind == RESHAPE_FLATTEN ||
       !make_plan(reshape, batch->shape, NULL, &plan, arena, &problem))
-    return reshape_items(reshape, batch, exits, arena);
+    return bind_to_items(reshape, batch, arena);
   Column **columns = ARENA_NEW(arena, Column *, plan.to->count);
-  for (uint32_t i = 0; columns != NULL && i < plan.to->count; i++) {
+  size_t most_casts = reshape->kind == RESHAPE_CAST ? reshape->count : 0;
+  ColumnBinding *bound = arena_alloc(arena, sizeof *bound + most_casts * sizeof(Cast));
+  if (columns == NULL || bound == NULL)
+    return NULL;
+  *bound = (ColumnBinding){{cast_lanes, cast_lane}, arena, 0};
+  for (uint32_t i = 0; i < plan.to->count; i++) {
     Slot slot = plan.slots[i];
     columns[i] = slot.source < 0 ? absent_column(batch, arena) : batch->columns[slot.source];
     if (slot.type != NULL)
-      columns[i] = cast_column(slot, columns[i], batch, exits, arena);
+      columns[i] = add_cast(bound, slot, columns[i], batch->size);
     if (columns[i] == NULL)
-      return false;
+      return NULL;
   }
   batch->shape = plan.to;
   batch->columns = columns;
-  return columns != NULL;
+  return bound->count > 0 ? &bound->binding : binding_that_keeps();
 }
 
 void reshape_open(Reshape *reshape) {
-  reshape->kernel.run = run_reshape;
+  reshape->kernel.bind = bind_reshape;
 }
