@@ -93,6 +93,11 @@ static inline uint32_t batch_width(const Batch *batch) {
   return batch->shape == NULL ? 1 : batch->shape->count;
 }
 
+/* The item in a lane as far as its type goes: for rows, a record that is not to be looked into. */
+static inline Value batch_glance(const Batch *batch, Lane lane) {
+  return batch->shape == NULL ? column_cells(batch->columns[0])[lane] : value_record(NULL);
+}
+
 /* The line on which a lane began, or 0. */
 static inline int64_t batch_line(const Batch *batch, Lane lane) {
   return batch->origin.lines == NULL ? 0 : batch->origin.first_line + batch->origin.lines[lane];

@@ -41,4 +41,10 @@ void sort_by_leading_value(void *structs, size_t count, size_t size);
 /* Whether users may order a value against another, or against nil: it takes two of one kind. */
 bool value_check_order(Value value, Value other, Problem *problem);
 
+/* A quick test that value_check_order would pass, for the usual types. */
+static inline bool value_surely_orders(Value value, ValueType other) {
+  return value_is_number(value) ? other == VALUE_INTEGER || other == VALUE_FLOAT
+                                : value.type == VALUE_TEXT && other == VALUE_TEXT;
+}
+
 #endif

@@ -14,6 +14,8 @@ typedef struct EncoderClass {
    * each whole; if that is not all, `problem` says what is wrong with the next.
    */
   uint32_t (*encode)(Encoder *encoder, const Batch *batch, Buffer *bytes, Problem *problem);
+  /* A quick test that `encode` will write this lane, now or later. The member may be NULL. */
+  bool (*accepts)(const Encoder *encoder, const Batch *batch, Lane lane);
   /* Appends whatever must close the file, even one with no items. The member may be NULL. */
   void (*finish)(Encoder *encoder, Buffer *bytes);
   /*

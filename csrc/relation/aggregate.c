@@ -152,6 +152,7 @@ static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Pr
     if (!own(aggregate, &cell, problem))
       return i;
     *held = cell;
+    aggregate->types |= 1U << cell.type;
   }
   return members.selection.count;
 }

@@ -22,6 +22,7 @@ typedef struct Aggregate {
   AggregateKind kind;
   bool untyped;    /* its results are cells of an untyped column */
   Untyped ordered; /* what min and max have seen of such cells */
+  unsigned types;  /* a bit for the ValueType of each value that they have held */
   uint32_t groups;
   Buffer states;  /* one for each group, of a type that depends on the kind */
   size_t outside; /* the bytes that states have allocated for themselves */
@@ -47,6 +48,26 @@ bool aggregate_grow(Aggregate *aggregate, uint32_t groups);
  * Returns how many it added. If that is not all, the next is to blame for the problem.
  */
 uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *problem);
+
+/* Whether this cell, and any others with this answer, can be added to any group without fail. */
+static inline bool aggregate_accepts(const Aggregate *aggregate, Value cell) {
+  enum { NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT, TEXTS = 1 << VALUE_TEXT };
+  if (value_is_missing(cell))
+    return true;
+  switch (aggregate->kind) {
+  case AGGREGATE_SUM:
+  case AGGREGATE_MEAN:
+  case AGGREGATE_MEDIAN:
+    return value_is_number(cell);
+  case AGGREGATE_MIN:
+  case AGGREGATE_MAX:
+    return cell.type == VALUE_TEXT ? aggregate->types == TEXTS
+                                   : value_is_number(cell) && aggregate->types != 0 &&
+                                         (aggregate->types & ~NUMBERS) == 0;
+  default:
+    return true;
+  }
+}
 
 /* The result stands on the aggregate, until more is added. Only a sum can fail. */
 bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem);

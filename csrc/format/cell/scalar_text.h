@@ -34,4 +34,11 @@ static inline bool scalar_check_utf8(Text text, Problem *problem) {
          problem_set(problem, PROBLEM_DATA, "%s is not UTF-8", text_excerpt(text).string);
 }
 
+/* Whether it is missing, or a scalar that every text format can write. */
+static inline bool scalar_is_writable(Value value) {
+  if (value.type == VALUE_TEXT)
+    return utf8_valid_prefix(value.as.bytes, value.length) == value.length;
+  return value.type == VALUE_FLOAT ? isfinite(value.as.real) : value.type <= VALUE_INTEGER;
+}
+
 #endif

@@ -202,6 +202,24 @@ static uint32_t encode_csv(Encoder *encoder, const Batch *batch, Buffer *bytes, 
   return batch->selection.count;
 }
 
+/* Only rows of the last shape, if each of its fields has a column. */
+static bool accepts_csv(const Encoder *encoder, const Batch *batch, Lane lane) {
+  const CsvEncoder *csv = (const CsvEncoder *)encoder;
+  Value row = batch_glance(batch, lane);
+  if (row.type != VALUE_RECORD || csv->shape == NULL || csv->other_count > 0 ||
+      csv->shape->kind == SHAPE_ARRAY ||
+      !shape_equal(csv->shape, batch->shape != NULL ? batch->shape : row.as.record->shape))
+    return false;
+  for (uint32_t i = 0; i < csv->encoding.width; i++) {
+    int field = csv->fields[i];
+    if (field >= 0 &&
+        !scalar_is_writable(batch->shape != NULL ? column_cells(batch->columns[field])[lane]
+                                                 : row.as.record->cells[field]))
+      return false;
+  }
+  return true;
+}
+
 /* Names that were given are UTF-8, so only memory can fail. */
 static void finish_csv(Encoder *encoder, Buffer *bytes) {
   Problem unused;
@@ -233,7 +251,7 @@ static bool copy_encoding(CsvEncoder *csv, const CsvEncoding *encoding) {
 }
 
 Encoder *csv_encoder_new(const CsvEncoding *encoding) {
-  static const EncoderClass class = {encode_csv, finish_csv, clone_csv, free_csv};
+  static const EncoderClass class = {encode_csv, accepts_csv, finish_csv, clone_csv, free_csv};
   CsvEncoder *csv = calloc(1, sizeof *csv);
   if (csv == NULL)
     return NULL;

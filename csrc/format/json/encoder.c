@@ -238,6 +238,31 @@ static uint32_t encode_json(Encoder *encoder, const Batch *batch, Buffer *bytes,
   return batch->selection.count;
 }
 
+static bool is_writable(Value value) {
+  if (!value_is_table(value))
+    return scalar_is_writable(value);
+  const Record *record = value.type == VALUE_RECORD ? value.as.record : NULL;
+  for (uint32_t i = 0; i < (record != NULL ? record->shape->count : value.length); i++) {
+    if (record != NULL && (record->shape->fields[i].key.type != VALUE_TEXT ||
+                           !scalar_is_writable(record->shape->fields[i].key)))
+      return false;
+    if (!is_writable(record != NULL ? record->cells[i] : value.as.items[i]))
+      return false;
+  }
+  return true;
+}
+
+static bool accepts_json(const Encoder *encoder, const Batch *batch, Lane lane) {
+  const Shape *labelled = ((const JsonEncoder *)encoder)->shape;
+  if (batch->shape != NULL && (labelled == NULL || !shape_equal(labelled, batch->shape)))
+    return false;
+  for (uint32_t i = 0; i < batch_width(batch); i++) {
+    if (!is_writable(column_cells(batch->columns[i])[lane]))
+      return false;
+  }
+  return true;
+}
+
 static void finish_json(Encoder *encoder, Buffer *bytes) {
   const JsonEncoder *json = (JsonEncoder *)encoder;
   const char *end = json->layout == JSON_AS_LINES ? "" : json->started ? "]\n" : "[]\n";
@@ -261,7 +286,7 @@ static void free_json(Encoder *encoder) {
 }
 
 Encoder *json_encoder_new(JsonLayout layout) {
-  static const EncoderClass class = {encode_json, finish_json, clone_json, free_json};
+  static const EncoderClass class = {encode_json, accepts_json, finish_json, clone_json, free_json};
   JsonEncoder *json = malloc(sizeof *json);
   if (json != NULL)
     *json = (JsonEncoder){.encoder = {&class}, .layout = layout};

@@ -55,6 +55,14 @@ static uint32_t encode_text(Encoder *encoder, const Batch *batch, Buffer *bytes,
   return batch->selection.count;
 }
 
+static bool accepts_text(const Encoder *encoder, const Batch *batch, Lane lane) {
+  Value item = batch_glance(batch, lane);
+  if (((const TextEncoder *)encoder)->write == write_string)
+    return item.type == VALUE_TEXT;
+  return item.type == VALUE_TEXT ? !holds_line_end(value_as_text(item))
+                                 : !value_is_missing(item) && scalar_is_writable(item);
+}
+
 static Encoder *clone_text(const Encoder *encoder) {
   return new_text_encoder(((const TextEncoder *)encoder)->write);
 }
@@ -64,7 +72,8 @@ static void free_text(Encoder *encoder) {
 }
 
 static Encoder *new_text_encoder(WriteItem write) {
-  static const EncoderClass class = {.encode = encode_text, .clone = clone_text, .free = free_text};
+  static const EncoderClass class = {
+      .encode = encode_text, .accepts = accepts_text, .clone = clone_text, .free = free_text};
   TextEncoder *text = malloc(sizeof *text);
   if (text != NULL)
     *text = (TextEncoder){{&class}, write};

@@ -260,6 +260,16 @@ static Move write_batch(Stage *stage, lua_State *L, const Batch *batch) {
   return advance(writer, L);
 }
 
+/* Nobody sees a draft, and the bytes of any other file are due at once. */
+static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
+  const Writer *writer = (const Writer *)stage;
+  const Target *target = writer->set.targets;
+  if (writer->is_keyed || writer->sends || target == NULL || output_is_live(&target->output))
+    return false;
+  const Encoder *encoder = target->encoder;
+  return encoder->class->accepts != NULL && encoder->class->accepts(encoder, batch, lane);
+}
+
 static void release_writer(Stage *stage) {
   Writer *writer = (Writer *)stage;
   output_set_free(&writer->set);
@@ -273,6 +283,7 @@ const StageClass writer_stage = {
     .pull = pull_writer,
     .item = write_item,
     .batch = write_batch,
+    .may_defer = accepts_lane,
     .finish = finish_writer,
     .name_errands = name_errands,
     .release = release_writer,

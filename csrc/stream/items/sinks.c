@@ -71,6 +71,7 @@ const StageClass drain_stage = {.name = "drain",
                                 .size = sizeof(Stage),
                                 .item = stage_pull,
                                 .batch = drain_batch,
+                                .may_defer = stage_defers_all,
                                 .finish = end_with_result};
 
 static Move end_with_item(Stage *stage, lua_State *L) {

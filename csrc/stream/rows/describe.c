@@ -64,5 +64,6 @@ const StageClass describe_stage = {.name = "describe",
                                    .pull = pull_describe,
                                    .item = take_item,
                                    .batch = take_batch,
+                                   .may_defer = stage_defers_all,
                                    .finish = stage_again,
                                    .release = release_describe};

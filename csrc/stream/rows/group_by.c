@@ -86,6 +86,19 @@ static Move add_batch(Stage *stage, lua_State *L, const Batch *batch) {
   return stage_fail_with(stage, L, &problem);
 }
 
+static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
+  const GroupBy *group_by = (const GroupBy *)stage;
+  const Measure *measures = group_by->grouping.measures;
+  for (uint32_t i = 0; i < group_by->grouping.measure_count; i++) {
+    int key = measures[i].key;
+    if (key >= 0 && !aggregate_accepts(&measures[i].aggregate, group_by->of_items
+                                                                   ? batch_glance(batch, lane)
+                                                                   : batch->keys[key].cells[lane]))
+      return false;
+  }
+  return true;
+}
+
 static bool compares_content(AggregateKind kind) {
   return kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_COUNT_DISTINCT;
 }
@@ -223,6 +236,7 @@ const StageClass group_by_stage = {.name = "group_by",
                                    .pull = pull_group_by,
                                    .item = add_item,
                                    .batch = add_batch,
+                                   .may_defer = accepts_lane,
                                    .finish = finish_group_by,
                                    .release = release_group_by};
 
@@ -246,5 +260,6 @@ const StageClass aggregate_stage = {.name = "aggregate",
                                     .pull = pull_group_by,
                                     .item = add_item,
                                     .batch = add_batch,
+                                    .may_defer = accepts_lane,
                                     .finish = end_with_aggregate,
                                     .release = release_group_by};

@@ -67,5 +67,6 @@ const StageClass load_stage = {.name = "load",
                                .open = open_load,
                                .item = load_item,
                                .batch = load_batch,
+                               .may_defer = stage_defers_all,
                                .finish = finish_load,
                                .release = release_load};

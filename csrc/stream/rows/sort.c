@@ -8,6 +8,7 @@
  */
 #include <lauxlib.h>
 
+#include "batch/compare.h"
 #include "stream/rows/keys.h"
 #include "stream/rows/relations.h"
 #include "stream/rows/sort_state.h"
@@ -99,6 +100,19 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   return stage_fail_with(stage, L, &problem);
 }
 
+static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
+  const Sort *sort = (const Sort *)stage;
+  const Ordering *ordering = &sort->ordering;
+  for (uint32_t i = 0; i < ordering->count; i++) {
+    bool is_item = sort->of_items && i == ordering->count - 1;
+    Value cell =
+        is_item ? batch_glance(batch, lane) : batch->keys[ordering->groups.width + i].cells[lane];
+    if (!value_is_missing(cell) && !value_surely_orders(cell, ordering->keys[i].sample.type))
+      return false;
+  }
+  return true;
+}
+
 static Move take_item(Stage *stage, lua_State *L) {
   Sort *sort = (Sort *)stage;
   Problem problem;
@@ -171,5 +185,6 @@ const StageClass sort_stage = {.name = "sort",
                                .pull = pull_sort,
                                .item = take_item,
                                .batch = take_batch,
+                               .may_defer = accepts_lane,
                                .finish = finish_sort,
                                .release = release_sort};

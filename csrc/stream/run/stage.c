@@ -32,6 +32,13 @@ Move stage_give_batch(Stage *stage, const Batch *batch) {
   return batch->selection.count > 0 ? MOVE_BATCH : MOVE_AGAIN;
 }
 
+bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane) {
+  (void)stage;
+  (void)batch;
+  (void)lane;
+  return true;
+}
+
 void stage_ask_errands(const Stage *stage, Errands *errands) {
   const Stage *consumer = stage->consumer;
   if (consumer->class->name_errands != NULL)

@@ -46,6 +46,12 @@ typedef struct StageClass {
   Handler item;
   /* The input gave a batch, never an empty one. Without this, its items come one by one. */
   Move (*batch)(Stage *stage, lua_State *L, const Batch *batch);
+  /*
+   * Whether a lane, which has its keys, may come later, together with those after it: taking it
+   * can neither fail nor be seen by Lua, and gives nothing. That must hold whichever other lanes
+   * with this answer come first. Memory and the disk may still run out. See stage_may_defer.
+   */
+  bool (*may_defer)(const Stage *stage, const Batch *batch, Lane lane);
   /* The input ended or `failed`; it is closed, and `input` is NULL. The default is MOVE_PULL. */
   Handler finish;
   /* Says what threads may do ahead with the input's batches; see stage_prepared. */
@@ -108,6 +114,15 @@ Move stage_give_combined(Stage *stage, lua_State *L);
 
 /* Hands on a batch, whose memory must last until the next pull. An empty one is MOVE_AGAIN. */
 Move stage_give_batch(Stage *stage, const Batch *batch);
+
+/* Whether the stage may hold a lane of its output back while Lua runs; see `may_defer`. */
+static inline bool stage_may_defer(const Stage *stage, const Batch *batch, Lane lane) {
+  const Stage *consumer = stage->consumer;
+  return consumer->class->may_defer != NULL && consumer->class->may_defer(consumer, batch, lane);
+}
+
+/* A `may_defer` for a stage that takes anything. */
+bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane);
 
 /* Adds what the stage's consumer would have done ahead with the stage's batches. */
 void stage_ask_errands(const Stage *stage, Errands *errands);
