@@ -175,7 +175,8 @@ local function defaults()
       io.stderr:write("weir: ", tostring(err), "\n")
     end,
   }
-  return { lift = os.getenv("WEIR_LIFT") ~= "0", memory = 1 << 30, threads = threads, log = log }
+  return { lift = os.getenv("WEIR_LIFT") ~= "0", memory = 1 << 30, threads = threads, log = log,
+    total_memory = math.huge }
 end
 
 --- Settings that last as long as the variable: `local _ <close> = support.configured { lift = true }`.

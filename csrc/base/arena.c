@@ -1,8 +1,9 @@
 #include "base/arena.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 struct ArenaBlock {
   ArenaBlock *older;
@@ -27,7 +28,7 @@ void *arena_alloc_in_new_block(Arena *arena, size_t size) {
   if (usual > LARGEST_BLOCK)
     usual = LARGEST_BLOCK;
   size_t block_size = needed > usual ? needed : usual;
-  ArenaBlock *block = malloc(sizeof *block + block_size);
+  ArenaBlock *block = memory_alloc(sizeof *block + block_size);
   if (block == NULL)
     return NULL;
   block->older = arena->blocks;
@@ -47,7 +48,7 @@ void *arena_copy(Arena *arena, const void *bytes, size_t size) {
 static void free_blocks(ArenaBlock *block) {
   while (block != NULL) {
     ArenaBlock *older = block->older;
-    free(block);
+    memory_free(block);
     block = older;
   }
 }

@@ -1,8 +1,8 @@
 #include "base/buffer.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/pages.h"
 
 enum { LEAST_CAPACITY = 64 };
@@ -10,7 +10,7 @@ enum { LEAST_CAPACITY = 64 };
 char *buffer_grow(Buffer *buffer, size_t extra) {
   size_t needed = buffer->length + extra + LEAST_CAPACITY;
   size_t capacity = needed > 2 * buffer->capacity ? needed : 2 * buffer->capacity;
-  char *bytes = extra > SIZE_MAX / 4 ? NULL : realloc(buffer->bytes, capacity);
+  char *bytes = extra > SIZE_MAX / 4 ? NULL : memory_resize(buffer->bytes, capacity);
   if (bytes == NULL) {
     buffer->failed = true;
     return NULL;
@@ -22,6 +22,6 @@ char *buffer_grow(Buffer *buffer, size_t extra) {
 }
 
 void buffer_free(Buffer *buffer) {
-  free(buffer->bytes);
+  memory_free(buffer->bytes);
   *buffer = (Buffer){0};
 }

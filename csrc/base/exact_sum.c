@@ -1,7 +1,8 @@
 #include "base/exact_sum.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "base/memory.h"
 
 enum {
   LEAST_SCALE = 1 - DOUBLE_BIAS,
@@ -48,7 +49,7 @@ static void add_to_limbs(uint64_t *limbs, Int128 units, int scale) {
 
 static bool has_spill(ExactSum *sum) {
   if (sum->spill == NULL)
-    sum->spill = calloc(1, sizeof(Spill));
+    sum->spill = memory_zeroed(1, sizeof(Spill));
   return sum->spill != NULL;
 }
 
@@ -188,7 +189,7 @@ bool exact_sum_separate(ExactSum *copy) {
   const Spill *shared = copy->spill;
   if (shared == NULL)
     return true;
-  copy->spill = malloc(sizeof *shared);
+  copy->spill = memory_alloc(sizeof *shared);
   if (copy->spill == NULL)
     exact_sum_free(copy);
   else
@@ -197,6 +198,6 @@ bool exact_sum_separate(ExactSum *copy) {
 }
 
 void exact_sum_free(ExactSum *sum) {
-  free(sum->spill);
+  memory_free(sum->spill);
   *sum = (ExactSum){0};
 }

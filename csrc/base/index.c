@@ -1,7 +1,6 @@
 #include "base/index.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "base/pages.h"
 
 enum { FIRST_SLOTS = 16 };
@@ -20,7 +19,7 @@ static void place(Index *index, IndexSlot slot) {
 static bool grow(Index *index) {
   size_t old_count = slot_count(index);
   size_t new_count = old_count == 0 ? FIRST_SLOTS : 2 * old_count;
-  Index grown = {calloc(new_count, sizeof(IndexSlot)), new_count - 1, index->count};
+  Index grown = {memory_zeroed(new_count, sizeof(IndexSlot)), new_count - 1, index->count};
   if (grown.slots == NULL)
     return false;
   pages_prefer_huge(grown.slots, new_count * sizeof(IndexSlot));
@@ -28,7 +27,7 @@ static bool grow(Index *index) {
     if (index->slots[i].id_plus_one != 0)
       place(&grown, index->slots[i]);
   }
-  free(index->slots);
+  memory_free(index->slots);
   *index = grown;
   return true;
 }
@@ -62,6 +61,6 @@ size_t index_size(const Index *index) {
 }
 
 void index_free(Index *index) {
-  free(index->slots);
+  memory_free(index->slots);
   *index = (Index){0};
 }

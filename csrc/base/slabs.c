@@ -1,6 +1,6 @@
 #include "base/slabs.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 static size_t units_of(size_t size) {
   return size == 0 ? 1 : (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT;
@@ -8,7 +8,7 @@ static size_t units_of(size_t size) {
 
 void *slabs_alloc(Slabs *slabs, size_t size) {
   if (size > SLABS_LARGEST)
-    return malloc(size);
+    return memory_alloc(size);
   void **piece = slabs->free[units_of(size)];
   if (piece == NULL)
     return arena_alloc(&slabs->arena, units_of(size) * ARENA_ALIGNMENT);
@@ -18,7 +18,7 @@ void *slabs_alloc(Slabs *slabs, size_t size) {
 
 void slabs_release(Slabs *slabs, void *piece, size_t size) {
   if (size > SLABS_LARGEST) {
-    free(piece);
+    memory_free(piece);
     return;
   }
   *(void **)piece = slabs->free[units_of(size)];

@@ -1,14 +1,16 @@
 #include "base/workers.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <uv.h>
+
+#include "base/memory.h"
 
 struct Workers {
   uv_mutex_t lock; /* over the queue, `stopping` and every job's `is_done` */
   uv_cond_t submitted, done;
   Job *first, *last;
   bool stopping;
+  Account *account; /* their maker's */
   size_t count;
   uv_thread_t threads[];
 };
@@ -26,6 +28,7 @@ static void run_first(Workers *workers) {
 
 static void work(void *argument) {
   Workers *workers = argument;
+  account_enter(workers->account);
   uv_mutex_lock(&workers->lock);
   while (!workers->stopping) {
     if (workers->first != NULL)
@@ -34,6 +37,7 @@ static void work(void *argument) {
       uv_cond_wait(&workers->submitted, &workers->lock);
   }
   uv_mutex_unlock(&workers->lock);
+  account_enter(NULL);
 }
 
 /* A thread inherits its mask, and signals are for the host's own threads. */
@@ -48,13 +52,14 @@ static void start_threads(Workers *workers, size_t count) {
 }
 
 Workers *workers_new(size_t count) {
-  Workers *workers = calloc(1, sizeof *workers + count * sizeof *workers->threads);
+  Workers *workers = memory_zeroed(1, sizeof *workers + count * sizeof *workers->threads);
   /* On Linux these hold no resources, so a failure leaves nothing to destroy. */
   if (workers == NULL || uv_mutex_init(&workers->lock) != 0 ||
       uv_cond_init(&workers->submitted) != 0 || uv_cond_init(&workers->done) != 0) {
-    free(workers);
+    memory_free(workers);
     return NULL;
   }
+  workers->account = account_entered();
   start_threads(workers, count);
   return workers;
 }
@@ -92,5 +97,5 @@ void workers_free(Workers *workers) {
   uv_cond_destroy(&workers->done);
   uv_cond_destroy(&workers->submitted);
   uv_mutex_destroy(&workers->lock);
-  free(workers);
+  memory_free(workers);
 }

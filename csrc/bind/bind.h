@@ -4,6 +4,7 @@
 
 #include <lua.h>
 
+void bind_memory(lua_State *L);
 void bind_values(lua_State *L);
 void bind_streams(lua_State *L);
 void bind_lifting(lua_State *L);

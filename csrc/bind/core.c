@@ -5,6 +5,7 @@
 int luaopen_weir_core(lua_State *L) {
   luaL_checkversion(L);
   lua_newtable(L);
+  bind_memory(L);
   bind_values(L);
   bind_streams(L);
   bind_lifting(L);

@@ -9,6 +9,7 @@
 #include <lauxlib.h>
 
 #include "flow/staging.h"
+#include "value/account.h"
 #include "value/error.h"
 #include "value/read.h"
 
@@ -44,6 +45,7 @@ static inline Graph *graph_check_idle(lua_State *L) {
   if (graph->L != NULL || graph->is_freed)
     error_raise_usage(L, graph->is_freed ? "the flow has been collected"
                                          : "a flow cannot be used from its own callbacks");
+  account_enter_state(L);
   return graph;
 }
 

@@ -1,6 +1,8 @@
 /* How a flow calls the user's functions, and how their failures get back to Lua. */
 #include "bind/graph.h"
 
+#include "value/account.h"
+
 typedef struct Callback {
   Flow *flow;
   const Value *arguments;
@@ -30,6 +32,7 @@ bool graph_call_back(Host *host, Node *node, int64_t number, const Value *argume
   lua_rawgeti(L, -1, number);
   lua_replace(L, -2);
   graph->has_raised = lua_pcall(L, 2, 0, 0) != LUA_OK;
+  account_enter_state(L);
   return !graph->has_raised;
 }
 

@@ -3,6 +3,7 @@
 #include "bind/bind.h"
 #include "lift/reads.h"
 #include "stream/steps/step.h"
+#include "value/account.h"
 #include "value/push.h"
 #include "value/read.h"
 #include "value/resolver.h"
@@ -10,6 +11,7 @@
 
 /* core.lift(function, role, lua_between_items): a KernelBox, or nil and the reason. */
 static int lift(lua_State *L) {
+  account_enter_state(L);
   if (lua_gethook(L) != NULL)
     lua_pushliteral(L, "a debug hook is set");
   else if (resolver_lift(L, 1, role_from_name(L, 2), lua_toboolean(L, 3)))

@@ -1,7 +1,6 @@
 #include "flow/flow.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "flow/stages.h"
 
 const NodeClass *flow_class(const char *name) {
@@ -30,7 +29,7 @@ static bool connect_inputs(Node *node, Node *const *inputs, uint32_t count) {
 
 Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *inputs,
                uint32_t count) {
-  Node *node = calloc(1, class->size);
+  Node *node = memory_zeroed(1, class->size);
   if (node == NULL)
     return NULL;
   *node = (Node){class, flow, .age = ++flow->made, .is_new = true, .older = flow->newest};
@@ -71,7 +70,7 @@ void flow_remove(Flow *flow, Node *node) {
     bag_free(&node->bags[i]);
   buffer_free(&node->consumers);
   arena_free(&node->arena);
-  free(node);
+  memory_free(node);
 }
 
 void flow_free(Flow *flow) {

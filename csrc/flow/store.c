@@ -1,8 +1,7 @@
 #include "flow/store.h"
 
-#include <stdlib.h>
-
 #include "base/hash.h"
+#include "base/memory.h"
 
 /* What a row costs beside its own bytes, in the store and in a stage or two. */
 enum { ROW_OVERHEAD = 128 };
@@ -44,10 +43,10 @@ static ShapeHeader *find_shape(Store *store, const Shape *shape) {
     if (shape_equal(shape_after(shapes_of(store)[probe.id]), shape))
       return shapes_of(store)[probe.id];
   }
-  ShapeHeader *header = malloc(sizeof *header + shape_size(shape));
+  ShapeHeader *header = memory_alloc(sizeof *header + shape_size(shape));
   if (header == NULL || buffer_reserve(&store->shapes, sizeof header) == NULL ||
       !index_insert(&store->shape_index, hash, number)) {
-    free(header);
+    memory_free(header);
     return NULL;
   }
   *header = (ShapeHeader){0, number, hash};
@@ -71,7 +70,7 @@ static void release_shape(Store *store, const Shape *shape) {
     shapes_of(store)[last->number] = last;
     (void)index_insert(&store->shape_index, last->hash, last->number);
   }
-  free(header);
+  memory_free(header);
 }
 
 /* Rows */
@@ -217,7 +216,7 @@ void store_free(Store *store) {
   for (size_t i = 0; i < BUFFER_COUNT(&store->rows, StoredRow); i++)
     free_body(store, BUFFER_ITEMS(&store->rows, StoredRow)[i].value);
   for (size_t i = 0; i < BUFFER_COUNT(&store->shapes, ShapeHeader *); i++)
-    free(shapes_of(store)[i]);
+    memory_free(shapes_of(store)[i]);
   slabs_free(&store->bodies);
   buffer_free(&store->rows);
   buffer_free(&store->shapes);

@@ -2,8 +2,8 @@
  * top and bottom. Every row is ranked within its group, so that another can take the place of one
  * that goes. Settings: `limit`, `per`, `by`, and for each of those `descending`.
  */
-#include <stdlib.h>
 
+#include "base/memory.h"
 #include "batch/compare.h"
 #include "flow/ranking.h"
 #include "flow/selector.h"
@@ -164,7 +164,7 @@ static void list_group(const Top *top, EntryId root, Buffer *listing) {
 
 static bool list_top(const Node *node, Buffer *listing) {
   const Bag *keys = &node->bags[KEYS];
-  Listed *groups = malloc((keys->index.count + 1) * sizeof *groups);
+  Listed *groups = memory_alloc((keys->index.count + 1) * sizeof *groups);
   size_t count = 0;
   if (groups == NULL)
     return false;
@@ -175,7 +175,7 @@ static bool list_top(const Node *node, Buffer *listing) {
   sort_by_leading_value(groups, count, sizeof *groups);
   for (size_t i = 0; i < count; i++)
     list_group((const Top *)node, groups[i].root, listing);
-  free(groups);
+  memory_free(groups);
   return !listing->failed;
 }
 

@@ -46,6 +46,7 @@ bool input_open(Input *input, const char *path, InputOptions options, Problem *p
   if (path != NULL && !open_descriptor(input, path, problem))
     return false;
   if (path != NULL && gzip_is_named(path)) {
+    input->zlib = gzip_new_stream();
     input->unpacks = inflateInit2(&input->zlib, GZIP_WINDOW_BITS) == Z_OK;
     if (!input->unpacks)
       return problem_no_memory(problem);

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/quiet_write.h"
 #include "io/gzip.h"
 #include "io/output_path.h"
@@ -53,7 +53,7 @@ static bool open_draft(Output *output, bool has_old, Problem *problem) {
   output->descriptor = path_create_draft(output->path, has_old, draft);
   if (output->descriptor < 0)
     return fail(output, "create a file in its folder", problem);
-  output->draft = strdup(draft);
+  output->draft = memory_copy_string(draft);
   if (output->draft == NULL)
     (void)unlink(draft);
   return output->draft != NULL || problem_no_memory(problem);
@@ -87,7 +87,7 @@ static bool open_file(Output *output, Problem *problem) {
 bool output_open(Output *output, const char *name, OutputOptions options, Problem *problem) {
   bool is_standard = strcmp(name, "-") == 0;
   *output = (Output){.options = options,
-                     .name = strdup(is_standard ? "stdout" : name),
+                     .name = memory_copy_string(is_standard ? "stdout" : name),
                      .descriptor = -1,
                      .packs = gzip_is_named(name)};
   if (output->name == NULL)
@@ -96,7 +96,7 @@ bool output_open(Output *output, const char *name, OutputOptions options, Proble
   int shared = STDOUT_FILENO;
   if (!is_standard && !path_resolve(name, path, &shared))
     return fail(output, "open for writing", problem);
-  output->path = strdup(path);
+  output->path = memory_copy_string(path);
   if (output->path == NULL)
     return problem_no_memory(problem);
   return shared >= 0 ? share(output, shared, problem) : open_file(output, problem);
@@ -151,6 +151,8 @@ static void leave_member(Output *output) {
 /* With good arguments, zlib fails only for want of memory. */
 static bool pack(Output *output, Text text, int flush) {
   z_stream *zlib = &output->zlib;
+  if (!output->in_member)
+    *zlib = gzip_new_stream();
   if (!output->in_member && deflateInit2(zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                                          GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
     return false;
@@ -240,7 +242,7 @@ OutputStatus output_end(Output *output, Problem *problem) {
 bool output_commit(Output *output, Problem *problem) {
   if (output->draft != NULL && rename(output->draft, output->path) != 0)
     return fail(output, "replace", problem);
-  free(output->draft);
+  memory_free(output->draft);
   output->draft = NULL;
   return !output->options.sync || !output_can_park(output) || path_sync_folder(output->path) ||
          fail(output, "flush its folder to disk", problem);
@@ -258,9 +260,9 @@ void output_close(Output *output) {
   (void)close_descriptor(output);
   if (output->draft != NULL)
     (void)unlink(output->draft);
-  free(output->name);
-  free(output->path);
-  free(output->draft);
+  memory_free(output->name);
+  memory_free(output->path);
+  memory_free(output->draft);
   buffer_free(&output->pending);
   buffer_free(&output->packed);
   *output = (Output){0};

@@ -1,12 +1,12 @@
 #include "io/output_set.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 /* Several files hold more, so that each write, which may have to open its file, is worth making. */
 enum { HELD_FOR_EACH = 128 * 1024, HELD_AT_MOST = 8 * 1024 * 1024 };
 
 Target *output_set_add(OutputSet *set) {
-  Target *target = calloc(1, sizeof *target);
+  Target *target = memory_zeroed(1, sizeof *target);
   if (target != NULL) {
     target->next = set->targets;
     set->targets = target;
@@ -24,7 +24,7 @@ void output_set_remove(OutputSet *set) {
   output_close(&target->output);
   if (target->encoder != NULL)
     target->encoder->class->free(target->encoder);
-  free(target);
+  memory_free(target);
 }
 
 /* Gives a place in the ring to a target that is about to be opened. */

@@ -1,7 +1,6 @@
 #include "lift/lifted.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "lift/call.h"
 #include "lift/machine.h"
 #include "lift/output.h"
@@ -95,7 +94,7 @@ uint32_t lifted_fold(const Lifted *lifted, const Batch *batch, Value *accumulato
 
 bool lifted_compile(Lifted *lifted, Host *host, const Object *function, Role role,
                     char reason[REASON_SIZE]) {
-  Compiler *compiler = malloc(sizeof *compiler);
+  Compiler *compiler = memory_alloc(sizeof *compiler);
   memcpy(reason, "not enough memory", sizeof "not enough memory");
   lifted->kernel.bind = bind_lifted;
   lifted->for_rows.needs_records = true;
@@ -110,7 +109,7 @@ bool lifted_compile(Lifted *lifted, Host *host, const Object *function, Role rol
       memcpy(reason, compiler->builder.reason, REASON_SIZE);
     arena_free(&compiler->scratch);
   }
-  free(compiler);
+  memory_free(compiler);
   return lifted->for_rows.ops != NULL || lifted->for_values.ops != NULL;
 }
 

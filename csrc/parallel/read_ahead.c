@@ -1,6 +1,6 @@
 #include "parallel/read_ahead.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 enum {
   PIECES_PER_THREAD = 3,
@@ -10,7 +10,7 @@ enum {
 static bool make_workers(ReadAhead *ahead) {
   size_t ring_size = ahead->threads * PIECES_PER_THREAD;
   if (ahead->ring == NULL)
-    ahead->ring = calloc(ring_size, sizeof *ahead->ring);
+    ahead->ring = memory_zeroed(ring_size, sizeof *ahead->ring);
   if (ahead->ring == NULL)
     return false;
   ahead->ring_size = ring_size;
@@ -93,5 +93,5 @@ void read_ahead_free(ReadAhead *ahead) {
   read_ahead_end_workers(ahead);
   for (size_t i = 0; i < ahead->ring_size; i++)
     piece_free(&ahead->ring[i]);
-  free(ahead->ring);
+  memory_free(ahead->ring);
 }

@@ -4,8 +4,7 @@
  */
 #include "relation/aggregate.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "batch/compare.h"
 #include "relation/median.h"
 #include "relation/total.h"
@@ -184,7 +183,7 @@ static bool make_room(Aggregate *aggregate, List *list, Problem *problem) {
   size_t capacity = (size_t)list->capacity + list->capacity / 2 + 2;
   if (capacity > VALUE_MAX_LENGTH)
     return problem_set(problem, PROBLEM_LIMIT, "a group has too many values");
-  Value *items = realloc(list->items, capacity * sizeof *items);
+  Value *items = memory_resize(list->items, capacity * sizeof *items);
   if (items == NULL)
     return problem_no_memory(problem);
   aggregate->outside += (capacity - list->capacity) * sizeof *items;
@@ -288,7 +287,7 @@ void aggregate_free(Aggregate *aggregate) {
     if (kinds[aggregate->kind].add == add_to_totals)
       total_free(state_of(aggregate, group));
     else
-      free(((List *)state_of(aggregate, group))->items);
+      memory_free(((List *)state_of(aggregate, group))->items);
   }
   buffer_free(&aggregate->states);
   arena_free(&aggregate->arena);

@@ -8,9 +8,8 @@
  */
 #include "relation/key_table.h"
 
-#include <stdlib.h>
-
 #include "base/hash.h"
+#include "base/memory.h"
 #include "batch/compare.h"
 
 /* What a slot's word holds. Short text has the kind KIND_TEXT plus its length. */
@@ -106,7 +105,7 @@ static size_t slot_count(const KeyTable *table) {
 
 static bool grow(KeyTable *table) {
   size_t old_count = slot_count(table), count = old_count == 0 ? FIRST_SLOTS : 2 * old_count;
-  KeySlot *slots = count > UINT32_MAX ? NULL : calloc(count, sizeof *slots);
+  KeySlot *slots = count > UINT32_MAX ? NULL : memory_zeroed(count, sizeof *slots);
   if (slots == NULL)
     return false;
   for (size_t i = 0; i < old_count; i++) {
@@ -117,7 +116,7 @@ static bool grow(KeyTable *table) {
       at = (at + 1) & (count - 1);
     slots[at] = table->slots[i];
   }
-  free(table->slots);
+  memory_free(table->slots);
   table->slots = slots;
   table->mask = count - 1;
   return true;
@@ -182,7 +181,7 @@ size_t key_table_size(const KeyTable *table) {
 }
 
 void key_table_free(KeyTable *table) {
-  free(table->slots);
+  memory_free(table->slots);
   buffer_free(&table->tuples);
   arena_free(&table->arena);
   shape_set_free(&table->shapes);

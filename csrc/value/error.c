@@ -3,6 +3,8 @@
 #include <lauxlib.h>
 #include <uv.h>
 
+#include "value/account.h"
+
 static void set_text(lua_State *L, const char *name, Text text) {
   if (text.bytes != NULL) {
     lua_pushlstring(L, text.bytes, text.length);
@@ -17,6 +19,16 @@ static void set_number(lua_State *L, const char *name, int64_t number) {
   }
 }
 
+/* Where the cap was the cause, the message says so. */
+static void push_message(lua_State *L, const Problem *problem) {
+  Account *account = problem->code == PROBLEM_MEMORY ? account_enter_state(L) : NULL;
+  size_t cap;
+  if (account != NULL && account_take_refusal(account, &cap))
+    lua_pushfstring(L, "%s: total_memory allows %I bytes", problem->message, (lua_Integer)cap);
+  else
+    lua_pushstring(L, problem->message);
+}
+
 void error_push(lua_State *L, const Problem *problem) {
   static const char *const codes[] = {
       [PROBLEM_NONE] = "usage",        [PROBLEM_USAGE] = "usage",
@@ -24,10 +36,11 @@ void error_push(lua_State *L, const Problem *problem) {
       [PROBLEM_LIMIT] = "limit",       [PROBLEM_MEMORY] = "limit",
       [PROBLEM_OVERFLOW] = "overflow",
   };
-  luaL_checkstack(L, 2, NULL);
+  luaL_checkstack(L, 4, NULL);
   lua_createtable(L, 0, 8);
   set_text(L, "code", text_of(codes[problem->code]));
-  set_text(L, "message", text_of(problem->message));
+  push_message(L, problem);
+  lua_setfield(L, -2, "message");
   set_text(L, "file", problem->file == NULL ? (Text){0} : text_of(problem->file));
   set_number(L, "line", problem->line);
   set_number(L, "column", problem->position);

@@ -1,7 +1,10 @@
 #include "value/scratch.h"
 
+#include "value/account.h"
+
 int scratch_call(lua_State *L, lua_CFunction function, int arguments) {
   Scratch scratch = {0};
+  account_enter_state(L);
   lua_settop(L, arguments);
   lua_pushcfunction(L, function);
   lua_insert(L, 1);

@@ -15,6 +15,7 @@ local weir = require "weir.api"
 ---@field lift? boolean Whether pure functions run in C. On, unless `WEIR_LIFT` is 0.
 ---@field threads? integer The most threads that a run may use. `WEIR_THREADS`, or else one a core.
 ---@field memory? integer The bytes that one stage may hold: 1 GiB.
+---@field total_memory? number The bytes that weir may hold outside Lua's heap: `math.huge`.
 ---@field log? weir.Log By default `error` writes a line to standard error.
 
 local MOST_THREADS = 256
@@ -32,6 +33,7 @@ local config = {
   -- For the specs: with tiny blocks, even small files are cut into pieces for the threads.
   block_size = count_from_environment("WEIR_BLOCK_SIZE"),
   memory = 1 << 30,
+  total_memory = math.maxinteger,
   -- For the command line: long runs draw a bar without being asked to.
   shows_progress = false,
   ---@type weir.Log
@@ -56,6 +58,7 @@ local checks = {
   lift = check.boolean,
   threads = check.positive_count,
   memory = check.positive_count,
+  total_memory = check.positive_count,
   log = config.check_log,
 }
 
@@ -65,6 +68,13 @@ function weir.configure(options)
   for name, value in pairs(check.options("configure", options, checks)) do
     config[name] = value
   end
+  core.cap_memory(config.total_memory)
+end
+
+---The bytes that weir holds now for this Lua state, outside Lua's heap.
+---@return integer
+function weir.memory()
+  return core.memory()
 end
 
 ---@return integer

@@ -1,7 +1,6 @@
 #include "format/csv/decoder.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "base/simd.h"
 #include "format/csv/state.h"
 
@@ -59,7 +58,7 @@ static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena
 
 static Decoder *clone_decoder(const Decoder *decoder) {
   const CsvDecoder *csv = (const CsvDecoder *)decoder;
-  CsvDecoder *clone = csv->phase == PHASE_ROWS ? calloc(1, sizeof *clone) : NULL;
+  CsvDecoder *clone = csv->phase == PHASE_ROWS ? memory_zeroed(1, sizeof *clone) : NULL;
   if (clone == NULL)
     return NULL;
   clone->decoder = csv->decoder;
@@ -88,12 +87,12 @@ static void free_decoder(Decoder *decoder) {
   arena_free(&csv->arenas[0]);
   arena_free(&csv->arenas[1]);
   csv_scan_free(&csv->scan);
-  free(csv);
+  memory_free(csv);
 }
 
 Decoder *csv_decoder_new(const CsvOptions *options) {
   static const DecoderClass class = {decode, clone_decoder, restart, free_decoder};
-  CsvDecoder *csv = calloc(1, sizeof *csv);
+  CsvDecoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;
   csv->decoder.class = &class;

@@ -1,7 +1,6 @@
 #include "format/csv/encoder.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "base/utf8.h"
 #include "format/cell/scalar_text.h"
 
@@ -236,7 +235,7 @@ static void free_csv(Encoder *encoder) {
   arena_free(&csv->arena);
   arena_free(&csv->shape_arena);
   arena_free(&csv->item_arena);
-  free(csv);
+  memory_free(csv);
 }
 
 static bool copy_encoding(CsvEncoder *csv, const CsvEncoding *encoding) {
@@ -252,7 +251,7 @@ static bool copy_encoding(CsvEncoder *csv, const CsvEncoding *encoding) {
 
 Encoder *csv_encoder_new(const CsvEncoding *encoding) {
   static const EncoderClass class = {encode_csv, accepts_csv, finish_csv, clone_csv, free_csv};
-  CsvEncoder *csv = calloc(1, sizeof *csv);
+  CsvEncoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;
   csv->encoder.class = &class;

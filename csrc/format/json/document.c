@@ -2,9 +2,9 @@
  * A JSON document, item by item. The end of an item is found first, by quotes and brackets alone,
  * in a search that can stop and go on wherever the bytes run out; then the item is parsed.
  */
-#include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/utf8.h"
 #include "format/json/decoders.h"
 #include "format/json/report.h"
@@ -196,12 +196,12 @@ static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena
 
 static void free_decoder(Decoder *decoder) {
   json_parser_free(&((JsonDocument *)decoder)->parser);
-  free(decoder);
+  memory_free(decoder);
 }
 
 Decoder *json_document_decoder_new(size_t max_row) {
   static const DecoderClass class = {.decode = decode, .free = free_decoder};
-  JsonDocument *document = malloc(sizeof *document);
+  JsonDocument *document = memory_alloc(sizeof *document);
   if (document != NULL) {
     *document = (JsonDocument){.decoder = {&class}, .max_row = max_row};
     json_parser_open(&document->parser, JSON_DOCUMENT, hash_new_seed());

@@ -1,7 +1,6 @@
 #include "format/json/encoder.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "format/cell/plain.h"
 #include "format/cell/scalar_text.h"
 
@@ -282,12 +281,12 @@ static void free_json(Encoder *encoder) {
   buffer_free(&json->labels);
   arena_free(&json->shape_arena);
   arena_free(&json->item_arena);
-  free(json);
+  memory_free(json);
 }
 
 Encoder *json_encoder_new(JsonLayout layout) {
   static const EncoderClass class = {encode_json, accepts_json, finish_json, clone_json, free_json};
-  JsonEncoder *json = malloc(sizeof *json);
+  JsonEncoder *json = memory_alloc(sizeof *json);
   if (json != NULL)
     *json = (JsonEncoder){.encoder = {&class}, .layout = layout};
   return (Encoder *)json;

@@ -2,9 +2,9 @@
  * JSON Lines. Only the last line end of the input is searched for. The parser stops at each of the
  * others by itself, so a good line is read once.
  */
-#include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "format/json/decoders.h"
 #include "format/json/report.h"
 
@@ -132,13 +132,13 @@ static Decoder *clone_decoder(const Decoder *decoder) {
 
 static void free_decoder(Decoder *decoder) {
   json_parser_free(&((JsonLines *)decoder)->parser);
-  free(decoder);
+  memory_free(decoder);
 }
 
 Decoder *json_lines_decoder_new(size_t max_row) {
   static const DecoderClass class = {
       .decode = decode, .clone = clone_decoder, .free = free_decoder};
-  JsonLines *lines = malloc(sizeof *lines);
+  JsonLines *lines = memory_alloc(sizeof *lines);
   if (lines != NULL) {
     *lines = (JsonLines){.decoder = {&class}, .max_row = max_row};
     json_parser_open(&lines->parser, JSON_LINES, hash_new_seed());

@@ -1,7 +1,6 @@
 #include "format/text/encoder.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "format/cell/scalar_text.h"
 
 typedef bool (*WriteItem)(const Value *item, Buffer *bytes, Problem *problem);
@@ -68,13 +67,13 @@ static Encoder *clone_text(const Encoder *encoder) {
 }
 
 static void free_text(Encoder *encoder) {
-  free(encoder);
+  memory_free(encoder);
 }
 
 static Encoder *new_text_encoder(WriteItem write) {
   static const EncoderClass class = {
       .encode = encode_text, .accepts = accepts_text, .clone = clone_text, .free = free_text};
-  TextEncoder *text = malloc(sizeof *text);
+  TextEncoder *text = memory_alloc(sizeof *text);
   if (text != NULL)
     *text = (TextEncoder){{&class}, write};
   return (Encoder *)text;

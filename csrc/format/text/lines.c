@@ -1,6 +1,6 @@
 #include "format/text/lines.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 typedef struct Lines {
   Decoder decoder;
@@ -58,13 +58,13 @@ static Decoder *clone_lines(const Decoder *decoder) {
 }
 
 static void free_decoder(Decoder *decoder) {
-  free(decoder);
+  memory_free(decoder);
 }
 
 Decoder *lines_decoder_new(size_t max_row) {
   static const DecoderClass class = {
       .decode = decode_lines, .clone = clone_lines, .free = free_decoder};
-  Lines *lines = malloc(sizeof *lines);
+  Lines *lines = memory_alloc(sizeof *lines);
   if (lines != NULL)
     *lines = (Lines){.decoder = {&class}, .max_row = max_row};
   return (Decoder *)lines;
@@ -87,7 +87,7 @@ static DecodeStatus decode_bytes(Decoder *decoder, Text input, bool last, Arena 
 
 Decoder *bytes_decoder_new(void) {
   static const DecoderClass class = {.decode = decode_bytes, .free = free_decoder};
-  Decoder *decoder = malloc(sizeof *decoder);
+  Decoder *decoder = memory_alloc(sizeof *decoder);
   if (decoder != NULL)
     decoder->class = &class;
   return decoder;

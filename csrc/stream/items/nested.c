@@ -6,8 +6,8 @@
  *   zip: `inputs`, the streams
  */
 #include <lauxlib.h>
-#include <stdlib.h>
 
+#include "base/memory.h"
 #include "stream/stages.h"
 #include "value/error.h"
 #include "value/read.h"
@@ -128,7 +128,7 @@ static void open_zip(Stage *stage, lua_State *L, int node) {
   Zip *zip = (Zip *)stage;
   lua_getfield(L, node, "inputs");
   zip->count = (int)lua_rawlen(L, -1);
-  zip->inputs = calloc((size_t)zip->count + 1, sizeof(Stage *));
+  zip->inputs = memory_zeroed((size_t)zip->count + 1, sizeof(Stage *));
   if (zip->inputs == NULL)
     error_raise_no_memory(L);
 }
@@ -166,7 +166,7 @@ static Move zip_item(Stage *stage, lua_State *L) {
 }
 
 static void release_zip(Stage *stage) {
-  free(((Zip *)stage)->inputs);
+  memory_free(((Zip *)stage)->inputs);
 }
 
 const StageClass zip_stage = {.name = "zip",

@@ -168,6 +168,7 @@ static Move return_from_call(lua_State *L, int status, lua_KContext turn) {
     return MOVE_LEAVE;
   }
   run->calling = false;
+  account_enter(run->account);
   bool returned = status == LUA_OK || status == LUA_YIELD;
   return (returned ? run->call.then : run->call.otherwise)(run->current, L);
 }

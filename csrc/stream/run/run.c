@@ -1,8 +1,7 @@
 /* The tree of stages: making them from nodes, and taking them down. */
 #include "stream/run/run.h"
 
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "value/error.h"
 
 static int take_slots(Run *run, lua_State *L) {
@@ -34,7 +33,7 @@ static Stage *add_stage(Stage *consumer, lua_State *L, int node) {
   int first_slot = take_slots(consumer->run, L);
   lua_getfield(L, node, "class");
   const StageClass *class = lua_touserdata(L, -1);
-  Stage *stage = calloc(1, class->size);
+  Stage *stage = memory_zeroed(1, class->size);
   if (stage == NULL) {
     error_raise_no_memory(L);
     return NULL;
@@ -103,7 +102,7 @@ void run_remove_stage(Stage *stage, lua_State *L) {
   stage->run->file = NULL; /* the name may have been this stage's */
   if (stage->class->release != NULL)
     stage->class->release(stage);
-  free(stage);
+  memory_free(stage);
 }
 
 void run_note_lifted(lua_State *L) {

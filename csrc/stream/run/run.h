@@ -2,6 +2,7 @@
 #ifndef WEIR_STREAM_RUN_RUN_H
 #define WEIR_STREAM_RUN_RUN_H
 
+#include "base/memory.h"
 #include "stream/run/stage.h"
 
 /* The Lua functions that a run relies on, in its first slots. lua/weir/stream/run.lua has them. */
@@ -19,6 +20,7 @@ typedef struct Call {
 } Call;
 
 struct Run {
+  Account *account; /* of the Lua state */
   Stage root;       /* stands for the caller, and consumes the last stage */
   Stage *current;   /* the stage whose move it is */
   Stage *closing;   /* the stage that has finished, while it and its inputs are being closed */

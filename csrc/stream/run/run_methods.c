@@ -4,12 +4,15 @@
 #include <uv.h>
 
 #include "stream/run/driver.h"
+#include "value/account.h"
 #include "value/error.h"
 
 static Run *enter(lua_State *L) {
   lua_getiuservalue(L, STAGE_RUN, 1);
   lua_insert(L, STAGE_SLOTS);
-  return lua_touserdata(L, STAGE_RUN);
+  Run *run = lua_touserdata(L, STAGE_RUN);
+  run->account = account_enter_state(L);
+  return run;
 }
 
 /* (run) */
@@ -186,6 +189,7 @@ int run_new(lua_State *L) {
     lua_rawseti(L, 1, service);
   Run *run = lua_newuserdatauv(L, sizeof *run, 1);
   *run = (Run){.root = {.class = &root_class, .run = run, .first_slot = SERVICE_COUNT + 1},
+               .account = account_enter_state(L),
                .slot_count = SERVICE_COUNT + SLOT_OWN,
                .pause_at = uv_hrtime() + PAUSE_NANOSECONDS,
                .until_clock = 1};

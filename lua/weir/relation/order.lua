@@ -1,11 +1,18 @@
 -- Transforms that put items in order.
 local arguments = require "weir.relation.arguments"
+local config = require "weir.config"
 local core = require "weir.core"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
 local Stream = streams.methods
+
+---A sort spills well before `total_memory`, since its arrays double and other stages hold some too.
+---@param node weir.private.Node
+local function leave_room(node)
+  node.memory = math.min(node.memory, (config.total_memory - core.memory()) // 4)
+end
 
 ---@param stream weir.Stream
 ---@param name string
@@ -28,6 +35,7 @@ local function in_order(stream, name, ranking)
     batches = streams.batches_of { stream },
     columns = "kept",
     holds = true,
+    start = leave_room,
   })
 end
 

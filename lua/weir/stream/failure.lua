@@ -15,7 +15,7 @@ local placeable =
 ---@param err any
 ---@return boolean
 local function is_skippable(err)
-  return not (errors.is(err) and (never_skipped[err.code] or err.message == "not enough memory"))
+  return not (errors.is(err) and (never_skipped[err.code] or err.message:find("^not enough memory")))
 end
 
 ---@param raised any

@@ -73,8 +73,11 @@ local function flatten(tallies, stats)
   return stats
 end
 
+---What the sink refers to, such as a flow that it loaded, is not kept alive for the sake of its counts.
 ---@param tallies weir.private.Tally[]
 function tally.publish(tallies)
+  local sink = tallies[#tallies]
+  sink.of = { name = sink.stage, class = sink.of.class, steps = sink.of.steps, inputs = sink.of.inputs }
   scheduler.current().tallies = tallies
 end
 
