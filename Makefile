@@ -146,7 +146,9 @@ test-spark: all $(SPARK)/bin/spark-submit
 # Fuzzing
 
 FUZZ_SECONDS ?= 600
-FUZZERS ?= csv json cells bytecode
+FUZZERS ?= csv json cells bytecode pattern
+# These have a C target of their own. The others are Lua scripts, which the target `text` runs.
+C_FUZZERS = bytecode pattern
 
 fuzz:
 	$(call install_missing,clang libclang-rt-dev)
@@ -156,14 +158,15 @@ fuzz:
 $(BUILD)/fuzz_%: spec/fuzz/%.c $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
 	@$(CC) $(REQUIRED_CFLAGS) -Icsrc/embed $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
 
-.SECONDARY: $(BUILD)/fuzz_text $(BUILD)/fuzz_bytecode
+FUZZ_TARGETS = $(addprefix $(BUILD)/fuzz_,text $(C_FUZZERS))
+.SECONDARY: $(FUZZ_TARGETS)
 
 run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
 
-run-fuzzer-%: $(BUILD)/fuzz_text $(BUILD)/fuzz_bytecode
+run-fuzzer-%: $(FUZZ_TARGETS)
 	@mkdir -p $(BUILD)/$*
 	@$(LUA) spec/fuzz/seed.lua $* $(BUILD)/$* spec/files/*.lua spec/lift/*.lua
-	@WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(if $(filter bytecode,$*),bytecode,text) \
+	@WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(or $(filter $(C_FUZZERS),$*),text) \
 	  -max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=30 -detect_leaks=0 \
 	  -artifact_prefix=$(BUILD)/$*- $(BUILD)/$* \
 	  >$(BUILD)/$*.log 2>&1 || { grep -av '^#[0-9]' $(BUILD)/$*.log | tail -n 60; exit 1; }

@@ -30,6 +30,13 @@ static inline void *arena_alloc(Arena *arena, size_t size) {
 
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc((arena), sizeof(Type) * (count)))
 
+/* Takes back all but the first `size` bytes of the piece that was handed out last. */
+static inline void arena_trim(Arena *arena, void *piece, size_t size) {
+  char *end = (char *)piece + (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+  arena->room += (size_t)(arena->next - end);
+  arena->next = end;
+}
+
 void *arena_copy(Arena *arena, const void *bytes, size_t size);
 
 /* Takes everything back, and keeps the newest block so that steady use stops allocating. */
