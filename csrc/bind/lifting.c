@@ -23,9 +23,9 @@ static int lift(lua_State *L) {
 
 /* (dump, scratch) */
 static int push_reads(lua_State *L) {
-  Bytecode bytecode;
+  Prototype bytecode;
   Reads reads;
-  if (!bytecode_read(check_text(L, 1), &((Scratch *)lua_touserdata(L, 2))->arena, &bytecode) ||
+  if (!dump_read(check_text(L, 1), &((Scratch *)lua_touserdata(L, 2))->arena, &bytecode) ||
       !reads_find(&bytecode, &reads)) {
     lua_pushnil(L);
     return 1;

@@ -1,45 +1,100 @@
-/* A function as `lua_dump` writes it in every release of Lua 5.4. */
+/*
+ * A Lua function's code, decoded once into a form that hides Lua's version. Each instruction names
+ * all that it reads and writes, every operand is in range, and `for` loops are tested at the top.
+ */
 #ifndef WEIR_LIFT_BYTECODE_H
 #define WEIR_LIFT_BYTECODE_H
 
 #include "batch/value.h"
 
+typedef enum Verb {
+  VERB_MOVE,        /* target = a */
+  VERB_CLEAR,       /* writes = nil */
+  VERB_GET,         /* target = a[b] */
+  VERB_SET,         /* a[b] = c */
+  VERB_METHOD,      /* writes = a[b], a */
+  VERB_NEW_TABLE,   /* target = {} */
+  VERB_SET_LIST,    /* a[b + 1], a[b + 2], ... = reads; b is a constant */
+  VERB_COMPUTE,     /* target = a operation b; a unary operation has no b */
+  VERB_CONCAT,      /* target = reads, joined */
+  VERB_CLOSURE,     /* target = a function made of `inner` */
+  VERB_VARARG,      /* writes = ... */
+  VERB_CALL,        /* writes = a(reads) */
+  VERB_CLOSE,       /* the registers from `writes.first` on go out of scope; none is written */
+  VERB_TO_CLOSE,    /* a is to be closed, unless it is nil or false */
+  VERB_FOR_PREPARE, /* writes = the state of a numeric loop; reads = its start, limit and step */
+  /* These end a basic block. */
+  VERB_FOR_STEP, /* reads = that state; jumps if the loop is over, or else writes = state, value */
+  VERB_ITERATE,  /* writes = a(b, c); jumps if the first is nil, or else target (that is c) = it */
+  VERB_BRANCH,   /* jumps if (a operation b) == jumps_if */
+  VERB_JUMP,
+  VERB_RETURN, /* returns reads */
+} Verb;
+
 /* clang-format off */
-typedef enum Opcode {
-  BC_MOVE, BC_LOADI, BC_LOADF, BC_LOADK, BC_LOADKX, BC_LOADFALSE, BC_LFALSESKIP, BC_LOADTRUE,
-  BC_LOADNIL, BC_GETUPVAL, BC_SETUPVAL, BC_GETTABUP, BC_GETTABLE, BC_GETI, BC_GETFIELD,
-  BC_SETTABUP, BC_SETTABLE, BC_SETI, BC_SETFIELD, BC_NEWTABLE, BC_SELF, BC_ADDI,
-  BC_ADDK, BC_SUBK, BC_MULK, BC_MODK, BC_POWK, BC_DIVK, BC_IDIVK, BC_BANDK, BC_BORK, BC_BXORK,
-  BC_SHRI, BC_SHLI,
-  BC_ADD, BC_SUB, BC_MUL, BC_MOD, BC_POW, BC_DIV, BC_IDIV, BC_BAND, BC_BOR, BC_BXOR, BC_SHL, BC_SHR,
-  BC_MMBIN, BC_MMBINI, BC_MMBINK, BC_UNM, BC_BNOT, BC_NOT, BC_LEN, BC_CONCAT, BC_CLOSE, BC_TBC,
-  BC_JMP, BC_EQ, BC_LT, BC_LE, BC_EQK, BC_EQI, BC_LTI, BC_LEI, BC_GTI, BC_GEI, BC_TEST, BC_TESTSET,
-  BC_CALL, BC_TAILCALL, BC_RETURN, BC_RETURN0, BC_RETURN1,
-  BC_FORLOOP, BC_FORPREP, BC_TFORPREP, BC_TFORCALL, BC_TFORLOOP, BC_SETLIST, BC_CLOSURE,
-  BC_VARARG, BC_VARARGPREP, BC_EXTRAARG,
-} Opcode;
+typedef enum Operator {
+  OPERATOR_ADD, OPERATOR_SUBTRACT, OPERATOR_MULTIPLY, OPERATOR_MODULO, OPERATOR_POWER,
+  OPERATOR_DIVIDE, OPERATOR_FLOOR_DIVIDE, OPERATOR_BIT_AND, OPERATOR_BIT_OR, OPERATOR_BIT_XOR,
+  OPERATOR_SHIFT_LEFT, OPERATOR_SHIFT_RIGHT, OPERATOR_NEGATE, OPERATOR_BIT_NOT, OPERATOR_NOT,
+  OPERATOR_LENGTH,
+  OPERATOR_LESS_ZERO, /* `a - 0`, which Lua runs as `a + 0` for a number, but not for text */
+  OPERATOR_IS_EQUAL, OPERATOR_IS_LESS, OPERATOR_IS_AT_MOST, OPERATOR_IS_TRUE,
+} Operator;
 /* clang-format on */
 
-/* Every way to read an instruction's operands; its opcode says which apply. */
+typedef enum OperandKind {
+  OPERAND_NONE,
+  OPERAND_REGISTER,
+  OPERAND_UPVALUE,
+  OPERAND_CONSTANT,
+} OperandKind;
+
+typedef struct Operand {
+  OperandKind kind;
+  uint32_t number; /* of a register or an upvalue */
+  Value constant;
+} Operand;
+
+/*
+ * Neighbouring registers. An open span takes all the results of a call or of `...`: the instruction
+ * that writes one is directly followed by the one that reads it, from the same register or lower.
+ */
+typedef struct Span {
+  uint32_t first, count;
+} Span;
+
+#define SPAN_OPEN UINT32_MAX
+
+typedef struct Bytecode Bytecode;
+
 typedef struct Instruction {
-  Opcode opcode;
-  uint32_t a, b, c, bx;
-  bool k;
-  int32_t signed_b, signed_c, signed_bx, jump;
+  Verb verb;
+  Operator operation;
+  Operand target, a, b, c;
+  Span reads, writes;
+  bool jumps_if;
+  uint32_t jump; /* an instruction's number */
+  const Bytecode *inner;
+  int64_t line; /* 0 in stripped code */
 } Instruction;
 
-typedef struct Bytecode {
+struct Bytecode {
   uint32_t parameters, registers, upvalues;
   bool is_vararg;
-  uint32_t length, constant_count;
-  const char *code;
-  const Value *constants;
-  const int64_t *lines; /* of each instruction; 0 in stripped code */
-} Bytecode;
+  const Operand *captures; /* of an inner function: what each upvalue is in the one around it */
+  uint32_t length;
+  const Instruction *code; /* the last does not fall through */
+};
 
 /* The result stands on the dump and the arena. False for any other bytes, or without memory. */
 bool bytecode_read(Text dump, Arena *arena, Bytecode *bytecode);
 
-Instruction bytecode_instruction(const Bytecode *bytecode, uint32_t at);
+static inline bool instruction_may_jump(const Instruction *instruction) {
+  return instruction->verb >= VERB_FOR_STEP && instruction->verb != VERB_RETURN;
+}
+
+static inline bool instruction_may_go_on(const Instruction *instruction) {
+  return instruction->verb != VERB_JUMP && instruction->verb != VERB_RETURN;
+}
 
 #endif

@@ -25,7 +25,7 @@ static void send(const Frame *frame, Slot lanes, int64_t to) {
 }
 
 /* The lanes whose outcome is `k` go on to the jump that follows, and the others skip it. */
-static void branch(Frame *frame, Instruction i) {
+static void branch(Frame *frame, RawInstruction i) {
   Slot inputs[2], outcomes[2];
   Op test = {OP_IS_TRUE, .count = 1, .inputs = inputs};
   if (i.opcode < BC_TEST)
@@ -78,7 +78,7 @@ static void leave(Frame *frame, Call *results) {
   frame->path.lanes = SLOT_NONE;
 }
 
-static void translate_call(Frame *frame, Instruction i) {
+static void translate_call(Frame *frame, RawInstruction i) {
   bool is_tail = i.opcode == BC_TAILCALL;
   Call call = pass_registers(frame, i.a + 1, i.b, is_tail ? frame->call->wanted : (int)i.c - 1);
   call_translate(&call, frame_get(frame, i.a));
@@ -95,13 +95,13 @@ static void translate_call(Frame *frame, Instruction i) {
     memmove(results, call.path.values, call.path.count * sizeof *results);
 }
 
-static void translate_return(Frame *frame, Instruction i) {
+static void translate_return(Frame *frame, RawInstruction i) {
   uint32_t count_plus_one = i.opcode == BC_RETURN ? i.b : i.opcode == BC_RETURN1 ? 2 : 1;
   Call results = pass_registers(frame, i.a, count_plus_one, frame->call->wanted);
   leave(frame, &results);
 }
 
-static void translate_list(Frame *frame, Instruction i) {
+static void translate_list(Frame *frame, RawInstruction i) {
   Call items = pass_registers(frame, i.a + 1, i.b == 0 ? 0 : i.b + 1, ALL_RESULTS);
   if (i.k)
     builder_refuse(frame->builder, "the function is too long");
@@ -110,7 +110,7 @@ static void translate_list(Frame *frame, Instruction i) {
              frame_integer(frame, (int64_t)i.c + n + 1), items.path.values[n]);
 }
 
-static void translate(Frame *frame, Instruction i) {
+static void translate(Frame *frame, RawInstruction i) {
   switch (i.opcode) {
   case BC_MMBIN: /* where a metamethod would be called, the lane has exited */
   case BC_MMBINI:
@@ -159,7 +159,7 @@ static bool enter(Frame *frame) {
   const Path *arguments = &frame->call->path;
   Text dump;
   if (!host->dump(host, frame->function, &dump) ||
-      !bytecode_read(dump, &frame->compiler->scratch, &frame->code)) {
+      !dump_read(dump, &frame->compiler->scratch, &frame->code)) {
     frame_refuse(frame);
     return false;
   }
@@ -190,7 +190,7 @@ static void translate_function(Call *call, const Object *function) {
       continue;
     if (call->depth == 0)
       frame.builder->line = frame.code.lines[frame.at];
-    translate(&frame, bytecode_instruction(&frame.code, frame.at));
+    translate(&frame, dump_instruction(&frame.code, frame.at));
   }
   if (frame.path.lanes != SLOT_NONE)
     frame_refuse(&frame);

@@ -16,7 +16,7 @@ enum {
   NUMBER = WHOLE | 1 << VALUE_FLOAT
 };
 
-static Symbol operand_c(const Frame *frame, Instruction i) {
+static Symbol operand_c(const Frame *frame, RawInstruction i) {
   return i.k ? constant(frame, i.c, ANY) : frame_get(frame, i.c);
 }
 
@@ -46,7 +46,7 @@ static Symbol operate(const Frame *frame, OpCode code, Slot a, Slot b, bool may_
   return symbol_of(builder_add(frame->builder, op));
 }
 
-static Symbol arithmetic(const Frame *frame, Instruction i) {
+static Symbol arithmetic(const Frame *frame, RawInstruction i) {
   Slot b = frame_slot(frame, i.b);
   if (i.opcode == BC_ADDI) /* text less 0 is not text plus 0 */
     return operate(frame, OP_ADD, b, frame_integer(frame, i.signed_c).slot, i.signed_c != 0);
@@ -78,7 +78,7 @@ static Symbol length(const Frame *frame, Symbol operand) {
       BUILD(frame->builder, OP_LENGTH, frame->path.lanes, symbol_slot(frame->compiler, operand)));
 }
 
-Op expression_test(const Frame *frame, Instruction i, Slot inputs[2]) {
+Op expression_test(const Frame *frame, RawInstruction i, Slot inputs[2]) {
   bool is_equality = i.opcode == BC_EQ || i.opcode == BC_EQK || i.opcode == BC_EQI;
   bool is_swapped = i.opcode == BC_GTI || i.opcode == BC_GEI;
   bool is_strict = i.opcode == BC_LT || i.opcode == BC_LTI || i.opcode == BC_GTI;
@@ -98,7 +98,7 @@ Op expression_test(const Frame *frame, Instruction i, Slot inputs[2]) {
   return op;
 }
 
-void expression_self(const Frame *frame, Instruction i) {
+void expression_self(const Frame *frame, RawInstruction i) {
   Builder *builder = frame->builder;
   Symbol self = frame_get(frame, i.b), key = operand_c(frame, i);
   const Value *name = builder_known(builder, symbol_slot(frame->compiler, key));
@@ -119,7 +119,7 @@ void expression_self(const Frame *frame, Instruction i) {
   frame_set(frame, i.a + 1, self);
 }
 
-static void refuse_opcode(const Frame *frame, Instruction i) {
+static void refuse_opcode(const Frame *frame, RawInstruction i) {
   Builder *builder = frame->builder;
   const Value *name = i.b < frame->code.constant_count ? &frame->code.constants[i.b] : NULL;
   if (i.opcode == BC_SETUPVAL)
@@ -140,7 +140,7 @@ static void refuse_opcode(const Frame *frame, Instruction i) {
     frame_refuse(frame);
 }
 
-Symbol expression_value(Frame *frame, Instruction i) {
+Symbol expression_value(Frame *frame, RawInstruction i) {
   Compiler *compiler = frame->compiler;
   switch (i.opcode) {
   case BC_MOVE:
@@ -186,13 +186,13 @@ Symbol expression_value(Frame *frame, Instruction i) {
   }
 }
 
-static Symbol key_to_set(const Frame *frame, Instruction i) {
+static Symbol key_to_set(const Frame *frame, RawInstruction i) {
   return i.opcode == BC_SETTABLE ? frame_get(frame, i.b)
          : i.opcode == BC_SETI   ? frame_integer(frame, i.b)
                                  : constant(frame, i.b, NAME);
 }
 
-void expression_store(Frame *frame, Instruction i) {
+void expression_store(Frame *frame, RawInstruction i) {
   path_set(frame->compiler, &frame->path, frame_get(frame, i.a), key_to_set(frame, i),
            operand_c(frame, i));
 }

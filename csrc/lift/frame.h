@@ -2,15 +2,15 @@
 #ifndef WEIR_LIFT_FRAME_H
 #define WEIR_LIFT_FRAME_H
 
-#include "lift/bytecode.h"
 #include "lift/call.h"
+#include "lift/dump.h"
 
 typedef struct Frame {
   Call *call;
   Compiler *compiler;
   Builder *builder;
   const Object *function;
-  Bytecode code;
+  Prototype code;
   Path *arriving; /* by instruction */
   Path path;      /* the one in hand; its values are the registers */
   Path returned;

@@ -17,14 +17,14 @@ static bool b_is_register(Opcode opcode) {
          is_between(opcode, BC_EQ, BC_LE) || opcode == BC_TESTSET;
 }
 
-static bool c_is_register(Instruction instruction) {
+static bool c_is_register(RawInstruction instruction) {
   Opcode opcode = instruction.opcode;
   bool may_be_constant = is_between(opcode, BC_SETTABUP, BC_SETFIELD) || opcode == BC_SELF;
   return opcode == BC_GETTABLE || is_between(opcode, BC_ADD, BC_SHR) ||
          (may_be_constant && !instruction.k);
 }
 
-static bool may_use_argument(Instruction instruction) {
+static bool may_use_argument(RawInstruction instruction) {
   Opcode opcode = instruction.opcode;
   return opcode == BC_CLOSURE || (a_is_register(opcode) && instruction.a == ARGUMENT) ||
          (b_is_register(opcode) && instruction.b == ARGUMENT) ||
@@ -42,12 +42,12 @@ static bool add_name(Reads *reads, Value name) {
   return true;
 }
 
-bool reads_find(const Bytecode *bytecode, Reads *reads) {
+bool reads_find(const Prototype *bytecode, Reads *reads) {
   reads->count = 0;
   if (bytecode->is_vararg || bytecode->parameters == 0)
     return false;
   for (uint32_t at = 0; at < bytecode->length; at++) {
-    Instruction instruction = bytecode_instruction(bytecode, at);
+    RawInstruction instruction = dump_instruction(bytecode, at);
     bool is_read = instruction.opcode == BC_GETFIELD && instruction.b == ARGUMENT;
     if (may_use_argument(instruction) ||
         (is_read && !add_name(reads, bytecode->constants[instruction.c])))

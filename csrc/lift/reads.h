@@ -2,7 +2,7 @@
 #ifndef WEIR_LIFT_READS_H
 #define WEIR_LIFT_READS_H
 
-#include "lift/bytecode.h"
+#include "lift/dump.h"
 
 enum { MOST_READS = 16 };
 
@@ -12,6 +12,6 @@ typedef struct Reads {
 } Reads;
 
 /* False if the argument may be changed, kept or handed on. The names stand on the bytecode. */
-bool reads_find(const Bytecode *bytecode, Reads *reads);
+bool reads_find(const Prototype *bytecode, Reads *reads);
 
 #endif
