@@ -177,6 +177,38 @@ describe("map_concurrent", function()
   end)
 end)
 
+describe("each with options", function()
+  local function ends(stream, options)
+    local log = {}
+    support.virtually(function()
+      stream:each(function(ms)
+        weir.sleep(ms)
+        log[#log + 1] = weir.now()
+      end, options)
+    end)
+    return table.concat(log, " ")
+  end
+
+  it("lets no slow call hold up the others, unless it is ordered", function()
+    assert.equal("1 2 3 4 5 100", ends(weir.of(100, 1, 1, 1, 1, 1), { limit = 2 }))
+    assert.equal("1 2 3 100 101 101", ends(weir.of(100, 1, 1, 1, 1, 1), { limit = 2, ordered = true }))
+  end)
+
+  it("has the other options of map_concurrent", function()
+    assert.equal("10 11 22", ends(weir.of(10, 12, 11), { key = function(n) return n % 2 end }))
+    assert.equal("1 51", ends(weir.of(1, 1), { rate = weir.limiter(1, 50) }))
+    local calls = 0
+    weir.of(1):each(function() calls = calls + 1; assert(calls == 3) end, { retry = { delay = 0 } })
+    assert.equal(3, calls)
+  end)
+
+  it("names itself in errors", function()
+    local numbers = weir.range(3)
+    assert.equal("each", support.raises("callback", numbers.each, numbers, function() error("x") end, {}).stage)
+    support.mentions(support.raises("usage", numbers.each, numbers, print, { limt = 2 }), "each", "limit")
+  end)
+end)
+
 describe("share", function()
   local function consume(streams)
     local results = {}

@@ -46,6 +46,21 @@ describe("a pipe", function()
     end))
   end)
 
+  it("takes bytes from rest wherever the strings are cut, and gets the remainder back", function()
+    for size = 1, 11 do
+      assert.same({ "abc", "", "d", "efghij", "" }, support.chunks("abcdefghij", size):into(weir.pipe(function(p)
+        return weir.of(3, 0, 1, math.huge, 1):map(function(n) return p:rest():take_bytes(n):text() end):collect()
+      end)))
+    end
+  end)
+
+  it("follows a stream and a bar, as does a function", function()
+    assert.same({ 4, 8 }, (weir.range(3) | double | double | function(s) return s:take(2) end):collect())
+    raises("usage", function() return weir.range(3) | 1 end)
+    raises("usage", function() return 1 | weir.range(3) end)
+    raises("usage", function() return double | weir.range(3) end)
+  end)
+
   it("runs other pipes on its own ends, and keeps their leftovers", function()
     local peek = weir.pipe(function(p) p:yield((p:peek())) end)
     assert.same({ 3, 6, 3, 6, 8 }, weir.range(4):through(weir.pipe(function(p)

@@ -2,8 +2,9 @@
  * Stages that hand on a part of their input as it is.
  *   pass: all of it, for a node that only has a `close`
  *   take, drop: `count`
- *   take_while: one key, the predicate's result
- *   drop_while: `call`, the predicate, which is not called again once it has said no
+ *   take_bytes: `count`, and only strings come; it leaves what it cut off the last string in
+ * `remainder` take_while: one key, the predicate's result drop_while: `call`, the predicate, which
+ * is not called again once it has said no
  */
 #include "stream/stages.h"
 #include "value/read.h"
@@ -53,6 +54,27 @@ const StageClass take_stage = {.name = "take",
                                .pull = pull_until_spent,
                                .item = take_item,
                                .batch = take_batch};
+
+static Move take_bytes_item(Stage *stage, lua_State *L) {
+  Counter *counter = (Counter *)stage;
+  size_t length;
+  const char *bytes = lua_tolstring(L, STAGE_ITEM, &length);
+  size_t taken = counter->left < length ? counter->left : length;
+  counter->left -= taken;
+  if (taken == length)
+    return MOVE_ITEM;
+  stage_push(stage, L, SLOT_NODE);
+  lua_pushlstring(L, bytes + taken, length - taken);
+  lua_setfield(L, -2, "remainder");
+  lua_pushlstring(L, bytes, taken);
+  return stage_give_item(stage, L);
+}
+
+const StageClass take_bytes_stage = {.name = "take_bytes",
+                                     .size = sizeof(Counter),
+                                     .open = open_counter,
+                                     .pull = pull_until_spent,
+                                     .item = take_bytes_item};
 
 static Move stop_taking(Stage *stage, lua_State *L) {
   stage_set_peeked(stage, L, true);

@@ -6,6 +6,7 @@ local failure = require "weir.stream.failure"
 local limiters = require "weir.task.limiter"
 local retry = require "weir.task.retry"
 local selector = require "weir.stream.selector"
+local sinks = require "weir.stream.sinks"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
@@ -139,15 +140,13 @@ local checks = {
   end,
 }
 
----As `map`, with up to `limit` calls at once, each in a task. It reads at most `2 * limit` items ahead,
----which it holds. The first failure that nothing skips cancels the other calls.
----@param f fun(item: any): any
----@param options? weir.ConcurrentOptions
+---@param upstream weir.Stream
+---@param name string
+---@param f function
+---@param given weir.ConcurrentOptions
 ---@return weir.Stream
-function Stream:map_concurrent(f, options)
-  check.callable("map_concurrent", "the first argument", f)
-  local given = check.options("map_concurrent", options, checks)
-  return Crew.transform(self, "map_concurrent", function(crew)
+local function map(upstream, name, f, given)
+  return Crew.transform(upstream, name, function(crew)
     local mapping = { crew = crew, f = f, running = 0, ahead = 0, behind = {}, limit = given.limit or 8 }
     mapping.jobs, mapping.startable = core.new_queue(), core.new_queue()
     mapping.ordered, mapping.key, mapping.retry, mapping.rate = given.ordered, given.key, given.retry, given.rate
@@ -155,6 +154,27 @@ function Stream:map_concurrent(f, options)
       mapping.ahead = mapping.ahead - 1
       return result
     end
-    setmetatable(mapping, Mapping):read(self)
+    setmetatable(mapping, Mapping):read(upstream)
   end)
+end
+
+---As `map`, with up to `limit` calls at once, each in a task. It reads at most `2 * limit` items ahead,
+---which it holds. The first failure that nothing skips cancels the other calls.
+---@param f fun(item: any): any
+---@param options? weir.ConcurrentOptions
+---@return weir.Stream
+function Stream:map_concurrent(f, options)
+  check.callable("map_concurrent", "the first argument", f)
+  return map(self, "map_concurrent", f, check.options("map_concurrent", options, checks))
+end
+
+-- No result is waited for, so unless it is asked to, one slow call holds up no others.
+function sinks.each_concurrently(stream, f, options)
+  check.callable("each", "the first argument", f)
+  local given = check.options("each", options, checks)
+  given.ordered = given.ordered or false
+  map(stream, "each", function(item)
+    f(item)
+    return true
+  end, given):drain()
 end

@@ -79,7 +79,8 @@ function Reader:peek()
 end
 
 ---The remaining input as a stream. A sink on it takes only what it needs, and leaves the input open.
----`take_while` and `group_adjacent`, directly on it, put back the item that stopped them.
+---`take_while` and `group_adjacent`, directly on it, put back the item that stopped them, and
+---`take_bytes` the end of a string that it cut.
 ---@return weir.Stream
 function Reader:rest()
   local input = state_of("rest", self).input
@@ -92,8 +93,9 @@ function Reader:rest()
       return node.last, result
     end,
     close = function(node)
-      if node.last ~= nil and node.consumer and node.consumer.peeked then
-        input:leftover(node.last)
+      local consumer = node.consumer or {}
+      if consumer.remainder or consumer.peeked and node.last ~= nil then
+        input:leftover(consumer.remainder or node.last)
       end
     end,
   }

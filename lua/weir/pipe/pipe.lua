@@ -228,6 +228,13 @@ function Stream:through(x)
   return streams.check("through", "the function's result", x(self))
 end
 
+---@param stream weir.Stream
+---@param x weir.Pipe|fun(stream: weir.Stream): weir.Stream
+---@return weir.Stream
+function streams.metatable.__bor(stream, x)
+  return streams.check("|", "the left side", stream):through(x)
+end
+
 ---Runs the stream into a pipe, and returns the pipe's result. What the pipe yields has nowhere to go,
 ---and raises.
 ---@param pipe weir.Pipe

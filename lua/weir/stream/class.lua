@@ -5,6 +5,7 @@ local errors = require "weir.errors"
 
 ---An immutable, lazy description of items. Each sink runs it again from the start.
 ---@class weir.Stream
+---@operator bor(weir.Pipe): weir.Stream
 local Stream = {}
 
 ---A step treats each item by itself; neighbouring steps run as one chain.

@@ -2,13 +2,15 @@
 
 local check = require "weir.check"
 local core = require "weir.core"
-local errors = require "weir.errors"
 local run = require "weir.stream.run"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
+local transforms = require "weir.stream.transforms"
 
 ---@class weir.Stream
 local Stream = streams.methods
+
+local sinks = {}
 
 ---Folds the items with `acc = f(acc, item)`. Return `weir.reduced(v)` to stop with `v`.
 ---@param f fun(acc: any, item: any): any
@@ -44,27 +46,24 @@ function Stream:to_map(key, value)
   return run.into(self, { name = "to_map", class = core.stages.to_map, steps = selector.steps(selectors) })
 end
 
----@type weir.private.Step
-local require_text = {
-  role = "tap",
-  build = function()
-    return function(item)
-      if type(item) ~= "string" then
-        error(errors.new("data", ("%s is not a string"):format(check.describe(item))))
-      end
-    end
-  end,
-}
-
 ---The items, which must be strings, joined into one.
 ---@return string
 function Stream:text()
-  return table.concat(run.into(self, { name = "text", class = core.stages.collect, steps = { require_text } }))
+  local steps = { transforms.require_text }
+  return table.concat(run.into(self, { name = "text", class = core.stages.collect, steps = steps }))
 end
 
----Calls `f` on each item.
+---Set by concurrent/mapping.lua.
+---@type fun(stream: weir.Stream, f: function, options: weir.ConcurrentOptions)
+sinks.each_concurrently = nil
+
+---Calls `f` on each item. With options, the calls run at once, as those of `map_concurrent` do.
 ---@param f fun(item: any)
-function Stream:each(f)
+---@param options? weir.ConcurrentOptions
+function Stream:each(f, options)
+  if options ~= nil then
+    return sinks.each_concurrently(self, f, options)
+  end
   local step = { role = "tap", callback = check.callable("each", "the argument", f) }
   run.into(self, { name = "each", class = core.stages.drain, steps = { step } })
 end
@@ -116,3 +115,5 @@ function Stream:all(f)
   local step = { role = "key", callback = check.callable("all", "the argument", f) }
   return run.into(self, { name = "all", class = core.stages.all, steps = { step } })
 end
+
+return sinks

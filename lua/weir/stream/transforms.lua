@@ -2,10 +2,25 @@
 
 local check = require "weir.check"
 local core = require "weir.core"
+local errors = require "weir.errors"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
 local Stream = streams.methods
+
+local transforms = {}
+
+---@type weir.private.Step
+transforms.require_text = {
+  role = "tap",
+  build = function()
+    return function(item)
+      if type(item) ~= "string" then
+        error(errors.new("data", ("%s is not a string"):format(check.describe(item))))
+      end
+    end
+  end,
+}
 
 ---@param stream weir.Stream
 ---@param role "map"|"filter"|"filter_map"|"tap"
@@ -92,6 +107,21 @@ function Stream:drop(n)
   return with_slice(self, "drop", n)
 end
 
+---The first `n` bytes of a stream of strings. Directly on a pipe's `rest()`, it puts back what it
+---cut off the last string.
+---@param n integer
+---@return weir.Stream
+function Stream:take_bytes(n)
+  local count = check.count("take_bytes", "the count", n)
+  return streams.extend(self, {
+    name = "take_bytes",
+    detail = tostring(n),
+    steps = { transforms.require_text },
+    class = core.stages.take_bytes,
+    count = count,
+  })
+end
+
 ---The items before the first for which `f` says no.
 ---@param f fun(item: any): any
 ---@return weir.Stream
@@ -126,3 +156,5 @@ function Stream:sliding(n)
   local count = check.positive_count("sliding", "the size", n)
   return streams.extend(self, { name = "sliding", detail = tostring(n), class = core.stages.sliding, count = count })
 end
+
+return transforms
