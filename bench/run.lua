@@ -77,7 +77,20 @@ local jobs = {
     peer = duckdb_peer(duckdb.sort("large/orders.csv")),
     answer = digest_of(duckdb.sorted_digest),
   },
-  { name = "opaque", target = 1.25, peer = miller },
+  { name = "weblog", target = 2.5, peer = duckdb_peer(duckdb.weblog) },
+  { name = "services", target = 2.5, peer = duckdb_peer(duckdb.services) },
+  { name = "cities", target = 2.5, peer = duckdb_peer(duckdb.cities) },
+  { name = "contacts", target = 2.5, peer = duckdb_peer(duckdb.contacts) },
+  { name = "words", target = 2.5, peer = duckdb_peer(duckdb.words) },
+  { name = "tags", target = 2.5, peer = duckdb_peer(duckdb.tags) },
+  { name = "cards", target = 1.5, peer = duckdb_peer(duckdb.cards) },
+  { name = "accounts", target = 1.5, peer = duckdb_peer(duckdb.accounts) },
+  { name = "balance", target = 1.25, peer = duckdb_peer(duckdb.balance), answer = digest_of(duckdb.balance_digest) },
+  { name = "gaps", target = 1.25, peer = duckdb_peer(duckdb.gaps) },
+  { name = "stamp", target = 1, peer = duckdb_peer(duckdb.stamp), answer = digest_of(duckdb.stamped_digest) },
+  { name = "lots", target = 1, peer = duckdb_peer(duckdb.lots), answer = digest_of(duckdb.lots_digest) },
+  { name = "opaque", target = 3, peer = miller },
+  { name = "counted", target = 3, peer = miller },
   { name = "tasks", target = 1, peer = node_peer("p-queue", "tasks.mjs") },
   {
     name = "live",
@@ -164,6 +177,10 @@ assert(uv.fs_stat("/usr/bin/time"), "peak memory is taken with GNU time; `make p
 measure.output("mkdir -p " .. quote(data))
 assert(uv.chdir(data))
 generate(".", 2000000)
+if not uv.fs_stat("posts.csv") then
+  io.stderr:write("generating text\n")
+  measure.output(lua("generate_text.lua") .. " .")
+end
 
 local chosen = {}
 for i = 3, #arg do

@@ -33,6 +33,103 @@ function duckdb.sort(path)
   return ("COPY (SELECT * FROM %s ORDER BY sku) TO 'peer.out' (FORMAT csv, HEADER)"):format(csv(path))
 end
 
+-- Text. Regular expressions are used only where no plain function does the work.
+
+local function lines(path)
+  local options = "header = false, auto_detect = false, delim = '\x01', quote = '', escape = ''"
+  return ("read_csv('%s', %s, columns = {line: 'VARCHAR'})"):format(path, options)
+end
+
+local contacts = csv(
+  "contacts.csv",
+  "id: 'BIGINT', city: 'VARCHAR', spent: 'VARCHAR', phone: 'VARCHAR', email: 'VARCHAR', card: 'BIGINT', "
+    .. "account: 'BIGINT'"
+)
+
+duckdb.weblog = [=[
+  SELECT m.method, regexp_replace(split_part(m.path, '?', 1), '\d+', ':id', 'g') AS route, m.status::INT AS status,
+    sum(coalesce(try_cast(m.size AS BIGINT), 0)) AS bytes, count(*) AS hits
+  FROM (SELECT regexp_extract(line, '^\S+ \S+ \S+ \[[^\]]+\] "([A-Z]+) (\S+) [^"]*" (\d+) (\S+)',
+    ['method', 'path', 'status', 'size']) AS m FROM ]=] .. lines("access.log") .. [[)
+  WHERE m.method <> '' GROUP BY ALL ORDER BY 1, 2, 3]]
+
+duckdb.services = [=[
+  SELECT m.hour, m.level, m.service,
+    regexp_replace(regexp_replace(m.message, '"[^"]*"', '_', 'g'), '\s+', '-', 'g') AS kind,
+    max(coalesce(try_cast(regexp_extract(line, 'took=(\d+)ms$', 1) AS BIGINT), 0)) AS slowest
+  FROM (SELECT line, regexp_extract(line, 'T(\d\d):.*?Z ([A-Za-z]+)\s+\[(.*?)\] (.*?) \|',
+    ['hour', 'level', 'service', 'message']) AS m FROM ]=] .. lines("service.log") .. [[
+    WHERE NOT contains(line, 'DEBUG'))
+  GROUP BY ALL ORDER BY 1, 2, 3, 4]]
+
+duckdb.cities = [=[
+  SELECT trim(regexp_replace(replace(lower(city), '.', ''), '[\s-]+', ' ', 'g')) AS city, count(*) AS people,
+    sum(coalesce(try_cast(regexp_extract(replace(spent, ',', ''), '\d+\.?\d*') AS DOUBLE), 0)) AS spent
+  FROM ]=] .. contacts .. " GROUP BY 1 ORDER BY 1"
+
+duckdb.contacts = [=[
+  SELECT coalesce(nullif(regexp_extract(lower(replace(replace(trim(email), '<', ''), '>', '')),
+      '^[a-z0-9._+]+@([a-z0-9.]+)$', 1), ''), 'invalid') AS domain,
+    coalesce(try_cast(regexp_extract(regexp_replace(phone, '\D', '', 'g'), '^1?(\d{3})\d{7}$', 1) AS INT), 0) AS area,
+    count(*) AS people
+  FROM ]=] .. contacts .. " GROUP BY ALL ORDER BY 1, 2"
+
+duckdb.words = ([[
+  SELECT word AS key, count(*) AS uses FROM (SELECT unnest(regexp_extract_all(lower(line), '[a-z]+')) AS word FROM %s)
+  GROUP BY 1 ORDER BY 1]]):format(lines("prose.txt"))
+
+duckdb.tags = ([[
+  SELECT ltrim(tag) AS tag, count(*) AS posts, sum(views) AS views
+  FROM (SELECT unnest(string_split(tags, ',')) AS tag, views FROM %s) GROUP BY 1 ORDER BY 1]])
+  :format(csv("posts.csv", "id: 'BIGINT', views: 'BIGINT', tags: 'VARCHAR'"))
+
+-- Loops, unrolled. DuckDB takes digits from an integer twice as fast as from text.
+
+local function sum_of(count, term)
+  local terms = {}
+  for i = 1, count do
+    terms[i] = term(i)
+  end
+  return "(" .. table.concat(terms, " + ") .. ")"
+end
+
+local luhn_sum = sum_of(16, function(i)
+  local digit = ("(card // %d %% 10)"):format(10 ^ (16 - i))
+  return i % 2 == 0 and digit or ("(%s * 2 - %s // 5 * 9)"):format(digit, digit)
+end)
+
+duckdb.cards = ("SELECT card // %d AS key, count(*) AS valid FROM %s WHERE %s %% 10 = 0 GROUP BY 1 ORDER BY 1")
+  :format(10 ^ 15, contacts, luhn_sum)
+
+local weighted_sum = sum_of(12, function(i)
+  return ("account // %d %% 10 * %d"):format(10 ^ (i - 1), ({ 7, 3, 1 })[(i - 1) % 3 + 1])
+end)
+
+duckdb.accounts = ("SELECT %s %% 11 AS remainder, count(*) AS accounts FROM %s GROUP BY 1 ORDER BY 1")
+  :format(weighted_sum, contacts)
+
+-- State that passes from row to row.
+
+duckdb.balance = ([[
+  COPY (SELECT order_id, customer_id,
+    sum(qty * price) OVER (PARTITION BY customer_id ORDER BY order_id ROWS UNBOUNDED PRECEDING) AS balance FROM %s)
+  TO 'peer.out' (FORMAT csv, HEADER)]]):format(csv("orders.csv"))
+
+duckdb.gaps = ([[
+  SELECT country, max(gap) AS longest, sum(gap) AS total
+  FROM (SELECT country, coalesce(order_id - lag(order_id) OVER (PARTITION BY sku ORDER BY order_id), 0) AS gap
+    FROM %s WHERE status = 'paid')
+  GROUP BY 1 ORDER BY 1]]):format(csv("orders.csv"))
+
+-- A column stands in for the result of the call into C.
+
+duckdb.stamp = ("COPY (SELECT *, 1800000000 AS imported FROM %s ORDER BY sku) TO 'peer.out' (FORMAT csv, HEADER)")
+  :format(csv("orders.csv"))
+
+duckdb.lots = ([[
+  COPY (SELECT * REPLACE (coalesce(note, '') AS note), qty * 50 AS lot FROM %s ORDER BY customer_id, order_id)
+  TO 'peer.out' (FORMAT json)]]):format(csv("orders.csv"))
+
 -- What two output files must agree in. DuckDB's sort is not stable, so only the key's order counts.
 
 function duckdb.converted_digest(path)
@@ -43,6 +140,25 @@ end
 
 function duckdb.sorted_digest(path)
   return ("SET threads = 1; SELECT count(*), 'x' || sum(hash(t)), md5(string_agg(sku)) FROM %s t"):format(csv(path))
+end
+
+function duckdb.balance_digest(path)
+  return ("SELECT count(*), 'x' || sum(hash(order_id, customer_id, round(balance * 100)::BIGINT)) FROM %s"):format(
+    csv(path, "order_id: 'BIGINT', customer_id: 'BIGINT', balance: 'DOUBLE'")
+  )
+end
+
+function duckdb.stamped_digest(path)
+  return ("SET threads = 1; SELECT count(*), 'x' || sum(hash(t)), md5(string_agg(sku)) FROM %s t"):format(
+    ("(SELECT * REPLACE (imported > 0 AS imported) FROM %s)"):format(csv(path, columns .. ", imported: 'BIGINT'"))
+  )
+end
+
+function duckdb.lots_digest(path)
+  local rows = jsonl(path, columns .. ", lot: 'BIGINT'")
+  return ("SET threads = 1; SELECT count(*), md5(string_agg(hash(t)::VARCHAR)) FROM %s t"):format(
+    ("(SELECT * REPLACE (lot BETWEEN 1 AND qty * 100 AS lot) FROM %s)"):format(rows)
+  )
 end
 
 return duckdb
