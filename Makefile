@@ -96,7 +96,7 @@ clean:
 # Packages
 
 PACKAGES = gcc libc6-dev pkg-config lua5.4 liblua5.4-dev libuv1-dev lua-luv lua-argparse \
-  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales
+  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales acl
 LINT_PACKAGES = clang-format clang-tidy lua-check git
 
 define install_missing

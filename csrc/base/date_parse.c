@@ -8,6 +8,8 @@ typedef struct Cursor {
   Moment moment;
   bool has_half_day, is_afternoon; /* AM or PM */
   bool is_too_fine;
+  bool has_epoch, is_before_epoch; /* the moment came from a count since 1970 */
+  int fraction;
 } Cursor;
 
 static Cursor cursor_on(Text text) {
@@ -90,7 +92,7 @@ static bool take_fraction(Cursor *cursor) {
     sum = sum * 10 + (i < count ? cursor->at[i] - '0' : 0);
   for (size_t i = 3; i < count; i++)
     cursor->is_too_fine |= cursor->at[i] != '0';
-  cursor->moment.millisecond = sum;
+  cursor->fraction = sum;
   cursor->at += count;
   return count > 0;
 }
@@ -118,6 +120,32 @@ static bool take_zone(Cursor *cursor) {
   return hours < 24 && minutes < 60;
 }
 
+/* A count since 1970 is the same in every zone, and its sign is its fraction's too. */
+static bool add_fraction(const Cursor *cursor, Moment *moment) {
+  if (!cursor->has_epoch) {
+    moment->millisecond = cursor->fraction;
+    return true;
+  }
+  moment->offset = 0;
+  return moment_from_time(moment_to_time(moment) +
+                              (cursor->is_before_epoch ? -cursor->fraction : cursor->fraction),
+                          moment);
+}
+
+/* A leap second ends a minute that ends a day in UTC, and counts as the second after it. */
+static bool pass_leap_second(Moment *moment) {
+  enum { MINUTES_A_DAY = 24 * 60 };
+  int offset = moment->offset;
+  moment->second = 59;
+  if ((moment->hour * 60 + moment->minute - offset + 1) % MINUTES_A_DAY != 0 ||
+      !moment_is_valid(moment))
+    return false;
+  moment->offset = 0;
+  bool is_in_range = moment_from_time(moment_to_time(moment) + 1000, moment);
+  moment->offset = offset;
+  return is_in_range;
+}
+
 static bool finish(Cursor *cursor, Moment *moment) {
   *moment = cursor->moment;
   if (cursor->has_half_day) {
@@ -125,14 +153,16 @@ static bool finish(Cursor *cursor, Moment *moment) {
       return false;
     moment->hour = moment->hour % 12 + (cursor->is_afternoon ? 12 : 0);
   }
-  return cursor->at == cursor->end && moment_is_valid(moment);
+  return cursor->at == cursor->end && (moment->second != 60 || pass_leap_second(moment)) &&
+         moment_is_valid(moment) && add_fraction(cursor, moment);
 }
 
 /* By a format */
 
 static bool take_epoch(Cursor *cursor, int64_t unit) {
   const char *start = cursor->at;
-  take(cursor, '-');
+  cursor->has_epoch = true;
+  cursor->is_before_epoch = take(cursor, '-');
   cursor->at += count_digits(cursor);
   int64_t time = 0;
   return number_parse_integer((Text){start, (size_t)(cursor->at - start)}, &time) == NUMBER_OK &&

@@ -5,17 +5,21 @@
 #include <unistd.h>
 
 ssize_t quiet_write(int descriptor, const void *bytes, size_t length) {
-  sigset_t pipe_only, before;
-  sigemptyset(&pipe_only);
-  sigaddset(&pipe_only, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe_only, &before);
+  sigset_t held, before;
+  sigemptyset(&held);
+  sigaddset(&held, SIGPIPE);
+  sigaddset(&held, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &held, &before);
   ssize_t written = write(descriptor, bytes, length);
   int cause = errno;
-  if (!sigismember(&before, SIGPIPE)) {
-    if (written != (ssize_t)length) /* a write that was cut short raises it too */
-      (void)sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (written != (ssize_t)length) { /* a write that was cut short raises one too */
+    if (sigismember(&before, SIGPIPE))
+      sigdelset(&held, SIGPIPE);
+    if (sigismember(&before, SIGXFSZ))
+      sigdelset(&held, SIGXFSZ);
+    (void)sigtimedwait(&held, NULL, &(struct timespec){0});
   }
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
   errno = cause;
   return written;
 }

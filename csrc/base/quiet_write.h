@@ -4,8 +4,9 @@
 #include <sys/types.h>
 
 /*
- * As `write`, but a pipe or socket that nobody reads only gives EPIPE. Signals are the host's, so
- * SIGPIPE is merely held off on this thread, and the one that the write raised is consumed.
+ * As `write`, but a pipe or socket that nobody reads only gives EPIPE, and a file at the limit on
+ * its size only EFBIG. Signals are the host's, so SIGPIPE and SIGXFSZ are merely held off on this
+ * thread, and the one that the write raised is consumed.
  */
 ssize_t quiet_write(int descriptor, const void *bytes, size_t length);
 

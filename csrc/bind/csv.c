@@ -3,7 +3,10 @@
 #include "base/date.h"
 #include "bind/bind.h"
 #include "format/csv/decoder.h"
+#include "format/csv/encoder.h"
+#include "io/input.h"
 #include "stream/files/reader.h"
+#include "stream/files/writer.h"
 #include "value/read.h"
 
 /* core.fault_of_type(name): what is wrong with it, or nil. */
@@ -46,31 +49,129 @@ static void read_typings(lua_State *L, int node, CsvOptions *options) {
   lua_setfield(L, node, "typings");
 }
 
+/* As node_list, but what it stands on is kept in the node, under the name `keeper`. */
+static Value kept_list(lua_State *L, int node, const char *name, const char *keeper) {
+  Value list = node_list(L, node, name);
+  lua_setfield(L, node, keeper);
+  return list;
+}
+
+static CsvDialect read_dialect(lua_State *L, int node) {
+  return (CsvDialect){.separator = node_byte(L, node, "separator"),
+                      .quote = node_byte(L, node, "quote"),
+                      .escape = node_byte(L, node, "escape"),
+                      .trim = node_flag(L, node, "trim") ? CSV_TRIM_BOTH : CSV_TRIM_NONE,
+                      .nulls = kept_list(L, node, "null", "null_values")};
+}
+
 static Decoder *new_csv_decoder(lua_State *L, int node) {
-  Value names = node_list(L, node, "given_names");
-  lua_setfield(L, node, "name_values");
   CsvOptions options = {
-      .separator = node_byte(L, node, "separator"),
+      .dialect = read_dialect(L, node),
+      .finds_trim = node_flag(L, node, "finds_trim"),
+      .finds_title = node_flag(L, node, "finds_title"),
+      .doubts_quotes = node_flag(L, node, "doubts_quotes"),
       .decimal = node_byte(L, node, "decimal"),
       .has_header = node_flag(L, node, "has_header"),
       .infers = node_flag(L, node, "infer"),
-      .names = names.as.items,
-      .name_count = names.length,
-      .null = node_text(L, node, "null"),
+      .tolerates = node_flag(L, node, "tolerates"),
+      .keeps_blank = node_flag(L, node, "keep_blank"),
+      .names = kept_list(L, node, "given_names", "name_values"),
+      .all_names = kept_list(L, node, "all_names", "all_name_values"),
       .skip = node_integer(L, node, "skip"),
+      .skip_last = node_integer(L, node, "skip_last"),
       .max_row = (size_t)node_integer(L, node, "max_row"),
   };
   read_typings(L, node, &options);
   return csv_decoder_new(&options);
 }
 
+static Encoder *new_csv_encoder(lua_State *L, int settings) {
+  Value names = node_list(L, settings, "columns");
+  CsvEncoding encoding = {
+      .names = names.as.items,
+      .width = names.length,
+      .expected = node_list(L, settings, "expected"),
+      .style = {.dialect = read_dialect(L, settings),
+                .decimal = node_byte(L, settings, "decimal"),
+                .spreadsheet = node_flag(L, settings, "spreadsheet")},
+      .drops_others = node_flag(L, settings, "drops_others"),
+      .has_header = node_flag(L, settings, "header"),
+      .continues = node_flag(L, settings, "continues"),
+  };
+  return csv_encoder_new(&encoding);
+}
+
+/* Reading a header alone */
+
+typedef struct Survey {
+  Decoder *decoder;
+  Input input;
+  Arena arena;
+} Survey;
+
+static const Heading *find_heading(Survey *survey) {
+  Decoded decoded = {0};
+  DecodeStatus status = DECODE_MORE;
+  for (InputStatus read = INPUT_READ; status == DECODE_MORE && read == INPUT_READ;) {
+    read = input_fill(&survey->input, &decoded.problem);
+    decoded = (Decoded){0};
+    status = survey->decoder->class->decode(survey->decoder, input_text(&survey->input),
+                                            read == INPUT_ENDED, &survey->arena, &decoded);
+    input_consume(&survey->input, decoded.consumed);
+  }
+  return decoded.heading;
+}
+
+/* (node, path, survey) */
+static int push_heading(lua_State *L) {
+  enum { BLOCK = 4096 };
+  Survey *survey = lua_touserdata(L, 3);
+  InputOptions options = {
+      .is_text = true, .encoding = node_text(L, 1, "encoding").bytes, .block = BLOCK};
+  Problem problem;
+  survey->decoder = new_csv_decoder(L, 1);
+  bool is_open =
+      survey->decoder != NULL && input_open(&survey->input, lua_tostring(L, 2), options, &problem);
+  const Heading *heading = is_open ? find_heading(survey) : NULL;
+  if (heading == NULL)
+    return 0;
+  value_push(L, value_array(heading->names, heading->count, false), NO_ANCHORS);
+  lua_newtable(L);
+  for (uint32_t i = 0; i < heading->count; i++) {
+    lua_pushboolean(L, heading->is_own[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 2;
+}
+
+/*
+ * core.csv_header(node, path): the `names` and the `is_own` of a regular file's Heading, as lists.
+ * Nil for any failure, which is left for the reader to meet in its turn.
+ */
+static int csv_header(lua_State *L) {
+  Survey survey = {0};
+  lua_settop(L, 2);
+  lua_pushcfunction(L, push_heading);
+  lua_insert(L, 1);
+  lua_pushlightuserdata(L, &survey);
+  int status = lua_pcall(L, 3, 2, 0);
+  if (survey.decoder != NULL)
+    survey.decoder->class->free(survey.decoder);
+  input_close(&survey.input);
+  arena_free(&survey.arena);
+  return status == LUA_OK ? 2 : lua_error(L);
+}
+
 void bind_csv(lua_State *L) {
   static const luaL_Reg functions[] = {
+      {"csv_header", csv_header},
       {"fault_of_type", fault_of_type},
       {"format_time", format_time},
       {NULL, NULL},
   };
-  static const ReaderFormat format = {"csv", new_csv_decoder};
+  static const ReaderFormat reading = {"csv", new_csv_decoder};
+  static const WriterFormat writing = {"csv", new_csv_encoder};
   luaL_setfuncs(L, functions, 0);
-  reader_register_format(L, &format);
+  reader_register_format(L, &reading);
+  writer_register_format(L, &writing);
 }

@@ -13,7 +13,7 @@
 #include "value/scratch.h"
 
 static Decoder *new_lines_decoder(lua_State *L, int node) {
-  return lines_decoder_new((size_t)node_integer(L, node, "max_row"));
+  return lines_decoder_new((size_t)node_integer(L, node, "max_row"), node_flag(L, node, "follow"));
 }
 
 static Decoder *new_bytes_decoder(lua_State *L, int node) {

@@ -12,16 +12,26 @@ enum { DECODER_PADDING = 64 };
 typedef enum DecodeStatus {
   DECODE_BATCH,   /* `batch` holds one or more items */
   DECODE_BAD_ROW, /* `problem` is about one row, which was consumed; decoding can go on */
+  DECODE_HEADER,  /* `heading` tells what stands above the rows; decoding can go on */
   DECODE_MORE,    /* no whole item is left: append bytes to the rest, or stop if it was the last */
   DECODE_FAILED,  /* `problem` says why decoding cannot go on */
 } DecodeStatus;
+
+typedef struct Heading {
+  const Value *names; /* of the columns, if they have any */
+  const bool *is_own; /* for each, whether this file has it, and not only another */
+  uint32_t count;
+  Text title; /* lines that were passed over on a guess */
+} Heading;
 
 /* Lines count from 0 at the start of the input, in `batch.origin.lines` and in `problem.line`. */
 typedef struct Decoded {
   int64_t first_line; /* given: the input's in its file, for the wording of a problem; or 0 */
   size_t consumed;    /* bytes that must not be offered again, under any status */
   int64_t lines;      /* line ends among them */
-  Batch batch;        /* stands on the input and the arena, and on nothing that decoding changes */
+  int64_t dropped;    /* rows among them that are no items, such as blank ones */
+  const Heading *heading;
+  Batch batch; /* stands on the input and the arena, and on nothing that decoding changes */
   Problem problem;
 } Decoded;
 
@@ -38,7 +48,8 @@ typedef struct DecoderClass {
   /*
    * A decoder for another thread, which goes on from the start of any later row; NULL while this
    * one has yet to read its header, or without memory. The member is NULL if the format cannot be
-   * cut at line ends. Every batch and problem of the copy is one that the original would give.
+   * cut at line ends. Every batch of the copy is one that the original would give; where it cannot
+   * be sure of that, it fails.
    */
   Decoder *(*clone)(const Decoder *decoder);
   /*

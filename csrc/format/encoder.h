@@ -18,6 +18,8 @@ typedef struct EncoderClass {
   bool (*accepts)(const Encoder *encoder, const Batch *batch, Lane lane);
   /* Appends whatever must close the file, even one with no items. The member may be NULL. */
   void (*finish)(Encoder *encoder, Buffer *bytes);
+  /* How much of the start of what it wrote is whole items. */
+  size_t (*whole_items)(const Encoder *encoder, Text bytes);
   /*
    * An encoder for another thread, which gives later items the bytes that this one would; NULL
    * until this one has written an item, or without memory. The member may be NULL.
@@ -39,6 +41,14 @@ static inline bool encoder_keep_item(bool written, Buffer *bytes, size_t start, 
     problem_no_memory(problem);
   bytes->length = start;
   return false;
+}
+
+/* A `whole_items` for a format that has a line for each. */
+static inline size_t encoder_whole_lines(const Encoder *encoder, Text bytes) {
+  (void)encoder;
+  while (bytes.length > 0 && bytes.bytes[bytes.length - 1] != '\n')
+    bytes.length--;
+  return bytes.length;
 }
 
 #endif

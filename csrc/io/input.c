@@ -8,6 +8,7 @@
 
 #include "base/utf8.h"
 #include "io/gzip.h"
+#include "io/signature.h"
 
 static bool is_standard_input(const char *path) {
   return strcmp(path, "-") == 0;
@@ -27,7 +28,7 @@ static bool open_descriptor(Input *input, const char *path, Problem *problem) {
                        "cannot read a folder; to read its files, give a glob such as folder/*.csv");
   input->is_regular = S_ISREG(status.st_mode);
   input->start = input->is_regular ? lseek(input->descriptor, 0, SEEK_CUR) : 0;
-  input->size = status.st_size;
+  input->size = input->options.has_limit ? input->options.limit : status.st_size;
   return true;
 }
 
@@ -87,7 +88,11 @@ static InputStatus read_descriptor(Input *input, char *room, size_t *length, Pro
     return INPUT_BLOCKED;
   if (input->is_regular)
     (void)lseek(input->descriptor, input_offset(input), SEEK_SET);
-  ssize_t count = read(input->descriptor, room, input->options.block);
+  size_t wanted = input->options.block;
+  int64_t left = input->size > input_offset(input) ? input->size - input_offset(input) : 0;
+  if (input->options.has_limit && left < (int64_t)wanted)
+    wanted = (size_t)left;
+  ssize_t count = read(input->descriptor, room, wanted);
   if (count >= 0) {
     *length = (size_t)count;
     return count > 0 ? INPUT_READ : end_descriptor(input, problem);
@@ -203,11 +208,17 @@ static InputStatus read_recoded(Input *input, Problem *problem) {
   return recode_block(input, status == INPUT_ENDED, problem);
 }
 
-/* Byte-order marks */
+/* Byte-order marks and signatures */
 
 static bool pass_mark(Input *input, bool last, Problem *problem) {
   static const char *const marks[] = {UTF8_BYTE_ORDER_MARK, "\xFF\xFE", "\xFE\xFF"};
   Text text = window_text(&input->window);
+  Text stored = input->recodes ? buffer_text(&input->encoded.buffer) : text;
+  Signature signature = input->options.refuses_binary ? signature_of(stored) : (Signature){0};
+  if (signature.format != NULL)
+    return problem_set(problem, PROBLEM_USAGE, "this is not text: it is %s", signature.format);
+  if (signature.takes_more && !last && !input->recodes)
+    return true;
   for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
     size_t length = strlen(marks[i]);
     if (memcmp(text.bytes, marks[i], text.length < length ? text.length : length) != 0)

@@ -11,7 +11,10 @@
 #include "io/window.h"
 
 typedef struct InputOptions {
-  bool is_text;         /* a byte-order mark is passed over */
+  bool is_text;        /* a byte-order mark is passed over */
+  bool refuses_binary; /* such as Parquet, by its first bytes */
+  bool has_limit;      /* a regular file is taken to end at `limit` */
+  int64_t limit;
   const char *encoding; /* an iconv name, or NULL; must outlive the input */
   size_t block;         /* the bytes that one step reads; at most WINDOW_BLOCK */
 } InputOptions;
@@ -29,7 +32,7 @@ typedef struct Input {
   InputOptions options;
   Window window; /* the result */
   bool is_open;
-  bool at_start;      /* the window may yet turn out to begin with a byte-order mark */
+  bool at_start; /* the window may yet turn out to begin with a byte-order mark or a signature */
   int64_t bytes_read; /* as they were stored: before gzip and the encoding */
   /* the origin */
   int descriptor; /* -1 if the input is fed */

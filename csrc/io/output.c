@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/quiet_write.h"
+#include "io/draft.h"
 #include "io/gzip.h"
 #include "io/output_path.h"
 
@@ -50,7 +51,7 @@ static bool open_draft(Output *output, bool has_old, Problem *problem) {
   char draft[PATH_MAX];
   if (has_old && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) != 0)
     return fail(output, "open for writing", problem);
-  output->descriptor = path_create_draft(output->path, has_old, draft);
+  output->descriptor = draft_create(output->path, has_old, draft);
   if (output->descriptor < 0)
     return fail(output, "create a file in its folder", problem);
   output->draft = memory_copy_string(draft);
@@ -78,8 +79,10 @@ static bool open_file(Output *output, Problem *problem) {
     return open_descriptor(output, 0, problem);
   if (mode == OUTPUT_REPLACE)
     return open_draft(output, has_old, problem);
-  if (mode == OUTPUT_APPEND && output->options.is_lines && !output->packs &&
-      ends_in_mid_line(output->path, old.st_size) && !buffer_append_byte(&output->pending, '\n'))
+  if (mode == OUTPUT_APPEND && output->options.is_lines &&
+      (output->packs ? output->options.owes_line_end
+                     : ends_in_mid_line(output->path, old.st_size)) &&
+      !buffer_append_byte(&output->pending, '\n'))
     return problem_no_memory(problem);
   return open_descriptor(output, O_CREAT | (mode == OUTPUT_OVERWRITE ? O_TRUNC : 0), problem);
 }
@@ -118,7 +121,9 @@ static ssize_t write_some(const Output *output, const char *bytes, size_t length
   }
   if (output->is_shared && output->descriptor == STDOUT_FILENO && fflush(stdout) != 0)
     return -1;
-  return (output->is_regular ? write : quiet_write)(output->descriptor, bytes, length);
+  /* After a short write, the next may pass the limit on a file's size. */
+  return (output->is_regular && output->sent + output->unended == 0 ? write : quiet_write)(
+      output->descriptor, bytes, length);
 }
 
 static OutputStatus send_bytes(Output *output, Buffer *bytes, Problem *problem) {
@@ -132,10 +137,12 @@ static OutputStatus send_bytes(Output *output, Buffer *bytes, Problem *problem) 
       return OUTPUT_FAILED;
     }
     output->sent += (size_t)written;
+    output->unended += output->packs ? (size_t)written : 0;
   }
   if (end < bytes->length)
     return OUTPUT_BUSY;
   output->sent = 0;
+  output->unended = output->in_member ? output->unended : 0;
   buffer_clear(bytes);
   return OUTPUT_DONE;
 }
@@ -223,7 +230,7 @@ bool output_park(Output *output, Problem *problem) {
 }
 
 static bool settle(Output *output, Problem *problem) {
-  if (output->draft != NULL && !path_inherit(output->descriptor, output->path))
+  if (output->draft != NULL && !draft_inherit(output->descriptor, output->path))
     return fail(output, "keep its permissions", problem);
   if (output->options.sync && output->is_regular && fsync(output->descriptor) != 0)
     return fail(output, "flush to disk", problem);
@@ -248,14 +255,41 @@ bool output_commit(Output *output, Problem *problem) {
          fail(output, "flush its folder to disk", problem);
 }
 
+static bool can_take_back(const Output *output) {
+  return output_is_live(output) && output_can_park(output) && output->descriptor >= 0;
+}
+
+Text output_torn(const Output *output) {
+  return (Text){output->pending.bytes, can_take_back(output) && !output->packs ? output->sent : 0};
+}
+
+void output_take_back(Output *output, size_t length) {
+  struct stat status;
+  if (length > 0 && can_take_back(output) && fstat(output->descriptor, &status) == 0 &&
+      lseek(output->descriptor, 0, SEEK_CUR) == status.st_size)
+    (void)!ftruncate(output->descriptor, status.st_size - (off_t)length);
+}
+
+/* What is pending goes in first, since packing may have stopped within an item. */
+static void keep_readable(Output *output) {
+  Problem unused;
+  OutputStatus status = output->in_member ? OUTPUT_BUSY : OUTPUT_DONE;
+  while (status == OUTPUT_BUSY)
+    status = output_flush(output, &unused);
+  if (status != OUTPUT_FAILED && output->in_member)
+    status = end_member(output, &unused);
+  while (status == OUTPUT_BUSY)
+    status = send_bytes(output, &output->packed, &unused);
+  output_take_back(output, output->unended);
+}
+
 void output_close(Output *output) {
   if (output->name == NULL) { /* never opened, as when its bytes go to a connection */
     buffer_free(&output->pending);
     return;
   }
-  Problem unused;
-  if (output->in_member && output_is_live(output)) /* what was written stays readable */
-    (void)end_member(output, &unused);
+  if (output->packs && output_is_live(output))
+    keep_readable(output);
   leave_member(output);
   (void)close_descriptor(output);
   if (output->draft != NULL)

@@ -19,7 +19,8 @@ typedef enum OutputMode { OUTPUT_REPLACE, OUTPUT_APPEND, OUTPUT_OVERWRITE } Outp
 typedef struct OutputOptions {
   OutputMode mode;
   bool sync;
-  bool is_lines; /* what is appended to a file starts on a line of its own */
+  bool is_lines;      /* what is appended to a file starts on a line of its own */
+  bool owes_line_end; /* for gzip, which only unpacking can tell: the last line has no end */
 } OutputOptions;
 
 typedef enum OutputStatus {
@@ -43,7 +44,8 @@ typedef struct Output {
   /* gzip */
   bool packs;
   bool has_member, in_member;
-  size_t taken; /* of `pending` */
+  size_t taken;   /* of `pending` */
+  size_t unended; /* the bytes in the file of a member whose end is not */
   z_stream zlib;
   Buffer packed;
 } Output;
@@ -73,7 +75,14 @@ OutputStatus output_end(Output *output, Problem *problem);
 /* Puts the draft, if there is one, in the file's place. */
 bool output_commit(Output *output, Problem *problem);
 
-/* Removes a draft that was not committed. */
+/* What a flush that failed or was given up has written of `pending`, in a file that others see. */
+Text output_torn(const Output *output);
+
+/* Takes the last bytes back out of such a file, unless another writer has added to them. */
+void output_take_back(Output *output, size_t length);
+
+/* Removes a draft that was not committed. In a file that others see, gzip is ended or taken back.
+ */
 void output_close(Output *output);
 
 #endif

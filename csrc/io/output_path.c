@@ -2,13 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/number.h"
 
 enum { MOST_LINKS = 40 };
@@ -65,28 +62,13 @@ bool path_resolve(const char *name, char path[PATH_MAX], int *descriptor) {
   return false;
 }
 
-int path_create_draft(const char *path, bool has_old, char draft[PATH_MAX]) {
-  char name[64];
-  (void)snprintf(name, sizeof name, ".weir-%016" PRIx64 ".tmp", hash_new_seed());
-  if (!join(draft, (Text){path, folder_length(path)}, name))
-    return -1;
-  return open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, has_old ? 0600 : 0666);
-}
-
-bool path_inherit(int draft, const char *path) {
-  struct stat old;
-  if (stat(path, &old) != 0)
-    return errno == ENOENT;
-  /* Only root may give a file away. What the old group was allowed must not go to another. */
-  bool same_group =
-      fchown(draft, old.st_uid, old.st_gid) == 0 || fchown(draft, (uid_t)-1, old.st_gid) == 0;
-  mode_t mode = old.st_mode & 0777;
-  return fchmod(draft, same_group ? mode : mode & (0707 | mode << 3)) == 0;
+bool path_beside(const char *path, const char *name, char beside[PATH_MAX]) {
+  return join(beside, (Text){path, folder_length(path)}, name);
 }
 
 bool path_sync_folder(const char *path) {
   char name[PATH_MAX];
-  if (!join(name, (Text){path, folder_length(path)}, "."))
+  if (!path_beside(path, ".", name))
     return false;
   int folder = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0)

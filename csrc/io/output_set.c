@@ -21,6 +21,10 @@ void output_set_remove(OutputSet *set) {
   set->count--;
   for (size_t i = 0; i < OUTPUT_SET_MOST_OPEN; i++)
     set->open[i] = set->open[i] == target ? NULL : set->open[i];
+  Text torn = output_torn(&target->output);
+  if (torn.length > 0)
+    output_take_back(&target->output,
+                     torn.length - target->encoder->class->whole_items(target->encoder, torn));
   output_close(&target->output);
   if (target->encoder != NULL)
     target->encoder->class->free(target->encoder);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -35,19 +37,44 @@ static int append_matches(const char *pattern, Buffer *paths) {
   return verdict;
 }
 
+/*
+ * For a last part with no wildcard, glob only asks whether it is there, and takes any failure for a
+ * no. So the folders are matched apart, and each is asked again.
+ */
+static int check_folders(const char *pattern) {
+  char folders[PATH_MAX], path[PATH_MAX];
+  const char *last = pattern + strlen(pattern);
+  while (last > pattern && !is_one_of(last[-1], "*?]"))
+    last--;
+  const char *name = strchr(last, '/');
+  if (name == NULL || last == pattern)
+    return 0;
+  glob_t found = {0};
+  (void)snprintf(folders, sizeof folders, "%.*s", (int)(name - pattern), pattern);
+  int verdict = glob(folders, GLOB_NOSORT, must_stop, &found);
+  for (size_t i = 0; verdict == 0 && i < found.gl_pathc; i++) {
+    struct stat status;
+    (void)snprintf(path, sizeof path, "%s%s", found.gl_pathv[i], name);
+    verdict = lstat(path, &status) != 0 && errno == EACCES ? GLOB_ABORTED : 0;
+  }
+  globfree(&found);
+  return verdict;
+}
+
 bool paths_match(const char *pattern, Buffer *paths, Problem *problem) {
   struct stat status;
   int verdict = 0;
   if (stat(pattern, &status) == 0 && !S_ISDIR(status.st_mode))
     append_path(paths, pattern);
-  else
+  else if ((verdict = check_folders(pattern)) == 0)
     verdict = append_matches(pattern, paths);
   if (verdict == GLOB_NOSPACE || paths->failed)
     return problem_no_memory(problem);
   if (paths->length > 0)
     return true;
   problem_set(problem, PROBLEM_IO,
-              verdict == GLOB_ABORTED ? "cannot list a folder on the way" : "no file matches");
+              verdict == GLOB_ABORTED ? "cannot list or enter a folder on the way"
+                                      : "no file matches");
   problem->file = pattern;
   return false;
 }

@@ -61,7 +61,11 @@ static Span **add_span(Piece *piece, Span **link, size_t start, const Decoded *d
   Span *span = ARENA_NEW(&piece->arena, Span, 1);
   if (span == NULL)
     return link;
-  *span = (Span){.start = start, .end = end, .lines = decoded->lines, .batch = decoded->batch};
+  *span = (Span){.start = start,
+                 .end = end,
+                 .lines = decoded->lines,
+                 .dropped = decoded->dropped,
+                 .batch = decoded->batch};
   if (!run_errands(piece, span))
     return link;
   *link = span;

@@ -17,7 +17,7 @@ typedef uint64_t ColumnSet;
 typedef struct Span {
   struct Span *next;
   size_t start, end;
-  int64_t lines;
+  int64_t lines, dropped;
   Batch batch;
   Prepared prepared;
   size_t encoded_start, encoded_end; /* in the piece's `encoded` */

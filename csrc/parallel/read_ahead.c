@@ -35,7 +35,8 @@ static void submit_pieces(ReadAhead *ahead, const Decoder *decoder, Errands erra
     piece_prepare(piece, decoder, errands);
     piece->descriptor = ahead->descriptor;
     piece->offset = ahead->next_piece;
-    piece->size = ahead->piece_size;
+    size_t left = (size_t)(ahead->size - ahead->next_piece);
+    piece->size = left < ahead->piece_size ? left : ahead->piece_size;
     piece->wanted = ahead->wanted;
     ahead->next_piece += (int64_t)piece->size;
     workers_submit(ahead->workers, &piece->job);

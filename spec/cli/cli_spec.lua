@@ -53,6 +53,29 @@ describe("weir", function()
     mentions(run("WEIR --help && WEIR convert --help && WEIR --version"), "Examples", "--encoding", "weir 0.")
   end)
 
+  it("takes the readers' options as flags", function()
+    folder:file("b.csv", "name,\n 'a,b' ,x\\,y\n,\nNA,-\nTotal")
+    local flags = [[--quote "'" --escape '\' --trim --no-title --skip-last 1 --keep-blank --null NA --null -]]
+    local rows = '{"name":"a,b","":"x,y"}\n{"name":""}\n{"name":null,"":null}\n'
+    assert.equal(rows, run("WEIR convert b.csv - " .. flags:gsub("%-%-null %-$", "--null=-")))
+    folder:file("b.csv", 'a, b\n"1, 2\n')
+    assert.equal('{"a":"\\"1","b":" 2"}\n', run("WEIR convert b.csv - --quote false --title false --no-trim"))
+    assert.equal('{"a":"\\"1","b":"2"}\n', run("WEIR convert b.csv - --no-quote"))
+    assert.equal("[NaN]\n", run("echo NaN | WEIR convert - - --from jsonl --to json --nan"))
+  end)
+
+  it("converts files whose columns differ, and a header alone from a pipe", function()
+    folder:file("1.csv", "a,x\n1,1")
+    folder:file("2.csv", "a,b\n2,3")
+    assert.equal("a,x,b\n1,1,\n2,,3\n", run("WEIR convert '[12].csv' - --to csv"))
+    assert.equal("a,b\n", run("echo 'a;b' | WEIR convert - - --to csv"))
+  end)
+
+  it("describes a column whose later cells are of another type", function()
+    folder:file("b.csv", "n,m\n" .. ("1,1\n"):rep(2000) .. "1.5,x\n")
+    assert.matches("\nn +number +2001 .*1%.5.*\nm +mixed +2001 ", run("WEIR describe b.csv"))
+  end)
+
   it("ends quietly into head", function()
     assert.equal("1\n0\n", run("(WEIR -e 'weir.range(math.huge)'; echo $? >status) | head -n 1; cat status"))
   end)

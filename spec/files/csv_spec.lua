@@ -155,6 +155,123 @@ describe("weir.csv", function()
       end)
     end
 
+    for what, text in pairs {
+      ["with a space after each separator"] = "id, name\n1, Ada\n2,  Bo\n",
+      ["with a space before each quote"] = '"id", "name"\n"1", "Ada"\n"2", "Bo"\n',
+      ["with spaces around each separator"] = 'id | name\n1  | "Ada" \n2  | Bo \n',
+      ["with a hint of another separator"] = "sep=~\nid~name\n1~Ada\n2~Bo",
+      ["with a quoted hint"] = '"sep=;"\nid;name\n1;Ada\n2;Bo',
+      ["with a separator after the header alone"] = "id,name,\n1,Ada\n2,Bo\n",
+      ["with a separator after some rows"] = "id,name,,\n1,Ada,\n2,Bo\n",
+      ["under a quoted, padded title"] = '"Sales",""\n"id","name"\n"1","Ada"\n"2","Bo"\n',
+      ["under a padded title of three lines"] = "Sales report,\nQ4,\nMade by Ann,\n,\nid,name\n1,Ada\n2,Bo\n",
+    } do
+      it("reads a file " .. what, function()
+        assert.equal(rows, read(text))
+      end)
+    end
+
+    it("keeps spaces unless the header has them and no separator is given", function()
+      assert.equal('{"id":"1","name":" Ann"}', read("id,name\n1, Ann\n"))
+      assert.equal('{"id":"1","name":" Ann"}', read("id, name\n1, Ann\n", { separator = "," }))
+      assert.equal('{"id":"1","name":" Ann"}', read("id, name\n1, Ann\n", { trim = false }))
+      assert.equal('{"id":"1","name":" Lee, Ann"}', read('id, name\n1, " Lee, Ann"\n'))
+    end)
+
+    it("never takes a header with a nameless column for a title", function()
+      for text, count in pairs {
+        ["name,\nann,1\nbob,3"] = 2,
+        ["Name,\nAnn,1\nBob,3"] = 2,
+        ["First name,\nAnn,1\nBob,3"] = 2,
+        ["name,\nann,x\nbob,y"] = 2,
+        ["name,\nann,1990\nbob,1985"] = 2,
+        ["name;;\nann;1;2\nbob;3;4"] = 2,
+        ["name,\nann,2026-01-02\nbob,2026-01-03"] = 2,
+        ["name,\nann,\nbob,\ncy,vip\ndee,"] = 4,
+        ["Name,\nAnn,\nBob,vip\nCy,"] = 3,
+        ["id,\n1,\n2,\n3,late"] = 3,
+        ["email,\n" .. ("a@example.org,\n"):rep(5) .. "b@example.org,bounced"] = 6,
+      } do
+        assert.equal(count, select(2, read(text):gsub("}", "")), text)
+      end
+    end)
+
+    it("passes over a title above years or words, and tells the log", function()
+      local told = {}
+      local _ <close> = support.configured { log = { debug = function(line) told[#told + 1] = line end } }
+      assert.equal('{"region":"n","2025":"1","2026":"2"}', read("Sales,,\nregion,2025,2026\nn,1,2\n"))
+      mentions(told[1], "title", "Sales")
+      assert.equal('{"Name":"Ann","City":"Oslo"}', read("Staff list,\nName,City\nAnn,Oslo\n"))
+    end)
+
+    it("names skip and title where the file does not settle it", function()
+      local text = "Staff,\nName,City\nAnn,Oslo\n"
+      mentions(read(text), "usage line 1", "skip = 1", "title = false")
+      assert.equal('{"Name":"Ann","City":"Oslo"}', read(text, { skip = 1 }))
+      assert.equal('{"Staff":"Name","":"City"}\n{"Staff":"Ann","":"Oslo"}', read(text, { title = false }))
+      mentions(read("name\nAnn Lee\n\nSmith, John\nBo Ek\n"), "usage line 1")
+    end)
+
+    it("goes by the header, whatever the cells of the first row hold", function()
+      assert.equal('{"id":"1","title":"A Film","genres":"a|b|c|d"}', read("id,title,genres\n1,A Film,a|b|c|d"))
+      assert.equal('{"x":"12,5","y":"5,3","z":"2,35"}', read("x;y;z\n12,5;5,3;2,35"))
+      assert.equal("2,5", weir.csv(weir.of(("c;"):rep(18) .. "kg,net\n" .. ("1;"):rep(18) .. "2,5")):first()["kg,net"])
+    end)
+
+    it("counts rows of empty cells as dropped, or keeps them", function()
+      local text = "a,b\n1,2\n,\n\n3,4\n"
+      assert.equal(2, weir.csv(weir.of(text)):count())
+      assert.equal(1, weir.stats()[2].dropped)
+      assert.equal('{"a":"1","b":"2"}\n{"a":"","b":""}\n{"a":"3","b":"4"}', read(text, { keep_blank = true }))
+      assert.equal('["",""]\n["1","2"]', read(",\n1,2\n", { keep_blank = true, header = false }))
+      assert.equal('{"a":"1"}\n{"a":""}\n{"a":"2"}', read("a\n1\n\n2\n", { keep_blank = true }))
+      local folder <close> = support.folder()
+      assert.equal(150000, weir.csv(folder:file("a.csv", "a,b\n" .. ("1,2\n,\n\n"):rep(150000))):count())
+      assert.equal(150000, weir.stats()[1].dropped)
+    end)
+
+    it("leaves out a footer, whatever it holds", function()
+      local options = { skip_last = 2, types = { id = "text" }, infer = true }
+      assert.equal(rows, read('id,name\n1,Ada\n2,Bo\n\nTotal,2,x\n"End" of it\n,\n\n', options))
+      assert.equal(rows, read('id,name\r1,Ada\r2,Bo\r"a\rb",c\r"open', options))
+      assert.equal("", read("id,name\n1,Ada\n", options))
+      local folder <close> = support.folder()
+      folder:file("1.csv", "n\n" .. ("1\n"):rep(700000) .. "total\n")
+      folder:file("2.csv", "n\n5\ntotal")
+      assert.equal(700005, weir.read(folder:file("*.csv"), { skip_last = 1 }):sum("n"))
+      assert.equal(2, weir.stats()[1].dropped)
+    end)
+
+    it("names quote where one would merge the rows of plain tab-separated text", function()
+      local text = 'id\tt\n1\t"Open\n2\tb\n3\tsize 5"'
+      mentions(read(text), "usage line 2", "quote = false")
+      mentions(read('a\tb\tc\n1\t"x\ty\n2\tp\tq"\n'), "usage line 2", "quote = false")
+      local three = '{"id":"1","t":"\\"Open"}\n{"id":"2","t":"b"}\n{"id":"3","t":"size 5\\""}'
+      assert.equal(three, read(text, { quote = false }))
+      assert.equal(1, weir.csv(weir.of(text), { quote = '"' }):count())
+      assert.equal('{"id":"1","t":"two\\nlines"}', read('id\tt\n1\t"two\nlines"\n'))
+    end)
+
+    it("takes another quote, an escape, trim and several nulls", function()
+      assert.equal([[{"a":"it's, so","b":"\"x\""}]], read("a,b\n'it''s, so',\"x\"\n", { quote = "'" }))
+      local escaped = read('a,b,c\n"p\\"q\\\\",r\\,s\\\nt\\u,\\N\n', { escape = "\\", null = "\\N" })
+      assert.equal([[{"a":"p\"q\\","b":"r,s\nt\\u","c":null}]], escaped)
+      mentions(read('a\n"p\\"q"\n'), "set escape")
+      assert.equal('{"a":"1","b":" x ","c":null}', read('a,b,c\n 1\t, " x " , NA \n', { trim = true, null = "NA" }))
+      assert.equal('{"a":null,"b":null}', read("a,b\nNA,0\n", { null = { "NA", "0" }, types = { b = "integer" } }))
+      raises("usage", weir.csv, "a.csv", { quote = ";", separator = ";" })
+    end)
+
+    it("names the format of a file that is not text", function()
+      for format, start in pairs {
+        Parquet = "PAR1\x15\x04\n", zip = "PK\3\4", zstd = "\x28\xB5\x2F\xFD", Arrow = "ARROW1\0\0", gzip = "\31\139\8",
+      } do
+        mentions(read(start .. "\xFF\0"), "usage", format)
+        mentions(raises("usage", as_json, weir.jsonl(weir.of(start))), format)
+      end
+      assert.equal('{"PAR1":"1"}', read("PAR1\n1"))
+    end)
+
     it("takes a quoted empty cell for a row", function()
       assert.equal('{"a":""}\n{"a":"x"}', read('a\n""\n\nx\n'))
     end)
@@ -199,6 +316,32 @@ describe("weir.csv", function()
       assert.equal("2026-02-01", cell("01/02/2026", "date:%d/%m/%Y"))
     end)
 
+    it("names decimal for a point of thousands among decimal commas, wherever they are", function()
+      local folder <close> = support.folder()
+      local options = { types = { n = "number" } }
+      for _, pair in ipairs { { "1.111,11", "1.000" }, { "1.000", "3,25" }, { "1.000.000", "-12.500" } } do
+        for _, gap in ipairs { 0, 300000 } do
+          local filler = ("x\t2.5\n"):rep(gap)
+          local text = ("d\tn\n%sa\t%s\n%sb\t%s\n%s"):format(filler, pair[1], filler, pair[2], filler)
+          local numbers = weir.csv(folder:file("a.tsv", text), options)
+          local err = raises("usage", numbers.count, numbers)
+          mentions(err, "decimal")
+          assert.equal(2 * gap + 3, err.line)
+        end
+      end
+      assert.equal(5.875, weir.csv(weir.of("d\tn\na\t2.5\nb\t3,25\nc\t0.125"), options):sum("n"))
+    end)
+
+    it("reads counts since 1970 with a zone or a fraction, and leap seconds", function()
+      assert.equal(1700000000000, cell("1700000000 +0100", "timestamp:%s %z"))
+      assert.equal(1700000000000, cell("+0100 1700000000", "timestamp:%z %s"))
+      assert.same({ -1500, -500 }, { cell("-1.500", "timestamp:%s.%f"), cell("-0.5", "timestamp:%s.%f") })
+      assert.equal(1700000000123, cell("1700000000123", "timestamp:%Q"))
+      assert.equal(662688000000, cell("1990-12-31T23:59:60Z", "timestamp"))
+      assert.equal(662688000250, cell("1990-12-31T15:59:60.25-08:00", "timestamp"))
+      raises("data", cell, "1990-12-31T12:30:60Z", "timestamp")
+    end)
+
     it("never changes a value to fit", function()
       for text, type_name in pairs { ["2.75"] = "integer", ["9223372036854775808"] = "integer", ["1x"] = "number" } do
         raises("data", cell, text, type_name)
@@ -235,6 +378,23 @@ describe("weir.csv", function()
     folder:file("1.csv", "id,name\n1,Ada\n")
     folder:file("2.csv", "Extra;NAME;ID\nx;Bo;2\n")
     assert.equal('{"id":1,"name":"Ada"}\n{"id":2,"name":"Bo","Extra":"x"}', as_json(weir.read(folder:file("*.csv"))))
+  end)
+
+  it("knows the columns of every file of a glob", function()
+    local folder <close> = support.folder()
+    folder:file("1.csv", "a,x\n1,1\n")
+    folder:file("2.csv", "")
+    folder:file("3.csv", "A;b\n2;3\n")
+    local glob, out = folder:file("?.csv"), folder:file("out")
+    assert.equal('{}\n{"b":"3"}', as_json(weir.csv(glob):select("b")))
+    assert.equal(3, weir.csv(glob, { types = { b = "integer" } }):sum("b"))
+    assert.equal(3, weir.read(glob):sum("b"))
+    assert.equal(2, weir.csv(glob):group_by("b", { n = weir.count() }):count())
+    mentions(raises("usage", as_json, weir.csv(glob, { types = { c = "integer" } })), '"c"')
+    weir.csv(glob):write_csv(out)
+    assert.equal("a,x,b\n1,1,\n2,,3\n", support.read(out))
+    weir.csv(glob):map(function(r) r.c = select("#", r); return r end):without("x"):write_csv(out)
+    assert.equal("a,b,c\n1,,1\n2,3,1\n", support.read(out))
   end)
 
   it("agrees with a naive writer on random cells", function()

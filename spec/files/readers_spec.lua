@@ -28,6 +28,17 @@ describe("a reader", function()
     mentions(raises("io", weir.of().drain, weir.csv(folder.path)), "folder")
   end)
 
+  it("raises for a folder on the way that it may not enter", function()
+    local folder <close> = support.folder()
+    support.shell(("cd %s; mkdir a b; touch a/x.txt b/x.txt; chmod 0 b"):format(folder.path))
+    for _, glob in ipairs { "*/x.txt", "*/*.txt", "*/c/x.txt" } do
+      local code = "local uv = require 'luv'; if uv.getuid() == 0 then uv.fs_chmod(%q, 511); uv.setuid(65534) end; "
+        .. "print(select(2, pcall(weir.of().count, weir.lines(%q))))"
+      mentions(support.shell(support.lua_command(code:format(folder.path, folder:file(glob)))), "enter a folder")
+    end
+    support.shell("chmod 700 " .. folder:file("b"))
+  end)
+
   it("reads every member of a gzip file, and notices one that is cut off", function()
     local folder <close> = support.folder()
     local both = gzipped(folder, "a.gz", "1\n") .. gzipped(folder, "b.gz", "2\n")

@@ -33,6 +33,23 @@ describe("write_csv", function()
     assert.equal("k,n\n", written(weir.of():group_by("k", { n = weir.count() }):sort_by("k"), "write_csv"))
   end)
 
+  it("writes the header that its source had, when no row is left", function()
+    local none = weir.csv(weir.of("a,b,\n1,2,\n")):filter(function(r) return r.a == "9" end)
+    assert.equal("a,b\n", written(none, "write_csv"))
+    assert.equal("a,b\n", written(weir.csv(weir.of("a,b")):sort_by("a"):take(3), "write_csv"))
+    assert.equal("z\n", written(none:without("A"):rename { b = "z" }, "write_csv"))
+    assert.equal("", written(none, "write_csv", { header = false }))
+    assert.equal("", written(none:map(function(r) return { c = r.a } end), "write_csv"))
+  end)
+
+  it("takes another quote, none, and an escape", function()
+    local rows = weir.of { a = [[it's "x"]], b = "p,\\q" }
+    assert.equal("a,b\n'it''s \"x\"','p,\\q'\n", written(rows, "write_csv", { quote = "'" }))
+    assert.equal('a,b\n"it\'s \\"x\\"","p,\\\\q"\n', written(rows, "write_csv", { escape = "\\" }))
+    assert.equal('a,b\nit\'s "x",p\\,\\\\q\n', written(rows, "write_csv", { quote = false, escape = "\\" }))
+    mentions(raises("data", written, rows, "write_csv", { quote = false }), "column b", "quote")
+  end)
+
   it("writes a row of empty cells so that it reads back", function()
     assert.equal('a\n""\n', written(weir.of { a = "" }, "write_csv"))
     assert.equal(1, weir.csv(weir.of(written(weir.of { a = "", b = "" }, "write_csv"))):count())
@@ -78,6 +95,15 @@ describe("the JSON writers", function()
   it("write one array", function()
     assert.equal('[1,"a\\n",{"b":2.5}]\n', written(weir.of(1, "a\n", { b = 2.5 }), "write_json"))
     assert.equal("[]\n", written(weir.of(), "write_json"))
+  end)
+
+  it("take NaN and the infinities with nan, as the readers do", function()
+    local line = '{"a":NaN,"b":[Infinity,-Infinity]}\n'
+    assert.equal(line, written(weir.jsonl(weir.of(line), { nan = true }), "write_jsonl", { nan = true }))
+    assert.equal("[NaN]\n", written(weir.json(weir.of("[NaN]"), { nan = true }), "write_json", { nan = true }))
+    assert.equal("-Infinity", weir.to_json(weir.from_json("-Infinity", { nan = true }), { nan = true }))
+    mentions(raises("data", as_json, weir.jsonl(weir.of(line))), "nan = true")
+    mentions(raises("data", written, weir.of(0 / 0), "write_jsonl"), "nan = true")
   end)
 
   it("refuse what would not read back", function()
@@ -129,6 +155,82 @@ describe("a writer", function()
     local command = support.lua_command(("weir.range(1e6):tap(%s):write_lines(%q)"):format(kill, path))
     support.shell("true; " .. command .. "; true")
     assert.equal("old", support.read(path))
+  end)
+
+  it("removes the drafts of a run that was killed, and not those of one that goes on", function()
+    local folder <close> = support.folder()
+    local kill = "function(n) if n == 100 then local uv = require 'luv'; uv.kill(uv.os_getpid(), 'sigkill') end end"
+    local code = ("weir.range(100):tap(%s):write_lines(function(n) return %q .. n end)"):format(kill, folder:file(""))
+    support.shell("true; " .. support.lua_command(code) .. "; true")
+    assert.equal(99, #folder:names())
+    weir.range(50):tap(function(n)
+      return n == 50 and support.shell(support.lua_command(("weir.of():write_lines(%q)"):format(folder:file("x"))))
+    end):write_lines(function(n) return folder:file(tostring(n)) end)
+    assert.equal(51, #folder:names())
+  end)
+
+  it("keeps the ACL of the file that it replaces", function()
+    local folder <close> = support.folder()
+    local path = folder:file("out", "old")
+    local before = support.shell("setfacl -m u:12345:rw,g::- " .. path .. " && getfacl -p " .. path)
+    if before:find("not supported") then
+      return pending("the file system has no ACLs")
+    end
+    weir.of(1):write_lines(path)
+    mentions(before, "user:12345:rw-")
+    assert.equal(before, (support.shell("getfacl -p " .. path)))
+  end)
+
+  it("refuses a name that promises another format", function()
+    local folder <close> = support.folder()
+    local rows = weir.of { a = 1 }
+    for _, name in ipairs { "r.csv.zst", "r.XLSX", "r.parquet.gz" } do
+      mentions(raises("usage", rows.write_csv, rows, folder:file(name)), name)
+      raises("usage", rows.write_jsonl, rows, function() return folder:file(name) end)
+    end
+    assert.same({}, folder:names())
+    assert.equal(1, weir.of("x"):write_bytes(folder:file("r.xlsx")))
+  end)
+
+  it("appends to gzip on a line of its own, and never after a cut", function()
+    local folder <close> = support.folder()
+    local path, row = folder:file("a.csv.gz"), weir.of { a = 3, b = 4 }
+    weir.of("a,b\n1,2"):write_bytes(path)
+    row:write_csv(path, { append = true })
+    row:write_csv(path, { append = true })
+    assert.equal("a,b\n1,2\n3,4\n3,4\n", table.concat(weir.bytes(path):collect()))
+    local cut = support.read(path):sub(1, -9)
+    folder:file("a.csv.gz", cut)
+    mentions(raises("data", row.write_csv, row, path, { append = true }), "cannot append", "cut off")
+    assert.equal(cut, support.read(path))
+  end)
+
+  it("leaves only whole rows when an append fails", function()
+    local folder <close> = support.folder()
+    for _, name in ipairs { "a.csv", "a.jsonl", "a.csv.gz" } do
+      local path = folder:file(name)
+      weir.of({ n = 123456789, s = "p\nq" }):write(path)
+      local rows = "weir.range(1e6):map(function(n) return { n = 123456789, s = 'p\\nq' } end)"
+      local command = support.lua_command(("%s:write(%q, { append = true })"):format(rows, path))
+      mentions(support.shell("ulimit -f 7; " .. command), "File too large")
+      assert.equal('{"n":123456789,"s":"p\\nq"}', as_json(weir.read(path):distinct()))
+      assert.is_true(name == "a.csv.gz" or #support.read(path) > 7 * 512 - 30)
+    end
+  end)
+
+  it("does not feed a reader with what it appends", function()
+    local folder <close> = support.folder()
+    local path, options = folder:file("b.csv", "n\n" .. ("12345\n"):rep(300000)), { append = true }
+    assert.equal(300000, weir.read(path):take(2e6):write_csv(path, options))
+    folder:file("a.csv", "n\n1\n")
+    assert.equal(600001, weir.read(folder:file("*.csv")):take(2e6):write_csv(path, options))
+    assert.equal(1, weir.read(folder:file("[ac].csv")):write_csv(folder:file("c.csv"), options))
+    folder:file("b.csv", "n\n1\n2\n")
+    assert.equal(2, weir.csv(path):take(99):write_csv(function() return path end, options))
+    assert.same({ 4 }, weir.csv(path):take(99):fork { function(rows) return rows:write_csv(path, options) end })
+    local followed = weir.lines(path, { follow = "start" }):take(99)
+    mentions(raises("usage", followed.write_lines, followed, path, options), "follows")
+    mentions(raises("usage", followed.write_lines, followed, function() return path end, options), "follows")
   end)
 
   it("writes through when it appends", function()

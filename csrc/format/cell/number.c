@@ -11,17 +11,17 @@
 /* Only a spelling that is plain already may be longer than this. */
 enum { LONGEST_SPELLING = 400 };
 
-typedef struct Spelling {
+typedef struct Respelt {
   char bytes[LONGEST_SPELLING];
   size_t length;
-} Spelling;
+} Respelt;
 
-static Text spelling_text(const Spelling *spelling) {
-  return (Text){spelling->bytes, spelling->length};
+static Text respelt_text(const Respelt *respelt) {
+  return (Text){respelt->bytes, respelt->length};
 }
 
 /* Moves the digits at the front of `text` to the spelling, and counts them. */
-static size_t move_digits(Text *text, Spelling *plain) {
+static size_t move_digits(Text *text, Respelt *plain) {
   size_t count = 0;
   for (; count < text->length && is_digit(text->bytes[count]); count++)
     plain->bytes[plain->length++] = text->bytes[count];
@@ -43,7 +43,7 @@ static Text group_mark(Text text, char decimal) {
 }
 
 /* Groups have three digits; in India, those before the last have two: 12,34,567. */
-static bool move_whole_part(Text *text, char decimal, Spelling *plain) {
+static bool move_whole_part(Text *text, char decimal, Respelt *plain) {
   bool starts_with_zero = text->length > 0 && text->bytes[0] == '0';
   size_t first = move_digits(text, plain), middle = 0, last = 0;
   Text mark = group_mark(*text, decimal);
@@ -63,7 +63,7 @@ static bool move_whole_part(Text *text, char decimal, Spelling *plain) {
 }
 
 /* False if the text is no number with this decimal mark. */
-static bool respell(Text text, char decimal, Spelling *plain) {
+static bool respell(Text text, char decimal, Respelt *plain) {
   plain->length = 0;
   if (text.length > sizeof plain->bytes)
     return false;
@@ -82,7 +82,7 @@ static bool respell(Text text, char decimal, Spelling *plain) {
   memcpy(plain->bytes + plain->length, text.bytes, text.length);
   plain->length += text.length;
   double real = 0;
-  return number_parse_float(spelling_text(plain), &real) != NUMBER_MALFORMED;
+  return number_parse_float(respelt_text(plain), &real) != NUMBER_MALFORMED;
 }
 
 /* A whole number may have zeros after its point, as tools write it that hold it in a float. */
@@ -130,20 +130,20 @@ static bool read_infinity(Text text, Value *value) {
 }
 
 static bool read_written(const CellType *type, Text text, Value *value, Problem *problem) {
-  Spelling with_point, with_comma;
+  Respelt with_point, with_comma;
   bool has_point = type->decimal != ',' && respell(text, '.', &with_point);
   bool has_comma = type->decimal != '.' && respell(text, ',', &with_comma);
   if (!has_point && !has_comma)
     return (type->kind == CELL_NUMBER && read_infinity(text, value)) ||
            accept(NUMBER_MALFORMED, type, text, problem);
-  Text plain = spelling_text(has_point ? &with_point : &with_comma);
+  Text plain = respelt_text(has_point ? &with_point : &with_comma);
   NumberStatus status = convert(type->kind, plain, value);
-  if (has_point && has_comma && !text_equal(plain, spelling_text(&with_comma))) {
+  if (has_point && has_comma && !text_equal(plain, respelt_text(&with_comma))) {
     /* Elsewhere 1.234 is plain; but 1.000 as an integer is more likely a thousand than one. */
     bool is_in_doubt = memchr(text.bytes, ',', text.length) != NULL || type->point_may_group ||
                        (type->kind == CELL_INTEGER && status == NUMBER_OK);
     if (is_in_doubt)
-      return refuse_doubt(text, plain, spelling_text(&with_comma), problem);
+      return refuse_doubt(text, plain, respelt_text(&with_comma), problem);
   }
   return accept(status, type, text, problem);
 }
@@ -198,4 +198,15 @@ bool cell_read_number(const CellType *type, Text text, Value *value, Problem *pr
     return problem_set(problem, PROBLEM_DATA, "%s would not stay as it is written",
                        text_excerpt(text).string);
   return fits;
+}
+
+Spelling cell_number_spelling(Text text) {
+  enum { GROUP = sizeof ".000" - 1 };
+  bool ends_in_group = text.length > GROUP && text.bytes[text.length - GROUP] == '.';
+  if (!ends_in_group && memchr(text.bytes, ',', text.length) == NULL)
+    return SPELLING_PLAIN;
+  Respelt unused;
+  if (!respell(text, ',', &unused))
+    return SPELLING_PLAIN;
+  return respell(text, '.', &unused) ? SPELLING_POINT_MAY_GROUP : SPELLING_COMMA;
 }

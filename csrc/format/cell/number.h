@@ -7,4 +7,14 @@
 /* As cell_read, for an integer or a number that is trimmed and not empty. */
 bool cell_read_number(const CellType *type, Text text, Value *value, Problem *problem);
 
+/* What a number says of the decimal mark of those around it. */
+typedef enum Spelling {
+  SPELLING_PLAIN,
+  SPELLING_COMMA,           /* 3,25 or 1.000.000 */
+  SPELLING_POINT_MAY_GROUP, /* 1.000 */
+} Spelling;
+
+/* Of a trimmed number that was read with either mark. */
+Spelling cell_number_spelling(Text text);
+
 #endif

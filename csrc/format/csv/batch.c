@@ -1,5 +1,6 @@
 #include "format/csv/batch.h"
 
+#include "format/cell/number.h"
 #include "format/cell/short_number.h"
 #include "format/csv/scan.h"
 
@@ -9,11 +10,20 @@ static inline Text raw_cell(const CsvRows *rows, uint32_t row, uint32_t position
 
 /* Quotes keep the text of a null as text, in a column that can hold text. */
 bool csv_cell_text(const CsvRows *rows, uint32_t row, const CsvColumn *column, Text *text) {
-  Text raw = *text = raw_cell(rows, row, column->position);
-  if (csv_is_quoted(raw))
-    *text = csv_unquote(raw, rows->room == NULL ? NULL : rows->room + (raw.bytes - rows->bytes));
-  return rows->null.bytes == NULL || (csv_is_quoted(raw) && column->type.kind == CELL_TEXT) ||
-         !text_equal(*text, rows->null);
+  const CsvDialect *dialect = &rows->dialect;
+  *text = text_of("");
+  if (column->is_padding && column->position >= rows->widths[row])
+    return true;
+  Text cell = raw_cell(rows, row, column->position);
+  if (dialect->trim != CSV_TRIM_NONE || dialect->escape != 0)
+    cell = csv_trim(dialect, cell);
+  bool is_quoted = csv_is_quoted(dialect, cell);
+  *text = cell;
+  if (is_quoted || dialect->escape != 0)
+    *text = csv_unquote(dialect, cell,
+                        rows->room == NULL ? NULL : rows->room + (cell.bytes - rows->bytes));
+  return (is_quoted && column->type.kind == CELL_TEXT) ||
+         !csv_is_null(dialect, is_quoted ? *text : cell);
 }
 
 static Value text_cell(const CsvRows *rows, uint32_t row, const CsvColumn *column) {
@@ -27,29 +37,37 @@ static Value text_cell(const CsvRows *rows, uint32_t row, const CsvColumn *colum
 static void decode_text(Column *column) {
   const CsvRows rows = *(const CsvRows *)column->source;
   const CsvColumn *own = &rows.columns[column->number];
-  bool is_plain = rows.null.bytes == NULL && !own->is_padding;
+  const CsvDialect *dialect = &rows.dialect;
   uint32_t position = own->position;
   Value *cells = column->cells;
+  if (dialect->nulls.length > 0 || dialect->trim != CSV_TRIM_NONE || dialect->escape != 0 ||
+      own->is_padding) {
+    for (uint32_t row = 0; row < rows.count; row++)
+      cells[row] = text_cell(&rows, row, own);
+    return;
+  }
+  char quote = dialect->quote;
   for (uint32_t row = 0; row < rows.count; row++) {
     Text raw = raw_cell(&rows, row, position);
-    cells[row] = is_plain && raw.bytes[0] != '"' ? value_text(raw) : text_cell(&rows, row, own);
+    cells[row] = raw.bytes[0] != quote ? value_text(raw) : text_cell(&rows, row, own);
   }
 }
 
 /* Reads short, plain numbers from `row` on, and returns the first row that has anything else. */
-static uint32_t read_short_numbers(const CsvRows *shared, const CsvColumn *column, uint32_t row,
+static uint32_t read_short_numbers(const CsvRows *shared, uint32_t which, uint32_t row,
                                    Value *cells) {
   const CsvRows rows = *shared;
-  const CellType type = column->type;
-  uint32_t position = column->position;
-  bool doubts_three = type.decimal == 0 && type.point_may_group;
+  const CellType type = rows.columns[which].type;
+  uint32_t position = rows.columns[which].position;
+  bool doubts_three = type.decimal == 0 && rows.spellings[which] != SPELLING_POINT_MAY_GROUP;
   char point = (char)(type.decimal == 0 ? '.' : type.decimal);
   for (ShortNumber number = {0}; row < rows.count; row++) {
     Text raw = raw_cell(&rows, row, position);
     if (type.kind == CELL_INTEGER ? !short_integer_read(raw, &number)
                                   : !short_decimal_read(raw, point, &number))
       break;
-    if ((type.is_inferred && number.has_leading_zero) || (doubts_three && number.decimals == 3))
+    if ((type.is_inferred && number.has_leading_zero) ||
+        (doubts_three && number.decimals == 3 && number.digits >= 1000 && number.digits < 1000000))
       break;
     cells[row] = type.kind == CELL_INTEGER ? value_integer(number.digits)
                                            : value_float(short_number_as_float(number));
@@ -58,24 +76,63 @@ static uint32_t read_short_numbers(const CsvRows *shared, const CsvColumn *colum
 }
 
 static bool may_be_short_numbers(const CsvRows *rows, const CsvColumn *column) {
-  Text null = rows->null;
-  bool null_is_digits = null.length > 0 && is_digit(null.bytes[0]);
-  return (column->type.kind == CELL_INTEGER || column->type.kind == CELL_NUMBER) && !null_is_digits;
+  Value nulls = rows->dialect.nulls;
+  for (uint32_t i = 0; i < nulls.length; i++) {
+    if (nulls.as.items[i].length > 0 && is_digit(nulls.as.items[i].as.bytes[0]))
+      return false;
+  }
+  return (column->type.kind == CELL_INTEGER || column->type.kind == CELL_NUMBER) &&
+         !column->is_padding;
+}
+
+/* 1.000 is one, unless its column has decimal commas. */
+static bool check_spelling(const CsvRows *rows, uint32_t which, Text text, Problem *problem) {
+  const CellType *type = &rows->columns[which].type;
+  if (type->kind != CELL_NUMBER || type->decimal != 0 || type->point_may_group)
+    return true;
+  Spelling spelling = cell_number_spelling(cell_trim(text)), before = rows->spellings[which];
+  if (spelling == SPELLING_PLAIN || spelling == before)
+    return true;
+  if (before == SPELLING_PLAIN && !rows->is_copy) {
+    rows->spellings[which] = (uint8_t)spelling;
+    return true;
+  }
+  return problem_set(problem, PROBLEM_USAGE,
+                     spelling == SPELLING_COMMA
+                         ? "%s has a decimal comma, so an earlier cell such as 1.000 has two "
+                           "readings: set decimal = \",\" if its point parts thousands"
+                         : "%s has two readings, since an earlier cell has a decimal comma: set "
+                           "decimal = \",\" if its point parts thousands",
+                     text_excerpt(text).string);
+}
+
+static bool read_cell(const CsvRows *rows, uint32_t which, Text text, char *room, Value *cell,
+                      Problem *problem) {
+  CellType type = rows->columns[which].type;
+  if (cell_read(&type, text, room, cell, problem))
+    return check_spelling(rows, which, text, problem);
+  if (!rows->tolerates || !type.is_inferred)
+    return false;
+  type.kind = CELL_NUMBER;
+  if (!cell_read(&type, text, room, cell, problem))
+    *cell = value_text(text);
+  return true;
 }
 
 /* Returns the first row whose cell does not fit, or the count. */
-static uint32_t read_typed(const CsvRows *rows, const CsvColumn *column, Value *cells, char *rooms,
+static uint32_t read_typed(const CsvRows *rows, uint32_t which, Value *cells, char *rooms,
                            Problem *problem) {
+  const CsvColumn *column = &rows->columns[which];
   bool tries_short = may_be_short_numbers(rows, column);
   for (uint32_t row = 0;; row++) {
-    row = tries_short ? read_short_numbers(rows, column, row, cells) : row;
+    row = tries_short ? read_short_numbers(rows, which, row, cells) : row;
     if (row == rows->count)
       return row;
     Text text;
     char *room = rooms + (column->type.kind == CELL_DATE ? (size_t)row * CELL_ROOM : 0);
     cells[row] = value_null();
     if (csv_cell_text(rows, row, column, &text) &&
-        !cell_read(&column->type, text, room, &cells[row], problem))
+        !read_cell(rows, which, text, room, &cells[row], problem))
       return row;
   }
 }
@@ -83,6 +140,10 @@ static uint32_t read_typed(const CsvRows *rows, const CsvColumn *column, Value *
 static bool fill_column(CsvRows *rows, uint32_t number, Column *column, Value key, Arena *arena,
                         Problem *problem) {
   const CsvColumn *own = &rows->columns[number];
+  if (own->position == CSV_NOWHERE) {
+    memset(column->cells, 0, rows->count * sizeof *column->cells);
+    return true;
+  }
   if (own->type.kind == CELL_TEXT) {
     *column = (Column){column->cells, decode_text, rows, number, !own->is_padding};
     return true;
@@ -91,7 +152,7 @@ static bool fill_column(CsvRows *rows, uint32_t number, Column *column, Value ke
   char *rooms = arena_alloc(arena, (own->type.kind == CELL_DATE ? rows->count : 1) * CELL_ROOM);
   if (rooms == NULL)
     return false;
-  uint32_t fitting = read_typed(rows, own, column->cells, rooms, problem);
+  uint32_t fitting = read_typed(rows, number, column->cells, rooms, problem);
   if (fitting < rows->count)
     shape_blame_column(key, problem);
   rows->count = fitting;

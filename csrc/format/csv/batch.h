@@ -11,9 +11,17 @@ typedef struct CsvRows {
   const uint32_t *marks;
   const uint32_t *first_marks; /* for each row, the number of the mark before its first cell */
   uint32_t count;
-  char *room; /* as long as `bytes`, for cells with doubled quotes; NULL if there are none */
-  Text null;
+  char *room;             /* as long as `bytes`, for cells with escapes; NULL if there are none */
+  const uint32_t *widths; /* of each row; NULL if none may lack its padding */
+  CsvDialect dialect;
   const CsvColumn *columns;
+  bool tolerates; /* as in CsvOptions */
+  /*
+   * For each column, the Spelling other than SPELLING_PLAIN that its numbers have had, if any. A
+   * decoder's copy cannot know of all earlier rows, so it stops at one that is new to it.
+   */
+  uint8_t *spellings;
+  bool is_copy;
 } CsvRows;
 
 /* The text of one cell. False if it is the text of a null. */

@@ -10,11 +10,13 @@ static int find_column(const Shape *shape, Value column) {
   return column.as.integer <= shape->count ? (int)column.as.integer - 1 : -1;
 }
 
-static bool apply_types(const CsvOptions *options, const Shape *shape, Field *fields,
+static bool apply_types(const CsvOptions *options, const Shape *shape, bool may_lack, Field *fields,
                         CsvColumn *columns, Problem *problem) {
   for (uint32_t i = 0; i < options->typing_count; i++) {
     CsvTyping typing = options->typings[i];
     int field = find_column(shape, typing.column);
+    if (field < 0 && may_lack && typing.column.type == VALUE_TEXT)
+      continue;
     if (field < 0)
       return shape_refuse_column(shape, typing.column, " in types", problem);
     if (!fields[field].untyped)
@@ -30,38 +32,53 @@ static bool apply_types(const CsvOptions *options, const Shape *shape, Field *fi
 
 /* Several files */
 
-/* Moves to the front the fields that the earlier file has, and gives them what it inferred. */
-static bool follow_earlier(const CsvColumns *earlier, const Shape *own, Field *fields,
-                           CsvColumn *columns, Arena *arena) {
-  const CsvColumn *unmoved = arena_copy(arena, columns, own->count * sizeof *columns);
-  bool *is_moved = ARENA_NEW(arena, bool, own->count);
-  if (unmoved == NULL || is_moved == NULL)
+/* The field of `own` that is this one of the common shape, or -1. */
+static int find_own(const Shape *own, const Shape *common, uint32_t number) {
+  int found = shape_find(own, common->fields[number].key);
+  return found >= 0 && shape_find(common, own->fields[found].key) == (int)number ? found : -1;
+}
+
+static void take_inferred(const CsvColumn *common, Field *field, CsvColumn *column) {
+  column->is_settled = common->is_settled;
+  if (common->type.is_inferred && field->untyped) {
+    field->untyped = false;
+    column->type.kind = common->type.kind;
+    column->type.is_inferred = true;
+  }
+}
+
+/* With `has_all`, the common columns that the file lacks are there too, and absent in each row. */
+static bool follow_common(CsvColumns *made, const CsvColumns *common, bool has_all, Arena *arena) {
+  const Shape *own = made->shape;
+  size_t most = (size_t)own->count + common->shape->count;
+  Field *fields = ARENA_NEW(arena, Field, most);
+  CsvColumn *columns = ARENA_NEW(arena, CsvColumn, most);
+  if (fields == NULL || columns == NULL)
     return false;
-  memset(is_moved, 0, own->count);
   uint32_t count = 0;
-  for (uint32_t i = 0; i < earlier->shape->count; i++) {
-    Field field = earlier->shape->fields[i];
-    int found = shape_find(own, field.key);
-    if (found < 0 || is_moved[found] ||
-        shape_find(earlier->shape, own->fields[found].key) != (int)i)
+  for (uint32_t i = 0; i < common->shape->count; i++) {
+    int found = find_own(own, common->shape, i);
+    if (found < 0 && !has_all)
       continue;
-    is_moved[found] = true;
-    fields[count] = (Field){field.key, own->fields[found].untyped};
-    columns[count] = unmoved[found];
-    if (earlier->columns[i].type.is_inferred && fields[count].untyped) {
-      fields[count].untyped = false;
-      columns[count].type.kind = earlier->columns[i].type.kind;
-      columns[count].type.is_inferred = true;
+    fields[count] = common->shape->fields[i];
+    columns[count] = (CsvColumn){.position = CSV_NOWHERE, .in_common = (int)i};
+    if (found >= 0) {
+      made->columns[found].in_common = (int)i;
+      fields[count].untyped = own->fields[found].untyped;
+      columns[count] = made->columns[found];
     }
+    take_inferred(&common->columns[i], &fields[count], &columns[count]);
     count++;
   }
   for (uint32_t i = 0; i < own->count; i++) {
-    if (!is_moved[i]) {
+    if (made->columns[i].in_common < 0) {
       fields[count] = own->fields[i];
-      columns[count++] = unmoved[i];
+      columns[count++] = made->columns[i];
     }
   }
-  return true;
+  made->columns = columns;
+  made->shape = shape_new(arena, &(Shape){own->kind, true, count, count, .fields = fields});
+  return made->shape != NULL;
 }
 
 static bool set_shape(CsvColumns *made, const Shape *draft, Arena *arena, Problem *problem) {
@@ -69,32 +86,30 @@ static bool set_shape(CsvColumns *made, const Shape *draft, Arena *arena, Proble
   return made->shape != NULL || problem_no_memory(problem);
 }
 
-bool csv_columns_make(CsvColumns *made, const CsvOptions *options, char separator,
-                      const Value *names, uint32_t width, const CsvColumns *earlier, Arena *arena,
-                      Problem *problem) {
+bool csv_columns_make(CsvColumns *made, const CsvOptions *options, CsvHeader header,
+                      const CsvColumns *common, Arena *arena, Problem *problem) {
+  const Value *names = header.names;
+  uint32_t width = header.width, named = header.padding < width ? width - header.padding : 1;
   Field *fields = ARENA_NEW(arena, Field, width);
-  CsvColumn *columns = made->columns = ARENA_NEW(arena, CsvColumn, width);
+  CsvColumn *columns = ARENA_NEW(arena, CsvColumn, width);
+  *made = (CsvColumns){.columns = columns, .width = width, .least_width = named};
   if (fields == NULL || columns == NULL)
     return problem_no_memory(problem);
-  CellType text = {.decimal = options->decimal, .point_may_group = separator == ';'};
-  bool is_padding = names != NULL;
-  for (uint32_t i = width; i-- > 0;) {
-    is_padding = is_padding && i > 0 && names[i].length == 0;
+  CellType text = {.decimal = options->decimal, .point_may_group = header.separator == ';'};
+  for (uint32_t i = 0; i < width; i++) {
     fields[i] = (Field){names == NULL ? value_integer((int64_t)i + 1) : value_nil(), true};
-    columns[i] = (CsvColumn){i, text, is_padding};
+    columns[i] =
+        (CsvColumn){.position = i, .type = text, .is_padding = i >= named, .in_common = -1};
   }
   Shape draft = {names == NULL ? SHAPE_ARRAY : SHAPE_ROW, true, width, width, .fields = fields};
   if (names != NULL && !name_fields(fields, names, width, arena))
     return problem_no_memory(problem);
-  if (!set_shape(made, &draft, arena, problem) ||
-      !apply_types(options, made->shape, fields, columns, problem) ||
-      !set_shape(made, &draft, arena, problem))
-    return false;
-  if (earlier == NULL)
-    return true;
-  return follow_earlier(earlier, made->shape, fields, columns, arena)
-             ? set_shape(made, &draft, arena, problem)
-             : problem_no_memory(problem);
+  bool has_all = options->all_names.length > 0;
+  return set_shape(made, &draft, arena, problem) &&
+         apply_types(options, made->shape, has_all && common != NULL, fields, columns, problem) &&
+         set_shape(made, &draft, arena, problem) &&
+         (common == NULL || follow_common(made, common, has_all, arena) ||
+          problem_no_memory(problem));
 }
 
 /* Inference */
@@ -118,7 +133,7 @@ void csv_guess_add(Guess *guess, const CsvColumn *column, Text cell) {
   }
 }
 
-bool csv_columns_infer(CsvColumns *made, const Guess *guesses, Arena *arena) {
+bool csv_columns_infer(CsvColumns *made, const Guess *guesses, CsvColumns *common, Arena *arena) {
   Shape draft = *made->shape;
   Field *fields = arena_copy(arena, draft.fields, draft.count * sizeof *fields);
   if (fields == NULL)
@@ -130,6 +145,11 @@ bool csv_columns_infer(CsvColumns *made, const Guess *guesses, Arena *arena) {
         made->columns[i].type.kind = INFERABLE[kind];
         made->columns[i].type.is_inferred = true;
       }
+    }
+    const CsvColumn *own = &made->columns[i];
+    if (csv_is_to_be_inferred(made, i) && own->in_common >= 0) {
+      common->columns[own->in_common].type = own->type;
+      common->columns[own->in_common].is_settled = true;
     }
   }
   draft.fields = fields;

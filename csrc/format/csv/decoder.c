@@ -9,6 +9,7 @@ void csv_consume(CsvDecoder *csv, Work *work, size_t length, int64_t lines) {
   if (length > 0)
     csv->after_cr = length == work->rest.length && work->rest.bytes[length - 1] == '\r';
   work->rest = text_after(work->rest, length);
+  csv->offset += length;
   work->decoded->consumed += length;
   work->decoded->lines += lines;
 }
@@ -46,58 +47,76 @@ static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena
     csv->after_cr = false;
     csv_consume(csv, &work, input.bytes[0] == '\n', 0);
   }
+  if (csv->footer != NULL && csv->phase >= PHASE_INFER &&
+      !csv_footer_cut(csv->footer, &csv->options, csv->offset, last, &work.rest))
+    return csv_fail_no_memory(&work);
   while (is_worth_trying(csv, &work)) {
     Phase phase = csv->phase;
     DecodeStatus status = phases[phase](csv, &work);
     csv->tried = csv->phase == phase && phase != PHASE_ROWS ? work.rest.length : 0;
+    if (status == DECODE_MORE && phase == PHASE_ROWS && last && csv->footer != NULL)
+      decoded->dropped += (int64_t)csv_footer_rows(csv->footer);
     if (status != DECODE_MORE || csv->phase == phase)
       return status;
   }
   return DECODE_MORE;
 }
 
+static void free_decoder(Decoder *decoder) {
+  CsvDecoder *csv = (CsvDecoder *)decoder;
+  arena_free(&csv->file_arena);
+  arena_free(&csv->common_arena);
+  csv_scan_free(&csv->scan);
+  if (csv->footer != NULL)
+    csv_footer_free(csv->footer);
+  memory_free(csv->footer);
+  memory_free(csv);
+}
+
 static Decoder *clone_decoder(const Decoder *decoder) {
   const CsvDecoder *csv = (const CsvDecoder *)decoder;
-  CsvDecoder *clone = csv->phase == PHASE_ROWS ? memory_zeroed(1, sizeof *clone) : NULL;
+  size_t width = csv->phase == PHASE_ROWS ? csv->columns.shape->count : 0;
+  CsvDecoder *clone = width > 0 ? memory_zeroed(1, sizeof *clone + width) : NULL;
   if (clone == NULL)
     return NULL;
   clone->decoder = csv->decoder;
   clone->options = csv->options;
   clone->phase = PHASE_ROWS;
   clone->wanted = BATCH_LANES;
+  clone->is_copy = true;
+  clone->doubts_quotes = csv->doubts_quotes;
   clone->columns = csv->columns;
-  clone->scan.separator = csv->scan.separator;
+  clone->spellings = memcpy(clone + 1, csv->spellings, width);
+  clone->scan.dialect = csv->scan.dialect;
   clone->scan.uses_avx2 = csv->scan.uses_avx2;
   return &clone->decoder;
 }
 
 static void restart(Decoder *decoder) {
   CsvDecoder *csv = (CsvDecoder *)decoder;
-  if (csv->first_file.shape == NULL && csv->phase == PHASE_ROWS)
-    csv->first_file = csv->columns;
-  arena_reset(csv_arena_of_columns(csv));
+  arena_reset(&csv->file_arena);
+  if (csv->footer != NULL)
+    csv_footer_free(csv->footer);
   csv->phase = PHASE_SKIP;
   csv->skipped = 0;
   csv->tried = csv->scan.known = 0;
-  csv->after_cr = false;
-}
-
-static void free_decoder(Decoder *decoder) {
-  CsvDecoder *csv = (CsvDecoder *)decoder;
-  arena_free(&csv->arenas[0]);
-  arena_free(&csv->arenas[1]);
-  csv_scan_free(&csv->scan);
-  memory_free(csv);
+  csv->after_cr = csv->doubts_quotes = false;
 }
 
 Decoder *csv_decoder_new(const CsvOptions *options) {
   static const DecoderClass class = {decode, clone_decoder, restart, free_decoder};
+  /* No piece of a file can tell whether its rows are the last. */
+  static const DecoderClass with_footer = {decode, NULL, restart, free_decoder};
   CsvDecoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;
-  csv->decoder.class = &class;
+  csv->decoder.class = options->skip_last > 0 ? &with_footer : &class;
   csv->options = *options;
   csv->wanted = BATCH_LANES;
   csv->scan.uses_avx2 = simd_use_avx2();
-  return &csv->decoder;
+  csv->footer = options->skip_last > 0 ? memory_zeroed(1, sizeof *csv->footer) : NULL;
+  if (options->skip_last == 0 || csv->footer != NULL)
+    return &csv->decoder;
+  free_decoder(&csv->decoder);
+  return NULL;
 }

@@ -8,7 +8,8 @@ typedef struct CsvEncoder {
   Encoder encoder;
   CsvEncoding encoding;  /* its width is 0 until the columns are known; arrays give no names */
   const Value **columns; /* of the rows in hand, as CsvLine has them */
-  Arena arena;           /* of those two */
+  const Shape *expected; /* the encoding's, or NULL */
+  Arena arena;           /* of those three */
   /* how the fields of the last shape meet the columns */
   const Shape *shape;
   int *fields;      /* of each column, or -1 */
@@ -35,6 +36,10 @@ static bool as_array(Value row, const Value **items, size_t *length) {
   return row.type == VALUE_ARRAY || record_is_array(row.as.record, length);
 }
 
+static bool is_expected(const CsvEncoder *csv, Value name) {
+  return csv->expected != NULL && shape_find(csv->expected, name) >= 0;
+}
+
 static bool take_columns_from(CsvEncoder *csv, Value row, Problem *problem) {
   const Value *cells = NULL;
   Value *names = NULL;
@@ -46,7 +51,7 @@ static bool take_columns_from(CsvEncoder *csv, Value row, Problem *problem) {
       return problem_no_memory(problem);
     width = 0;
     for (uint32_t i = 0; i < shape->count; i++) {
-      if (cells[i].type != VALUE_NIL)
+      if (cells[i].type != VALUE_NIL || is_expected(csv, shape->fields[i].key))
         names[width++] = shape->fields[i].key;
     }
   }
@@ -90,7 +95,8 @@ static bool match_shape(CsvEncoder *csv, const Shape *shape) {
 
 static bool write_line(CsvEncoder *csv, Lane lane, Buffer *bytes, Problem *problem) {
   const CsvEncoding *encoding = &csv->encoding;
-  CsvLine line = {csv->columns, encoding->width, lane, !encoding->continues};
+  CsvLine line = {csv->columns, encoding->width, lane, !encoding->continues,
+                  !encoding->continues && encoding->has_header && encoding->names != NULL};
   if (line.is_first && encoding->style.spreadsheet)
     buffer_append(bytes, UTF8_BYTE_ORDER_MARK, strlen(UTF8_BYTE_ORDER_MARK));
   if (csv_write_line(&encoding->style, &line, bytes, problem)) {
@@ -225,6 +231,10 @@ static void finish_csv(Encoder *encoder, Buffer *bytes) {
   write_header_if_due((CsvEncoder *)encoder, bytes, &unused);
 }
 
+static size_t whole_rows(const Encoder *encoder, Text bytes) {
+  return csv_whole_lines(&((const CsvEncoder *)encoder)->encoding.style, bytes);
+}
+
 static Encoder *clone_csv(const Encoder *encoder) {
   const CsvEncoding *encoding = &((const CsvEncoder *)encoder)->encoding;
   return encoding->continues && encoding->width > 0 ? csv_encoder_new(encoding) : NULL;
@@ -240,17 +250,23 @@ static void free_csv(Encoder *encoder) {
 
 static bool copy_encoding(CsvEncoder *csv, const CsvEncoding *encoding) {
   csv->encoding = *encoding;
-  Text *null = &csv->encoding.style.null;
-  if (null->bytes != NULL) {
-    null->bytes = arena_copy(&csv->arena, null->bytes, null->length);
-    if (null->bytes == NULL)
+  if (!value_copy(&csv->encoding.style.dialect.nulls, &csv->arena))
+    return false;
+  if (encoding->width == 0 && encoding->expected.length > 0) {
+    csv->expected = shape_of_names(&csv->arena, encoding->expected);
+    if (csv->expected == NULL)
       return false;
   }
   return encoding->width == 0 || set_columns(csv, encoding->names, encoding->width);
 }
 
 Encoder *csv_encoder_new(const CsvEncoding *encoding) {
-  static const EncoderClass class = {encode_csv, accepts_csv, finish_csv, clone_csv, free_csv};
+  static const EncoderClass class = {.encode = encode_csv,
+                                     .accepts = accepts_csv,
+                                     .finish = finish_csv,
+                                     .whole_items = whole_rows,
+                                     .clone = clone_csv,
+                                     .free = free_csv};
   CsvEncoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;

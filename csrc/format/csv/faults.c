@@ -48,16 +48,21 @@ static void blame_position(const CsvDecoder *csv, uint32_t position, Problem *pr
 static DecodeStatus reject_quoting(CsvDecoder *csv, Work *work) {
   const CsvScan *scan = &csv->scan;
   Problem *problem = &work->decoded->problem;
-  size_t quote = (uint32_t)(csv_marks(scan)[scan->faulty_mark] + 1);
+  size_t quote = csv_faulty_cell(scan);
   size_t end = decoder_find_line_end(work->rest, quote), quotes = 0;
   if (end == work->rest.length && !work->last)
     return csv_wait_for_row(csv, work);
   for (size_t at = quote; at < end; at++)
-    quotes += work->rest.bytes[at] == '"';
-  problem_set(problem, PROBLEM_DATA,
+    quotes += work->rest.bytes[at] == scan->dialect.quote;
+  bool has_backslash =
+      scan->dialect.escape == 0 && memchr(work->rest.bytes + quote, '\\', end - quote) != NULL;
+  problem_set(problem, PROBLEM_DATA, "%s%s",
               quotes == 1 || scan->stop == CSV_UNCLOSED
                   ? "the quote is never closed"
-                  : "text follows the closing quote; inside quotes, a quote is written twice");
+                  : "text follows the closing quote; inside quotes, a quote is written twice",
+              csv->doubts_quotes ? "; if quotes are plain text in this file, set quote = false"
+              : has_backslash    ? "; if a backslash stands before a quote, set escape"
+                                 : "");
   blame_position(csv, scan->faulty_mark, problem);
   return reject(csv, work, end);
 }
@@ -83,13 +88,18 @@ DecodeStatus csv_report_stop(CsvDecoder *csv, Work *work) {
 }
 
 DecodeStatus csv_reject_first_row(CsvDecoder *csv, Work *work) {
-  uint32_t found = csv_row_width(&csv->scan, 0), width = csv->columns.shape->count;
+  uint32_t found = csv_row_width(&csv->scan, 0), least = csv->columns.least_width;
+  uint32_t width = found < least ? least : found > csv->columns.width ? csv->columns.width : found;
   Decoded *decoded = work->decoded;
   bool may_be_header = csv->options.has_header && found > width &&
                        decoded->first_line + decoded->lines <= TITLE_LINES + csv->options.skip;
   if (found > CSV_MAX_COLUMNS)
     return csv_refuse_width(work);
-  if (found != width)
+  if (csv_may_have_merged_rows(csv, work->rest.bytes, 0))
+    problem_set(&decoded->problem, PROBLEM_USAGE,
+                "a quote takes in lines that are whole rows; set quote = false if quotes are plain "
+                "text in this file, or quote = '\"' if that is one cell");
+  else if (found != width)
     problem_set(&decoded->problem, PROBLEM_DATA, "%u fields expected, %u found%s", width, found,
                 may_be_header ? "; if a title stands above the header, set skip" : "");
   return reject(csv, work, csv_row_start(&csv->scan, 1) - 1);

@@ -1,4 +1,7 @@
-/* Finds the separator of a CSV file, and the row with which its table begins, under any title. */
+/*
+ * Every guess about how a CSV file is laid out: its separator, the spaces around its cells, a title
+ * above its header, and cells that only pad a row. docs/csv.md has the rules.
+ */
 #ifndef WEIR_FORMAT_CSV_LAYOUT_H
 #define WEIR_FORMAT_CSV_LAYOUT_H
 
@@ -11,13 +14,16 @@ typedef enum LayoutStatus {
   LAYOUT_FAILED,
 } LayoutStatus;
 
-/* Where the header, or without one the first row, starts; or the row that is to blame. */
 typedef struct Layout {
+  /* where the header, or without one the first row, starts; or the row that is to blame */
   size_t offset;
   int64_t lines;
+  Text title;         /* the lines above that, if they are one */
+  int64_t blank_rows; /* of empty cells, above the first row of a file with no header */
+  uint32_t padding;   /* the cells at the header's end that name no column */
 } Layout;
 
-/* Sets the scan's separator. The result does not depend on how much of the file `input` is. */
+/* Sets the scan's dialect. The result does not depend on how much of the file `input` is. */
 LayoutStatus csv_find_layout(const CsvOptions *options, CsvScan *scan, Text input, bool last,
                              Layout *layout, Problem *problem);
 

@@ -3,6 +3,7 @@
 #define WEIR_FORMAT_CSV_OPTIONS_H
 
 #include "format/cell/cell.h"
+#include "format/csv/dialect.h"
 
 typedef struct CsvTyping {
   Value column; /* a name, or a position from 1 */
@@ -10,16 +11,19 @@ typedef struct CsvTyping {
 } CsvTyping;
 
 typedef struct CsvOptions {
-  char separator; /* 0 to find it */
-  char decimal;   /* 0 for either */
+  CsvDialect dialect; /* with 0 for a separator that is to be found */
+  bool finds_trim, finds_title;
+  bool doubts_quotes; /* `quote` was not given, so a tab-separated file may have none */
+  char decimal;       /* 0 for either */
   bool has_header;
   bool infers;
-  const Value *names; /* of the columns of a file with no header, or NULL */
-  uint32_t name_count;
+  bool tolerates; /* a cell that does not fit an inferred type is what it can be, and no bad row */
+  bool keeps_blank;
+  Value names;     /* an array, of the columns of a file with no header; or nil */
+  Value all_names; /* an array, of the columns that any of the files has; or nil */
   const CsvTyping *typings;
   uint32_t typing_count;
-  Text null; /* its bytes are NULL if no text is a null */
-  int64_t skip;
+  int64_t skip, skip_last;
   size_t max_row;
 } CsvOptions;
 

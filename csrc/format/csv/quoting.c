@@ -1,6 +1,7 @@
 #include "format/csv/quoting.h"
 
 #include "base/utf8.h"
+#include "format/cell/cell.h"
 #include "format/cell/plain.h"
 #include "format/cell/scalar_text.h"
 
@@ -16,46 +17,60 @@ static bool starts_formula(Text text) {
   return !is_number;
 }
 
+/* Which cells get quotes, beyond those that hold a separator, a quote or a line end. */
+typedef enum Quoting {
+  QUOTE_LEAST,
+  QUOTE_MISLEADING, /* in a line from which the reader guesses the layout */
+  QUOTE_ALL,
+} Quoting;
+
 /* Whether the reader could take a part of it for a separator, padding or a byte-order mark. */
-static bool misleads_in_first_line(Text text) {
+static bool misleads(Text text) {
   for (size_t i = 0; i < text.length; i++) {
     bool is_padding = text.bytes[i] == ' ' && (i == 0 || i == text.length - 1);
-    if (is_padding || is_one_of(text.bytes[i], ",;\t|"))
+    if (is_padding || is_one_of(text.bytes[i], CSV_USUAL_SEPARATORS))
       return true;
   }
   return text_starts_with(text, text_of(UTF8_BYTE_ORDER_MARK));
 }
 
-static bool needs_quotes(const CsvStyle *style, Text text, bool in_first_line) {
+static bool needs_quotes(const CsvDialect *dialect, Text text) {
   for (size_t i = 0; i < text.length; i++) {
-    char byte = text.bytes[i];
-    if (byte == style->separator || byte == '"' || byte == '\n' || byte == '\r')
-      return true;
+    if (csv_is_special(dialect, text.bytes[i]))
+      return dialect->quote != 0 || dialect->escape == 0;
   }
-  return (style->null.bytes != NULL && text_equal(text, style->null)) ||
-         (in_first_line && misleads_in_first_line(text));
+  return csv_is_null(dialect, text);
 }
 
-static bool write_text(const CsvStyle *style, Text text, bool in_first_line, Buffer *bytes,
+static bool write_text(const CsvStyle *style, Text text, Quoting quoting, Buffer *bytes,
                        Problem *problem) {
+  const CsvDialect dialect = style->dialect;
   char *at = buffer_reserve(bytes, 2 * text.length + sizeof "\"'\"");
   if (at == NULL)
     return problem_no_memory(problem);
-  bool quoted = needs_quotes(style, text, in_first_line);
+  bool quoted = needs_quotes(&dialect, text);
+  if (quoted && dialect.quote == 0)
+    return problem_set(problem, PROBLEM_DATA, "%s cannot be written without quotes; set quote%s",
+                       text_excerpt(text).string, csv_is_null(&dialect, text) ? "" : " or escape");
+  if (dialect.quote != 0 && quoting != QUOTE_LEAST)
+    quoted = quoted || quoting == QUOTE_ALL || misleads(text);
+  bool is_marked = style->spreadsheet && starts_formula(text);
   if (quoted)
-    *at++ = '"';
-  if (style->spreadsheet && starts_formula(text))
+    *at++ = dialect.quote;
+  if (is_marked)
     *at++ = '\'';
   unsigned char seen = 0;
+  char escape = (char)(dialect.escape != 0 ? dialect.escape : dialect.quote);
   for (size_t i = 0; i < text.length; i++) {
     char byte = text.bytes[i];
     seen |= (unsigned char)byte;
-    at[0] = byte;
-    at[1] = '"';
-    at += byte == '"' ? 2 : 1;
+    if (quoted ? byte == dialect.quote || byte == escape
+               : dialect.quote == 0 && csv_is_special(&dialect, byte))
+      *at++ = escape;
+    *at++ = byte;
   }
   if (quoted)
-    *at++ = '"';
+    *at++ = dialect.quote;
   bytes->length = (size_t)(at - bytes->bytes);
   return seen < 0x80 || scalar_check_utf8(text, problem);
 }
@@ -71,18 +86,21 @@ static size_t mark_decimal(const CsvStyle *style, char *text, size_t length) {
          after = (size_t)(text + length - point) - 1;
   if (style->decimal != 0)
     *point = style->decimal;
-  else if (style->separator == ';' && after == 3 && before <= 3 && *(point - before) != '0')
+  else if (style->dialect.separator == ';' && after == 3 && before <= 3 && *(point - before) != '0')
     text[length++] = '0';
   return length;
 }
 
-static bool write_cell(const CsvStyle *style, const Value *cell, bool in_first_line, Buffer *bytes,
+static bool write_cell(const CsvStyle *style, const Value *cell, Quoting quoting, Buffer *bytes,
                        Problem *problem) {
+  Value nulls = style->dialect.nulls;
+  if (value_is_missing(*cell) && nulls.length == 0)
+    return write_text(style, text_of(""), quoting, bytes, problem);
   if (value_is_missing(*cell))
-    return buffer_append(bytes, style->null.bytes, style->null.length) ||
+    return buffer_append(bytes, nulls.as.items[0].as.bytes, nulls.as.items[0].length) ||
            problem_no_memory(problem);
   if (cell->type == VALUE_TEXT)
-    return write_text(style, value_as_text(*cell), in_first_line, bytes, problem);
+    return write_text(style, value_as_text(*cell), quoting, bytes, problem);
   if (value_is_table(*cell))
     return problem_set(problem, PROBLEM_DATA,
                        "a CSV cell cannot hold a table; use flatten or weir.to_json");
@@ -92,18 +110,20 @@ static bool write_cell(const CsvStyle *style, const Value *cell, bool in_first_l
     return scalar_refuse(*cell, "CSV", problem);
   CsvStyle for_numbers = *style;
   for_numbers.spreadsheet = false;
-  return write_text(&for_numbers, (Text){text, mark_decimal(style, text, length)}, in_first_line,
-                    bytes, problem);
+  return write_text(&for_numbers, (Text){text, mark_decimal(style, text, length)}, quoting, bytes,
+                    problem);
 }
 
 /* Lines */
 
 /* Whether plain text, numbers and booleans always stand as they are. */
 static bool is_simple(const CsvStyle *style) {
-  char separator = style->separator;
+  const CsvDialect *dialect = &style->dialect;
+  char separator = dialect->separator;
   bool is_usual = separator == ',' || separator == '\t' || separator == '|' ||
                   (separator == ';' && style->decimal == '.');
-  return is_usual && style->decimal != ',' && style->null.bytes == NULL && !style->spreadsheet;
+  return is_usual && style->decimal != ',' && dialect->nulls.length == 0 && !style->spreadsheet &&
+         dialect->escape == 0 && (dialect->quote == '"' || dialect->quote == 0);
 }
 
 /* Appends a cell that needs nothing done to it, and the separator; or else nothing. */
@@ -122,41 +142,104 @@ static inline bool write_simple_cell(const Value *cell, Word separators, Buffer 
   return true;
 }
 
-/* The reader passes over a line of separators and spaces, unless a cell is quoted. */
-static void keep_if_blank(char separator, size_t start, Buffer *bytes) {
-  for (size_t at = start; at < bytes->length; at++) {
-    char byte = bytes->bytes[at];
-    if (byte != separator && byte != ' ' && byte != '\t')
-      return;
-  }
-  if (buffer_reserve(bytes, 2) == NULL)
-    return;
-  char *first = bytes->bytes + start, *end = bytes->bytes + bytes->length;
-  char *rest = memchr(first, separator, (size_t)(end - first));
-  memmove(rest + 2, rest, (size_t)(end - rest));
-  memmove(first + 1, first, (size_t)(rest - first));
-  first[0] = rest[1] = '"';
-  bytes->length += 2;
-}
-
-bool csv_write_line(const CsvStyle *style, const CsvLine *line, Buffer *bytes, Problem *problem) {
+/* Leaves a separator after the last cell too. */
+static bool write_cells(const CsvStyle *style, const CsvLine *line, Quoting quoting, Buffer *bytes,
+                        Problem *problem) {
   static const Value absent = {.type = VALUE_NIL};
   const CsvLine own = *line; /* which no write of a byte can change */
-  bool simple = is_simple(style) && !own.is_first;
-  Word separators = WORD_OF(style->separator);
-  size_t start = bytes->length;
+  bool simple = is_simple(style) && quoting == QUOTE_LEAST;
+  Word separators = WORD_OF(style->dialect.separator);
   for (uint32_t i = 0; i < own.width; i++) {
     const Value *cell = own.columns[i] != NULL ? &own.columns[i][own.lane] : &absent;
     if (simple && write_simple_cell(cell, separators, bytes))
       continue;
-    if (!write_cell(style, cell, own.is_first, bytes, problem)) {
+    if (!write_cell(style, cell, quoting, bytes, problem)) {
       problem->position = (int64_t)i + 1;
       return false;
     }
-    if (!buffer_append_byte(bytes, style->separator))
+    if (!buffer_append_byte(bytes, style->dialect.separator))
       return problem_no_memory(problem);
   }
-  keep_if_blank(style->separator, start, bytes);
+  return true;
+}
+
+/* Puts text in place of `length` bytes at `at`. */
+static void splice(Buffer *bytes, size_t at, size_t length, Text text) {
+  if (buffer_reserve(bytes, text.length) == NULL)
+    return;
+  memmove(bytes->bytes + at + text.length, bytes->bytes + at + length, bytes->length - at - length);
+  memcpy(bytes->bytes + at, text.bytes, text.length);
+  bytes->length += text.length - length;
+}
+
+/* The reader passes over a line of separators and spaces, unless a cell is quoted. */
+static void keep_if_blank(const CsvDialect *dialect, size_t start, Buffer *bytes) {
+  for (size_t at = start; at < bytes->length; at++) {
+    char byte = bytes->bytes[at];
+    if (byte != dialect->separator && byte != ' ' && byte != '\t')
+      return;
+  }
+  size_t end = start;
+  while (bytes->bytes[end] != dialect->separator)
+    end++;
+  Text quote = {&dialect->quote, dialect->quote != 0};
+  splice(bytes, end, 0, quote);
+  splice(bytes, start, 0, quote);
+}
+
+/* An empty last name would be padding, and the header perhaps a title; see layout.c. */
+static bool mark_last_name(const CsvDialect *dialect, const CsvLine *line, size_t start,
+                           Buffer *bytes, Problem *problem) {
+  Value last = line->columns[line->width - 1][line->lane];
+  if (line->width == 1 || last.type != VALUE_TEXT || cell_trim(value_as_text(last)).length > 0)
+    return true;
+  if (dialect->quote == 0)
+    return problem_set(problem, PROBLEM_DATA,
+                       "the last column has no name, which takes quotes; set quote");
+  bool is_first_quoted = bytes->bytes[start] == dialect->quote;
+  bool is_last_quoted = bytes->bytes[bytes->length - 2] == dialect->quote;
+  size_t written = last.length + (is_last_quoted ? 2 : 0);
+  char spaced[] = {dialect->quote, ' ', dialect->quote}, empty[] = {dialect->quote, dialect->quote};
+  splice(bytes, bytes->length - 1 - written, written,
+         is_first_quoted ? (Text){spaced, sizeof spaced} : (Text){empty, sizeof empty});
+  return true;
+}
+
+static Text line_from(const Buffer *bytes, size_t start) {
+  return (Text){bytes->bytes + start, bytes->length - start - 1};
+}
+
+bool csv_write_line(const CsvStyle *style, const CsvLine *line, Buffer *bytes, Problem *problem) {
+  const CsvDialect *dialect = &style->dialect;
+  size_t start = bytes->length;
+  bool is_guessed_from = line->is_first || line->width == 1;
+  if (!write_cells(style, line, is_guessed_from ? QUOTE_MISLEADING : QUOTE_LEAST, bytes, problem))
+    return false;
+  if (dialect->separator == '\t' &&
+      memchr(bytes->bytes + start, '"', bytes->length - start) != NULL &&
+      csv_may_be_plain_rows(line_from(bytes, start), line->width)) {
+    bytes->length = start;
+    if (!write_cells(style, line, QUOTE_ALL, bytes, problem))
+      return false;
+  }
+  keep_if_blank(dialect, start, bytes);
+  if (line->is_header && !mark_last_name(dialect, line, start, bytes, problem))
+    return false;
+  if (line->is_first &&
+      csv_read_hint(line_from(bytes, start)) != 0) /* only the first hint is one */
+    splice(bytes, start, 0, text_of((char[]){'s', 'e', 'p', '=', dialect->separator, '\n', 0}));
   bytes->bytes[bytes->length - 1] = '\n'; /* over the last separator */
   return true;
+}
+
+size_t csv_whole_lines(const CsvStyle *style, Text lines) {
+  size_t whole = 0;
+  bool in_quotes = false;
+  for (size_t at = 0; at < lines.length; at++) {
+    char byte = lines.bytes[at];
+    in_quotes ^= byte != 0 && byte == style->dialect.quote;
+    whole = byte == '\n' && !in_quotes ? at + 1 : whole;
+    at += byte != 0 && byte == style->dialect.escape;
+  }
+  return whole;
 }

@@ -19,20 +19,48 @@ static uint32_t count_readable(const CsvDecoder *csv, Text rest) {
   return row;
 }
 
-/* Lists the scanned rows that are not blank, up to the first that is faulty, and returns that. */
-static uint32_t list_rows(const CsvDecoder *csv, const Work *work, CsvRows *rows,
-                          uint32_t *first_marks, uint32_t *lines) {
+static bool fits(const CsvDecoder *csv, uint32_t row) {
+  uint32_t width = csv_row_width(&csv->scan, row);
+  return width >= csv->columns.least_width && width <= csv->columns.width;
+}
+
+/* A row whose every cell is quoted is the work of a program that quotes. */
+bool csv_may_have_merged_rows(const CsvDecoder *csv, const char *bytes, uint32_t row) {
   const CsvScan *scan = &csv->scan;
-  uint32_t readable = count_readable(csv, work->rest), width = csv->columns.shape->count;
+  const uint32_t *marks = csv_marks(scan) + scan->ends[row].mark;
+  uint32_t width = csv_row_width(scan, row);
+  if (!csv->doubts_quotes ||
+      !csv_may_be_plain_rows(csv_raw_cell(bytes, (uint32_t[]){marks[0], marks[width]}),
+                             csv->columns.width))
+    return false;
+  for (uint32_t i = 0; i < width; i++) {
+    Text cell = csv_trim(&scan->dialect, csv_raw_cell(bytes, marks + i));
+    if (!csv_is_quoted(&scan->dialect, cell) && !csv_is_null(&scan->dialect, cell))
+      return true;
+  }
+  return width != csv->columns.width;
+}
+
+/* Lists the scanned rows that count, up to the first that is faulty, and returns that. */
+static uint32_t list_rows(const CsvDecoder *csv, const Work *work, CsvRows *rows,
+                          uint32_t *first_marks, uint32_t *widths) {
+  const CsvScan *scan = &csv->scan;
+  uint32_t readable = count_readable(csv, work->rest), *lines = first_marks + scan->count;
   uint32_t row = 0, count = 0, lines_before = (uint32_t)work->decoded->lines;
+  char separator = scan->dialect.separator;
   for (; row < readable; row++) {
     char first = rows->bytes[csv_row_start(scan, row)];
-    if ((first == scan->separator || (unsigned char)first <= ' ' ||
-         csv_row_width(scan, row) != width) &&
-        csv_row_is_blank(scan, rows->bytes, row))
+    bool is_fit = fits(csv, row);
+    if ((first == separator || (unsigned char)first <= ' ' || !is_fit) &&
+        !(is_fit && csv->options.keeps_blank) && csv_row_is_blank(scan, rows->bytes, row))
       continue;
-    if (csv_row_width(scan, row) != width)
+    bool is_last_or_long =
+        row + 1 == scan->count || scan->ends[row + 1].lines > scan->ends[row].lines + 1;
+    if (!is_fit ||
+        (csv->doubts_quotes && is_last_or_long && csv_may_have_merged_rows(csv, rows->bytes, row)))
       break;
+    if (widths != NULL)
+      widths[count] = csv_row_width(scan, row);
     first_marks[count] = scan->ends[row].mark;
     lines[count++] = lines_before + scan->ends[row].lines;
   }
@@ -42,23 +70,38 @@ static uint32_t list_rows(const CsvDecoder *csv, const Work *work, CsvRows *rows
 
 CsvRows *csv_take_rows(const CsvDecoder *csv, const Work *work, uint32_t *taken) {
   const CsvScan *scan = &csv->scan;
-  size_t marks = scan->ends[scan->count].mark + 1;
+  size_t marks = scan->ends[scan->count].mark + 1, count = scan->count;
+  bool has_padding = csv->columns.least_width < csv->columns.width;
   CsvRows *rows = ARENA_NEW(work->arena, CsvRows, 1);
-  uint32_t *first_marks = ARENA_NEW(work->arena, uint32_t, 2 * (size_t)scan->count);
+  uint32_t *first_marks = ARENA_NEW(work->arena, uint32_t, (has_padding ? 3 : 2) * count);
   if (rows == NULL || first_marks == NULL)
     return NULL;
+  uint32_t *widths = has_padding ? first_marks + 2 * count : NULL;
   *rows = (CsvRows){.bytes = work->rest.bytes,
                     .marks = arena_copy(work->arena, csv_marks(scan), marks * sizeof(uint32_t)),
                     .first_marks = first_marks,
                     .room = scan->may_have_escapes
                                 ? arena_alloc(work->arena, csv_row_start(scan, scan->count))
                                 : NULL,
-                    .null = csv->options.null,
-                    .columns = csv->columns.columns};
+                    .widths = widths,
+                    .dialect = scan->dialect,
+                    .columns = csv->columns.columns,
+                    .tolerates = csv->options.tolerates,
+                    .spellings = csv->spellings,
+                    .is_copy = csv->is_copy};
   if (rows->marks == NULL || (scan->may_have_escapes && rows->room == NULL))
     return NULL;
-  *taken = list_rows(csv, work, rows, first_marks, first_marks + scan->count);
+  *taken = list_rows(csv, work, rows, first_marks, widths);
   return rows;
+}
+
+/* Of the rows taken that were blank, those with cells: an empty line is one only in a file of one
+ * column. */
+static int64_t count_dropped(const CsvDecoder *csv, uint32_t taken, uint32_t listed) {
+  uint32_t empty_lines = 0;
+  for (uint32_t row = 0; taken > listed && row < taken; row++)
+    empty_lines += csv_row_width(&csv->scan, row) == 1 && csv->columns.least_width > 1;
+  return taken - listed - empty_lines;
 }
 
 static uint32_t find_row(const CsvScan *scan, uint32_t first_mark) {
@@ -86,6 +129,7 @@ DecodeStatus csv_decode_rows(CsvDecoder *csv, Work *work) {
     if (taken == 0)
       return csv_reject_first_row(csv, work);
     decoded->batch.origin.lines = rows->first_marks + scan->count;
+    decoded->dropped += count_dropped(csv, taken, rows->count);
     csv->wanted = taken < scan->count             ? 1
                   : csv->wanted < BATCH_LANES / 4 ? 4 * csv->wanted
                                                   : BATCH_LANES;

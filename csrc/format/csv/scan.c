@@ -13,21 +13,27 @@ typedef struct Masks {
   uint64_t quotes, separators, lfs, crs, wide;
 } Masks;
 
-typedef Masks (*Classify)(const char *block, char separator);
+/* What scanning needs of a dialect, in a form that stays in registers. */
+typedef struct Syntax {
+  char separator, quote, escape;
+  CsvTrim trim;
+} Syntax;
+
+typedef Masks (*Classify)(const char *block, Syntax syntax);
 
 /* What the bytes of a block mean. */
 typedef struct Structure {
   uint64_t cell_ends, row_ends, line_ends;
-  uint64_t escapes; /* the second of each doubled quote */
+  uint64_t escapes; /* the second of each doubled quote, and what follows an escape */
   uint64_t strays;  /* text right after a closing quote */
 } Structure;
 
-static ALWAYS_INLINE Masks classify_by_words(const char *block, char separator) {
+static ALWAYS_INLINE Masks classify_by_words(const char *block, Syntax syntax) {
   Masks masks = {0};
   for (unsigned at = 0; at < CSV_BLOCK; at += WORD_BYTES) {
     Word word = word_load(block + at);
-    masks.quotes |= (uint64_t)word_bits(word_find(word, '"')) << at;
-    masks.separators |= (uint64_t)word_bits(word_find(word, separator)) << at;
+    masks.quotes |= (uint64_t)word_bits(word_find(word, syntax.quote)) << at;
+    masks.separators |= (uint64_t)word_bits(word_find(word, syntax.separator)) << at;
     masks.lfs |= (uint64_t)word_bits(word_find(word, '\n')) << at;
     masks.crs |= (uint64_t)word_bits(word_find(word, '\r')) << at;
     masks.wide |= word & WORD_OF(0x80);
@@ -53,30 +59,73 @@ static ALWAYS_INLINE uint32_t count_bits(uint64_t bits) {
   return (uint32_t)__builtin_popcountll(bits);
 }
 
+static uint64_t find_by_words(const char *block, char byte) {
+  uint64_t found = 0;
+  for (unsigned at = 0; at < CSV_BLOCK; at += WORD_BYTES)
+    found |= (uint64_t)word_bits(word_find(word_load(block + at), byte)) << at;
+  return found;
+}
+
+/* The bytes that follow an escape which is not itself one of them. */
+static ALWAYS_INLINE uint64_t find_escaped(uint64_t escapes, uint64_t *carry) {
+  uint64_t escaped = *carry;
+  *carry = 0;
+  for (escapes &= ~escaped; escapes != 0;) {
+    uint64_t escape = lowest_bit(escapes);
+    escaped |= escape << 1;
+    escapes &= ~(escape | escape << 1);
+    *carry = escape >> 63;
+  }
+  return escaped;
+}
+
+static uint64_t find_spaces(const char *block, uint64_t separators) {
+  return (find_by_words(block, ' ') | find_by_words(block, '\t')) & ~separators;
+}
+
+/* Adds to `starts` the spaces that run on from them, and the byte after each run. */
+static ALWAYS_INLINE uint64_t through_spaces(uint64_t starts, uint64_t spaces) {
+  return starts | ((spaces + (starts & spaces)) ^ spaces);
+}
+
 /* `left` counts the bytes from the block's start to the input's end. */
-static ALWAYS_INLINE Structure read_block(Classify classify, char separator, const char *block,
+static ALWAYS_INLINE Structure read_block(Classify classify, Syntax syntax, const char *block,
                                           size_t left, CsvCarry *carry) {
-  Masks masks = classify(block, separator);
+  Masks masks = classify(block, syntax);
   uint64_t valid = left < CSV_BLOCK ? ((uint64_t)1 << left) - 1 : UINT64_MAX;
-  uint64_t lfs = masks.lfs & valid, quotes = masks.quotes & valid;
+  uint64_t escaped = 0;
+  if (syntax.escape != 0)
+    escaped = find_escaped(find_by_words(block, syntax.escape), &carry->after_escape);
+  uint64_t spaces = syntax.trim == CSV_TRIM_NONE ? 0 : find_spaces(block, masks.separators) & valid;
+  uint64_t last_spaces = syntax.trim == CSV_TRIM_BOTH ? spaces : 0;
+  uint64_t lfs = masks.lfs & valid,
+           quotes = syntax.quote == 0 ? 0 : masks.quotes & valid & ~escaped;
   uint64_t before_lfs = lfs >> 1 | (uint64_t)(left > CSV_BLOCK && block[CSV_BLOCK] == '\n') << 63;
   uint64_t line_ends = lfs | (masks.crs & valid & ~before_lfs);
-  uint64_t breaks = (masks.separators & valid) | line_ends;
-  uint64_t inside = 0, closing = 0, after_quotes = 0, misplaced = 0;
+  uint64_t breaks = ((masks.separators & valid) | line_ends) & ~escaped;
+  uint64_t inside = 0, closing = 0, after_quotes = 0, cell_starts = 0, misplaced = 0;
   do {
     quotes ^= lowest_bit(misplaced);
     inside = running_parity(quotes) ^ -carry->in_quotes;
     closing = quotes & ~inside;
     after_quotes = closing << 1 | carry->after_quotes;
-    uint64_t cell_starts = (breaks & ~inside) << 1 | !carry->in_cell;
+    cell_starts = through_spaces((breaks & ~inside) << 1 | !carry->in_cell, spaces);
     misplaced = quotes & inside & ~(cell_starts | after_quotes);
   } while (misplaced != 0);
-  *carry = (CsvCarry){inside >> 63, ~(breaks & ~inside) >> 63, closing >> 63};
+  uint64_t after_cells = through_spaces(after_quotes | carry->after_closed_spaces, last_spaces);
+  carry->in_quotes = inside >> 63;
+  carry->in_cell = ~((breaks & ~inside) | (cell_starts & spaces)) >> 63;
+  carry->after_quotes = closing >> 63;
+  carry->after_closed_spaces = (after_cells & last_spaces) >> 63;
   return (Structure){.cell_ends = breaks & ~inside,
-                     .row_ends = line_ends & ~inside,
+                     .row_ends = line_ends & breaks & ~inside,
                      .line_ends = line_ends,
-                     .escapes = after_quotes & quotes,
-                     .strays = after_quotes & valid & ~(quotes | breaks | masks.crs)};
+                     .escapes = (after_quotes & quotes) | escaped,
+                     .strays = after_cells & valid & ~(quotes | breaks | masks.crs | last_spaces)};
+}
+
+static ALWAYS_INLINE Syntax syntax_of(const CsvDialect *dialect) {
+  return (Syntax){dialect->separator, dialect->quote, dialect->escape, dialect->trim};
 }
 
 /* Writes a few marks too many, which is cheaper than a branch that no predictor can learn. */
@@ -95,7 +144,7 @@ static bool goes_on(CsvScan *scan, Text input) {
     CsvCarry carry = scan->known_carry;
     size_t left = input.length - at;
     Structure block =
-        read_block(classify_by_words, scan->separator, input.bytes + at, left, &carry);
+        read_block(classify_by_words, syntax_of(&scan->dialect), input.bytes + at, left, &carry);
     if ((block.row_ends | block.strays) != 0)
       return false;
     if (left > CSV_BLOCK) {
@@ -122,10 +171,9 @@ static ALWAYS_INLINE uint32_t *room_for_marks(CsvScan *scan, uint32_t mark) {
   return (uint32_t *)(void *)buffer_reserve(&scan->marks, 2 * CSV_BLOCK * sizeof(uint32_t));
 }
 
-static ALWAYS_INLINE CsvStop scan_rows(Classify classify, CsvScan *scan, Text input, bool last,
-                                       uint32_t wanted) {
+static ALWAYS_INLINE CsvStop scan_rows(Classify classify, Syntax syntax, CsvScan *scan, Text input,
+                                       bool last, uint32_t wanted) {
   enum { MARKS_FOR_A_BATCH = 1 << 15 }; /* keeps a batch of wide rows in the cache */
-  char separator = scan->separator;
   CsvCarry carry = {0};
   CsvRowEnd here = {0}, *end = scan->ends;
   uint64_t escapes = 0, wide = 0;
@@ -134,10 +182,10 @@ static ALWAYS_INLINE CsvStop scan_rows(Classify classify, CsvScan *scan, Text in
     uint32_t *marks = room_for_marks(scan, here.mark);
     if (marks == NULL)
       return CSV_NO_MEMORY;
-    Structure block = read_block(classify, separator, input.bytes + at, input.length - at, &carry);
+    Structure block = read_block(classify, syntax, input.bytes + at, input.length - at, &carry);
     uint64_t sound = lowest_bit(block.strays) - 1;
     escapes |= block.escapes;
-    wide |= classify(input.bytes + at, separator).wide;
+    wide |= classify(input.bytes + at, syntax).wide;
     write_marks(marks, (uint32_t)at, block.cell_ends & sound);
     for (uint64_t rows = block.row_ends & sound; rows != 0; rows &= rows - 1) {
       uint64_t so_far = rows ^ (rows - 1);
@@ -170,15 +218,20 @@ SIMD_AVX2 static ALWAYS_INLINE uint64_t find_byte(__m256i low, __m256i high, cha
   return top_bits(_mm256_cmpeq_epi8(low, wanted), _mm256_cmpeq_epi8(high, wanted));
 }
 
-SIMD_AVX2 static ALWAYS_INLINE Masks classify_by_vectors(const char *block, char separator) {
+SIMD_AVX2 static ALWAYS_INLINE Masks classify_by_vectors(const char *block, Syntax syntax) {
   __m256i low = _mm256_loadu_si256((const void *)block);
   __m256i high = _mm256_loadu_si256((const void *)(block + sizeof low));
-  return (Masks){find_byte(low, high, '"'), find_byte(low, high, separator),
+  return (Masks){find_byte(low, high, syntax.quote), find_byte(low, high, syntax.separator),
                  find_byte(low, high, '\n'), find_byte(low, high, '\r'), top_bits(low, high)};
 }
 
 SIMD_AVX2 static CsvStop scan_by_vectors(CsvScan *scan, Text input, bool last, uint32_t wanted) {
-  return scan_rows(classify_by_vectors, scan, input, last, wanted);
+  Syntax syntax = syntax_of(&scan->dialect);
+  if (syntax.escape != 0 || syntax.trim != CSV_TRIM_NONE)
+    return scan_rows(classify_by_vectors, syntax, scan, input, last, wanted);
+  /* A copy of the loop, from which the compiler drops what only those two need. */
+  return scan_rows(classify_by_vectors, (Syntax){syntax.separator, syntax.quote, 0, CSV_TRIM_NONE},
+                   scan, input, last, wanted);
 }
 #endif
 
@@ -194,7 +247,7 @@ static CsvStop scan_input(CsvScan *scan, Text input, bool last, uint32_t wanted)
   if (scan->uses_avx2)
     return scan_by_vectors(scan, input, last, wanted);
 #endif
-  return scan_rows(classify_by_words, scan, input, last, wanted);
+  return scan_rows(classify_by_words, syntax_of(&scan->dialect), scan, input, last, wanted);
 }
 
 void csv_scan(CsvScan *scan, Text input, bool last, uint32_t wanted) {
@@ -210,21 +263,11 @@ void csv_scan(CsvScan *scan, Text input, bool last, uint32_t wanted) {
   }
 }
 
-Text csv_unquote(Text cell, char *room) {
-  Text inner = {cell.bytes + 1, cell.length - 2};
-  if (room == NULL || memchr(inner.bytes, '"', inner.length) == NULL)
-    return inner;
-  size_t length = 0;
-  for (size_t at = 0; at < inner.length; at += inner.bytes[at] == '"' ? 2 : 1)
-    room[length++] = inner.bytes[at];
-  return (Text){room, length};
-}
-
 bool csv_row_is_blank(const CsvScan *scan, const char *bytes, uint32_t row) {
   size_t end = csv_row_start(scan, row + 1) - 1;
   for (size_t at = csv_row_start(scan, row); at < end; at++) {
     char byte = bytes[at];
-    if (byte != scan->separator && byte != ' ' && byte != '\t' && byte != '\r')
+    if (byte != scan->dialect.separator && byte != ' ' && byte != '\t' && byte != '\r')
       return false;
   }
   return true;

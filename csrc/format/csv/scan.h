@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "batch/batch.h"
+#include "format/csv/dialect.h"
 
 enum { CSV_MAX_COLUMNS = 1 << 16, CSV_BLOCK = 64 };
 
@@ -23,6 +24,7 @@ typedef enum CsvStop {
 /* What one block tells the next. Each is 0 or 1. */
 typedef struct CsvCarry {
   uint64_t in_quotes, in_cell, after_quotes;
+  uint64_t after_escape, after_closed_spaces;
 } CsvCarry;
 
 typedef struct CsvRowEnd {
@@ -30,9 +32,9 @@ typedef struct CsvRowEnd {
   uint32_t lines; /* line ends so far, this row's included */
 } CsvRowEnd;
 
-/* Zero it, then set `separator` and `uses_avx2`. */
+/* Zero it, then set `dialect` and `uses_avx2`. */
 typedef struct CsvScan {
-  char separator;
+  CsvDialect dialect;
   bool uses_avx2;
   /* the result */
   Buffer marks; /* uint32_t: -1, then the offset of the byte after each cell */
@@ -71,12 +73,10 @@ static inline Text csv_raw_cell(const char *bytes, const uint32_t *mark) {
   return (Text){bytes + start, end - start - (end > start && bytes[end - 1] == '\r')};
 }
 
-static inline bool csv_is_quoted(Text cell) {
-  return cell.length > 0 && cell.bytes[0] == '"';
+/* For a fault of quoting: where the cell starts. */
+static inline size_t csv_faulty_cell(const CsvScan *scan) {
+  return (uint32_t)(csv_marks(scan)[scan->faulty_mark] + 1);
 }
-
-/* The text of a quoted cell. With doubled quotes it is made in `room`, of the cell's length. */
-Text csv_unquote(Text cell, char *room);
 
 /* Whether a row holds nothing but separators and spaces. */
 bool csv_row_is_blank(const CsvScan *scan, const char *bytes, uint32_t row);

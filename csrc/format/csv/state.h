@@ -6,6 +6,7 @@
 #define WEIR_FORMAT_CSV_STATE_H
 
 #include "format/csv/batch.h"
+#include "format/csv/footer.h"
 #include "format/csv/scan.h"
 #include "format/decoder.h"
 
@@ -19,12 +20,17 @@ typedef struct CsvDecoder {
   CsvOptions options;
   Phase phase;
   int64_t skipped;
-  size_t tried;    /* the bytes that were too few for the phase, or 0 */
-  bool after_cr;   /* the last row ended at a CR, whose LF may be still to come */
-  uint32_t wanted; /* rows to scan: few after a bad one, since those past the next are wasted */
-  CsvColumns columns, first_file;
-  Arena arenas[2]; /* of the first file's columns, and a later one's; a clone borrows those */
+  size_t tried;       /* the bytes that were too few for the phase, or 0 */
+  bool after_cr;      /* the last row ended at a CR, whose LF may be still to come */
+  uint32_t wanted;    /* rows to scan: few after a bad one, since those past the next are wasted */
+  bool is_copy;       /* it works on another thread, and borrows the columns */
+  bool doubts_quotes; /* the file is tab-separated, and may know no quoting */
+  CsvColumns columns, common; /* of this file, and of all or else the first */
+  uint8_t *spellings;         /* see CsvRows */
+  Arena file_arena, common_arena;
   CsvScan scan;
+  size_t offset;     /* of the next byte, from the file's first row */
+  CsvFooter *footer; /* NULL without `skip_last` */
 } CsvDecoder;
 
 /* The decoder's arguments. `rest` is what has not been consumed. */
@@ -46,18 +52,14 @@ static inline DecodeStatus csv_fail_no_memory(Work *work) {
   return csv_fail(work);
 }
 
-static inline Arena *csv_arena_of_columns(CsvDecoder *csv) {
-  return &csv->arenas[csv->first_file.shape != NULL];
-}
-
-/* csv_decoder.c */
+/* decoder.c */
 
 void csv_consume(CsvDecoder *csv, Work *work, size_t length, int64_t lines);
 
 /* Consumes up to `end`, and the line end that is there. */
 void csv_consume_to_line_end(CsvDecoder *csv, Work *work, size_t end);
 
-/* csv_faults.c: what is wrong with the row at the front, if it is not merely unfinished */
+/* faults.c: what is wrong with the row at the front, if it is not merely unfinished */
 
 DecodeStatus csv_wait_for_row(const CsvDecoder *csv, Work *work);
 
@@ -70,7 +72,7 @@ DecodeStatus csv_report_stop(CsvDecoder *csv, Work *work);
 
 DecodeStatus csv_reject_first_row(CsvDecoder *csv, Work *work);
 
-/* csv_opening.c: a phase that is done moves on to the next, and returns DECODE_MORE */
+/* opening.c: a phase that is done moves on to the next, and returns DECODE_MORE or DECODE_HEADER */
 
 DecodeStatus csv_skip_lines(CsvDecoder *csv, Work *work);
 
@@ -79,7 +81,10 @@ DecodeStatus csv_read_header(CsvDecoder *csv, Work *work);
 /* Looks at the first rows without consuming them, passing over ragged ones. */
 DecodeStatus csv_infer_types(CsvDecoder *csv, Work *work);
 
-/* csv_rows.c */
+/* rows.c */
+
+/* Whether a scanned row may as well be several, of a file in which quotes are plain text. */
+bool csv_may_have_merged_rows(const CsvDecoder *csv, const char *bytes, uint32_t row);
 
 /* The scanned rows as far as they are sound, and in `*taken` how many those were. */
 CsvRows *csv_take_rows(const CsvDecoder *csv, const Work *work, uint32_t *taken);

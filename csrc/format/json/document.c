@@ -199,12 +199,12 @@ static void free_decoder(Decoder *decoder) {
   memory_free(decoder);
 }
 
-Decoder *json_document_decoder_new(size_t max_row) {
+Decoder *json_document_decoder_new(size_t max_row, bool takes_nan) {
   static const DecoderClass class = {.decode = decode, .free = free_decoder};
   JsonDocument *document = memory_alloc(sizeof *document);
   if (document != NULL) {
     *document = (JsonDocument){.decoder = {&class}, .max_row = max_row};
-    json_parser_open(&document->parser, JSON_DOCUMENT, hash_new_seed());
+    json_parser_open(&document->parser, JSON_DOCUMENT, takes_nan, hash_new_seed());
   }
   return (Decoder *)document;
 }
@@ -220,12 +220,13 @@ static bool parse_whole_text(JsonParser *parser, Text text, Value *draft) {
   return at != NULL;
 }
 
-bool json_decode(Text text, uint64_t seed, Arena *arena, Value *value, Problem *problem) {
+bool json_decode(Text text, bool takes_nan, uint64_t seed, Arena *arena, Value *value,
+                 Problem *problem) {
   if (text.length > VALUE_MAX_LENGTH)
     return problem_set(problem, PROBLEM_LIMIT, "the text is longer than 2 GiB");
   text_take_prefix(&text, text_of(UTF8_BYTE_ORDER_MARK));
   JsonParser parser;
-  json_parser_open(&parser, JSON_VALUE, seed);
+  json_parser_open(&parser, JSON_VALUE, takes_nan, seed);
   json_parser_restart(&parser, arena);
   bool parsed = json_terminate(&parser, &text) && parse_whole_text(&parser, text, value);
   if (parsed)

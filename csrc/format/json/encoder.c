@@ -1,12 +1,14 @@
 #include "format/json/encoder.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "format/cell/plain.h"
 #include "format/cell/scalar_text.h"
 
 /* Values. Running out of memory shows in the buffer, and is noticed once for each item. */
 
-static bool write_other(const Value *value, Buffer *bytes, Problem *problem);
+static bool write_other(const Value *value, bool nan, Buffer *bytes, Problem *problem);
 
 static char *write_escape(char *at, unsigned char byte) {
   static const char letters[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
@@ -58,21 +60,22 @@ static inline size_t format_simple(const Value *value, char *at) {
   return plain_copy(at + 1, text, WORD_OF('\\')) ? text.length + 2 : 0;
 }
 
-static bool write_value(const Value *value, Buffer *bytes, Problem *problem) {
+static bool write_value(const Value *value, bool nan, Buffer *bytes, Problem *problem) {
   char *at = buffer_reserve(bytes, room_for(value));
   if (at == NULL)
     return problem_no_memory(problem);
   size_t length = format_simple(value, at);
   bytes->length += length;
-  return length > 0 || write_other(value, bytes, problem);
+  return length > 0 || write_other(value, nan, bytes, problem);
 }
 
-static bool write_array(const Value *items, size_t count, Buffer *bytes, Problem *problem) {
+static bool write_array(const Value *items, size_t count, bool nan, Buffer *bytes,
+                        Problem *problem) {
   buffer_append_byte(bytes, '[');
   for (size_t i = 0; i < count; i++) {
     if (i > 0)
       buffer_append_byte(bytes, ',');
-    if (!write_value(&items[i], bytes, problem))
+    if (!write_value(&items[i], nan, bytes, problem))
       return false;
   }
   buffer_append_byte(bytes, ']');
@@ -84,12 +87,12 @@ static bool write_key(const Value *key, Buffer *bytes, Problem *problem) {
     return problem_set(problem, PROBLEM_DATA,
                        "a table that is not an array has %s as a key, and JSON keys are text",
                        value_describe_type(*key));
-  return write_value(key, bytes, problem) &&
+  return write_value(key, false, bytes, problem) &&
          (buffer_append_byte(bytes, ':') || problem_no_memory(problem));
 }
 
 /* The outermost field is the last to be blamed. */
-static bool write_object(const Record *record, Buffer *bytes, Problem *problem) {
+static bool write_object(const Record *record, bool nan, Buffer *bytes, Problem *problem) {
   buffer_append_byte(bytes, '{');
   size_t start = bytes->length;
   for (uint32_t i = 0; i < record->shape->count; i++) {
@@ -100,14 +103,23 @@ static bool write_object(const Record *record, Buffer *bytes, Problem *problem) 
       buffer_append_byte(bytes, ',');
     if (!write_key(key, bytes, problem))
       return false;
-    if (!write_value(&record->cells[i], bytes, problem))
+    if (!write_value(&record->cells[i], nan, bytes, problem))
       return shape_blame_column(*key, problem);
   }
   buffer_append_byte(bytes, '}');
   return true;
 }
 
-static bool write_other(const Value *value, Buffer *bytes, Problem *problem) {
+static bool write_nan(Value value, bool is_allowed, Buffer *bytes, Problem *problem) {
+  const char *word = isnan(value.as.real) ? "NaN" : value.as.real > 0 ? "Infinity" : "-Infinity";
+  if (is_allowed)
+    return buffer_append(bytes, word, strlen(word)) || problem_no_memory(problem);
+  scalar_refuse(value, "JSON", problem);
+  return problem_set(problem, problem->code, "%s; to write it as %s, set nan = true",
+                     problem->message, word);
+}
+
+static bool write_other(const Value *value, bool nan, Buffer *bytes, Problem *problem) {
   size_t length = 0;
   switch (value->type) {
   case VALUE_NIL:
@@ -116,18 +128,20 @@ static bool write_other(const Value *value, Buffer *bytes, Problem *problem) {
   case VALUE_TEXT:
     return write_escaped(value_as_text(*value), bytes, problem);
   case VALUE_ARRAY:
-    return write_array(value->as.items, value->length, bytes, problem);
+    return write_array(value->as.items, value->length, nan, bytes, problem);
   case VALUE_RECORD:
     return record_is_array(value->as.record, &length)
-               ? write_array(value->as.record->cells, length, bytes, problem)
-               : write_object(value->as.record, bytes, problem);
+               ? write_array(value->as.record->cells, length, nan, bytes, problem)
+               : write_object(value->as.record, nan, bytes, problem);
+  case VALUE_FLOAT:
+    return write_nan(*value, nan, bytes, problem);
   default:
     return scalar_refuse(*value, "JSON", problem);
   }
 }
 
-bool json_encode(Value value, Buffer *bytes, Problem *problem) {
-  return write_value(&value, bytes, problem) && (!bytes->failed || problem_no_memory(problem));
+bool json_encode(Value value, bool nan, Buffer *bytes, Problem *problem) {
+  return write_value(&value, nan, bytes, problem) && (!bytes->failed || problem_no_memory(problem));
 }
 
 /* Batches. The keys are written once for each shape, and then only copied. */
@@ -142,6 +156,7 @@ typedef struct Member {
 typedef struct JsonEncoder {
   Encoder encoder;
   JsonLayout layout;
+  bool nan;
   bool started;
   const Shape *shape; /* that the members are for, or NULL */
   Member *members;
@@ -198,7 +213,7 @@ static bool write_row(const JsonEncoder *json, Lane lane, Buffer *bytes, Problem
       memcpy(at + i, label + i, LABEL_STEP);
     size_t length = format_simple(cell, at + label_length);
     bytes->length += label_length + length;
-    if (length == 0 && !write_other(cell, bytes, problem))
+    if (length == 0 && !write_other(cell, json->nan, bytes, problem))
       return shape_blame_column(json->shape->fields[member - members].key, problem);
   }
   if (bytes->length == start)
@@ -215,7 +230,7 @@ static bool write_item(JsonEncoder *json, const Batch *batch, Lane lane, Buffer 
   arena_reset(&json->item_arena);
   if (!batch_item(batch, lane, &json->item_arena, &item))
     return problem_no_memory(problem);
-  return write_value(&item, bytes, problem);
+  return write_value(&item, json->nan, bytes, problem);
 }
 
 static uint32_t encode_json(Encoder *encoder, const Batch *batch, Buffer *bytes, Problem *problem) {
@@ -270,7 +285,7 @@ static void finish_json(Encoder *encoder, Buffer *bytes) {
 
 static Encoder *clone_json(const Encoder *encoder) {
   const JsonEncoder *json = (const JsonEncoder *)encoder;
-  Encoder *clone = json->started ? json_encoder_new(json->layout) : NULL;
+  Encoder *clone = json->started ? json_encoder_new(json->layout, json->nan) : NULL;
   if (clone != NULL)
     ((JsonEncoder *)clone)->started = true;
   return clone;
@@ -284,10 +299,15 @@ static void free_json(Encoder *encoder) {
   memory_free(json);
 }
 
-Encoder *json_encoder_new(JsonLayout layout) {
-  static const EncoderClass class = {encode_json, accepts_json, finish_json, clone_json, free_json};
+Encoder *json_encoder_new(JsonLayout layout, bool nan) {
+  static const EncoderClass class = {.encode = encode_json,
+                                     .accepts = accepts_json,
+                                     .finish = finish_json,
+                                     .whole_items = encoder_whole_lines,
+                                     .clone = clone_json,
+                                     .free = free_json};
   JsonEncoder *json = memory_alloc(sizeof *json);
   if (json != NULL)
-    *json = (JsonEncoder){.encoder = {&class}, .layout = layout};
+    *json = (JsonEncoder){.encoder = {&class}, .layout = layout, .nan = nan};
   return (Encoder *)json;
 }

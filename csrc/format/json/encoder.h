@@ -6,10 +6,10 @@
 
 typedef enum JsonLayout { JSON_AS_LINES, JSON_AS_ARRAY } JsonLayout;
 
-/* NULL without memory. */
-Encoder *json_encoder_new(JsonLayout layout);
+/* With `nan`, that and the infinities are written as Python has them. NULL without memory. */
+Encoder *json_encoder_new(JsonLayout layout, bool nan);
 
 /* Appends one value. After a failure the buffer may hold a part of it. */
-bool json_encode(Value value, Buffer *bytes, Problem *problem);
+bool json_encode(Value value, bool nan, Buffer *bytes, Problem *problem);
 
 #endif

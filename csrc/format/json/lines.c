@@ -127,7 +127,8 @@ static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena
 }
 
 static Decoder *clone_decoder(const Decoder *decoder) {
-  return json_lines_decoder_new(((const JsonLines *)decoder)->max_row);
+  const JsonLines *lines = (const JsonLines *)decoder;
+  return json_lines_decoder_new(lines->max_row, lines->parser.takes_nan);
 }
 
 static void free_decoder(Decoder *decoder) {
@@ -135,13 +136,13 @@ static void free_decoder(Decoder *decoder) {
   memory_free(decoder);
 }
 
-Decoder *json_lines_decoder_new(size_t max_row) {
+Decoder *json_lines_decoder_new(size_t max_row, bool takes_nan) {
   static const DecoderClass class = {
       .decode = decode, .clone = clone_decoder, .free = free_decoder};
   JsonLines *lines = memory_alloc(sizeof *lines);
   if (lines != NULL) {
     *lines = (JsonLines){.decoder = {&class}, .max_row = max_row};
-    json_parser_open(&lines->parser, JSON_LINES, hash_new_seed());
+    json_parser_open(&lines->parser, JSON_LINES, takes_nan, hash_new_seed());
   }
   return (Decoder *)lines;
 }

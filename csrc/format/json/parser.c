@@ -5,6 +5,8 @@
  */
 #include "format/json/parser.h"
 
+#include <math.h>
+
 #include "base/compiler.h"
 #include "base/number.h"
 #include "base/utf8.h"
@@ -205,6 +207,15 @@ static ALWAYS_INLINE const char *parse_word(JsonParser *parser, const char *at, 
   return push(parser, value, at + word.length);
 }
 
+static const char *parse_nan(JsonParser *parser, const char *at, Text word, double real) {
+  if (parser->takes_nan || memcmp(at, word.bytes, word.length) != 0)
+    return parse_word(parser, at, word, value_float(real));
+  expected(parser, "a value", at);
+  problem_set(&parser->problem, PROBLEM_DATA, "%s; to read it as a float, set nan = true",
+              parser->problem.message);
+  return NULL;
+}
+
 /* Any value */
 
 /* Where a value stands: how deep, and where the guess is kept for the first key of an object. */
@@ -241,7 +252,12 @@ static const char *parse_other_value(JsonParser *parser, const char *at, Site si
     return *at == '[' ? parse_array(parser, at + 1, site)
                       : parse_object(parser, at + 1, site, &parser->keys.object);
   case '-':
-    return parse_number(parser, at, at + 1);
+    return at[1] == 'I' ? parse_nan(parser, at, text_of("-Infinity"), -HUGE_VAL)
+                        : parse_number(parser, at, at + 1);
+  case 'I':
+    return parse_nan(parser, at, text_of("Infinity"), HUGE_VAL);
+  case 'N':
+    return parse_nan(parser, at, text_of("NaN"), NAN);
   case 't':
     return parse_word(parser, at, text_of("true"), value_boolean(true));
   case 'f':
@@ -318,8 +334,9 @@ static const char *parse_object(JsonParser *parser, const char *at, Site site, K
 
 /* The parser */
 
-void json_parser_open(JsonParser *parser, JsonDialect dialect, uint64_t seed) {
-  *parser = (JsonParser){.dialect = dialect, .scan = json_string_scan(), .keys.seed = seed};
+void json_parser_open(JsonParser *parser, JsonDialect dialect, bool takes_nan, uint64_t seed) {
+  *parser = (JsonParser){
+      .dialect = dialect, .takes_nan = takes_nan, .scan = json_string_scan(), .keys.seed = seed};
 }
 
 void json_parser_restart(JsonParser *parser, Arena *arena) {

@@ -22,6 +22,7 @@ typedef enum JsonFault {
 
 typedef struct JsonParser {
   JsonDialect dialect;
+  bool takes_nan; /* and the infinities, as Python writes them */
   JsonStringScan *scan;
   JsonKeys keys;
   Buffer stack; /* of Value: what the open arrays and objects hold so far */
@@ -33,7 +34,7 @@ typedef struct JsonParser {
 } JsonParser;
 
 /* A parser needs json_parser_restart before its first text. */
-void json_parser_open(JsonParser *parser, JsonDialect dialect, uint64_t seed);
+void json_parser_open(JsonParser *parser, JsonDialect dialect, bool takes_nan, uint64_t seed);
 
 /* Values stand on their text and on `arena`, and all texts must last until the next restart. */
 void json_parser_restart(JsonParser *parser, Arena *arena);

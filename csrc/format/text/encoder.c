@@ -62,6 +62,13 @@ static bool accepts_text(const Encoder *encoder, const Batch *batch, Lane lane) 
                                  : !value_is_missing(item) && scalar_is_writable(item);
 }
 
+/* Strings have no marks between them, so none of these is known to be whole. */
+static size_t whole_text(const Encoder *encoder, Text bytes) {
+  return ((const TextEncoder *)encoder)->write == write_string
+             ? 0
+             : encoder_whole_lines(encoder, bytes);
+}
+
 static Encoder *clone_text(const Encoder *encoder) {
   return new_text_encoder(((const TextEncoder *)encoder)->write);
 }
@@ -71,8 +78,11 @@ static void free_text(Encoder *encoder) {
 }
 
 static Encoder *new_text_encoder(WriteItem write) {
-  static const EncoderClass class = {
-      .encode = encode_text, .accepts = accepts_text, .clone = clone_text, .free = free_text};
+  static const EncoderClass class = {.encode = encode_text,
+                                     .accepts = accepts_text,
+                                     .whole_items = whole_text,
+                                     .clone = clone_text,
+                                     .free = free_text};
   TextEncoder *text = memory_alloc(sizeof *text);
   if (text != NULL)
     *text = (TextEncoder){{&class}, write};

@@ -5,7 +5,7 @@
 #include "format/decoder.h"
 
 /* An item a line, without its LF, CRLF or CR. */
-Decoder *lines_decoder_new(size_t max_row);
+Decoder *lines_decoder_new(size_t max_row, bool skips_long);
 
 /* Whatever bytes have arrived, as one item. */
 Decoder *bytes_decoder_new(void);

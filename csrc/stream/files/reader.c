@@ -9,6 +9,7 @@
 
 #include "io/input.h"
 #include "parallel/read_ahead.h"
+#include "value/push.h"
 
 enum { SLOT_PATHS = SLOT_OWN, SLOT_PIECE, SLOT_AHEAD };
 
@@ -34,6 +35,7 @@ static void open_reader(Stage *stage, lua_State *L, int node) {
   Reader *reader = (Reader *)stage;
   reader->is_fed = !node_flag(L, node, "list_files");
   reader->options.is_text = node_flag(L, node, "is_text");
+  reader->options.refuses_binary = node_flag(L, node, "refuses_binary");
   lua_Integer block = node_integer(L, node, "block_size");
   reader->options.block = block > 0 && block < WINDOW_BLOCK ? (size_t)block : WINDOW_BLOCK;
   lua_getfield(L, node, "encoding");
@@ -116,7 +118,11 @@ static Move open_next_input(Reader *reader, lua_State *L) {
   stage_push(stage, L, SLOT_PATHS);
   if (lua_rawgeti(L, -1, reader->opened + 1) == LUA_TNIL)
     return stage_end(stage, L);
-  return open_input(reader, L, lua_tostring(L, -1));
+  const char *path = lua_tostring(L, -1);
+  stage_push_field(stage, L, "limits");
+  reader->options.has_limit = lua_rawgeti(L, -1, reader->opened + 1) != LUA_TNIL;
+  reader->options.limit = lua_tointeger(L, -1);
+  return open_input(reader, L, path);
 }
 
 static Move close_input(Reader *reader) {
@@ -129,6 +135,10 @@ static Move close_input(Reader *reader) {
 
 static Move take_piece(Stage *stage, lua_State *L) {
   Input *input = &((Reader *)stage)->input;
+  if (lua_type(L, STAGE_ITEM) == LUA_TBOOLEAN && stage_push_field(stage, L, "follow") != LUA_TNIL) {
+    close_input((Reader *)stage);
+    return open_input((Reader *)stage, L, NULL);
+  }
   if (lua_type(L, STAGE_ITEM) != LUA_TSTRING) {
     Problem problem;
     problem_set(&problem, PROBLEM_USAGE, "expected a stream of strings, but an item is a %s",
@@ -173,12 +183,24 @@ static Move fill(Reader *reader, lua_State *L) {
 
 /* Decoding and handing on */
 
+static Move tell_heading(Reader *reader, lua_State *L, const Heading *heading) {
+  stage_push_field(&reader->stage, L, "take_heading");
+  stage_push(&reader->stage, L, SLOT_NODE);
+  value_push(L, value_array(heading->names, heading->count, false), NO_ANCHORS);
+  lua_pushlstring(L, heading->title.bytes, heading->title.length);
+  lua_pushstring(L, reader->file);
+  return stage_call(&reader->stage, 4, 0, stage_again, stage_fail);
+}
+
 /* Gives what a decoder made of the text that starts on `reader->line`, and moves past it. */
 static Move hand_on(Reader *reader, lua_State *L, DecodeStatus status, Decoded *decoded) {
   int64_t first_line = reader->line;
   reader->line += decoded->lines;
+  reader->stage.counts.dropped += decoded->dropped;
   if (status == DECODE_MORE)
     return MOVE_AGAIN;
+  if (status == DECODE_HEADER)
+    return tell_heading(reader, L, decoded->heading);
   if (status == DECODE_BATCH) {
     decoded->batch.origin.file = reader->file;
     decoded->batch.origin.first_line = first_line;
@@ -249,7 +271,8 @@ static Move take_stretch(Reader *reader, lua_State *L) {
   }
   input_skip(&reader->input, stretch.bytes.length);
   report_progress(reader, L);
-  Decoded decoded = {.lines = stretch.span->lines, .batch = stretch.span->batch};
+  Decoded decoded = {
+      .lines = stretch.span->lines, .dropped = stretch.span->dropped, .batch = stretch.span->batch};
   Move move = hand_on(reader, L, DECODE_BATCH, &decoded);
   reader->stage.prepared = &stretch.span->prepared;
   return move;

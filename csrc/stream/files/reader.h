@@ -3,8 +3,11 @@
  * what a format's decoder makes of them. lua/weir/files/source.lua makes its nodes:
  *   format: one of `core.formats`, which reads its own options from the node
  *   list_files(node): the paths to read in turn; absent if an input stage gives the bytes
+ *   limits: after that call, the size at which to stop in each of them, or nil
+ *   follow: the input stage may give `false`, to drop an unfinished line and start again
+ *   take_heading(node, names, title, file): for a format that has a Heading
  *   wait(descriptor): returns once that can be read
- *   is_text, encoding, block_size: see InputOptions
+ *   is_text, refuses_binary, encoding, block_size: see InputOptions
  *   threads: the most that may decode a file
  * It keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is known.
  */

@@ -53,6 +53,7 @@ static OutputOptions read_output_options(lua_State *L, int settings) {
                                  : node_flag(L, settings, "overwrite") ? OUTPUT_OVERWRITE
                                                                        : OUTPUT_REPLACE,
                          .sync = node_flag(L, settings, "sync"),
+                         .owes_line_end = node_flag(L, settings, "owes_line_end"),
                          .is_lines = node_flag(L, settings, "is_lines")};
 }
 
@@ -153,12 +154,31 @@ static Move pull_writer(Stage *stage, lua_State *L) {
   return prepare_target(stage, L, open_only_target);
 }
 
-static Move finish_writer(Stage *stage, lua_State *L) {
+static Move finish_targets(Stage *stage, lua_State *L) {
   Writer *writer = (Writer *)stage;
-  if (stage->failed)
-    return MOVE_PULL;
   writer->finished = true;
   return output_set_finish(&writer->set) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
+}
+
+/* The settings are at the top. */
+static Move finish_with_new_encoder(Stage *stage, lua_State *L) {
+  Target *target = ((Writer *)stage)->set.targets;
+  lua_getfield(L, -1, "format");
+  const WriterFormat *format = lua_touserdata(L, -1);
+  Encoder *encoder = format->new_encoder(L, lua_gettop(L) - 1);
+  if (encoder == NULL)
+    return stage_fail_no_memory(stage, L);
+  target->encoder->class->free(target->encoder);
+  target->encoder = encoder;
+  return finish_targets(stage, L);
+}
+
+static Move finish_writer(Stage *stage, lua_State *L) {
+  if (stage->failed)
+    return MOVE_PULL;
+  if (stage->counts.input > 0 || stage_push_field(stage, L, "prepare_empty") == LUA_TNIL)
+    return finish_targets(stage, L);
+  return stage_call(stage, 0, 1, finish_with_new_encoder, stage_fail);
 }
 
 /* Encoding */

@@ -5,9 +5,10 @@
  *   keyed: each item's first key is the path of its file; or else
  *   send(bytes): takes the bytes, and may wait
  *   prepare(path): is called before each file is opened, and returns its *settings*
+ *   prepare_empty(): if it is there, gives new settings for the one file, should no item have come
  *   wait(descriptor): returns once that has room, or for -1 after a moment
  * The settings are `format`, one of `core.encoders`, with that format's options, and `append`,
- * `overwrite`, `sync` and `is_lines`; see OutputOptions.
+ * `overwrite`, `sync`, `is_lines` and `owes_line_end`; see OutputOptions.
  */
 #ifndef WEIR_STREAM_FILES_WRITER_H
 #define WEIR_STREAM_FILES_WRITER_H

@@ -1,8 +1,10 @@
 -- What all writers share: from a path and a format to a sink.
+local appending = require "weir.files.appending"
 local check = require "weir.check"
 local core = require "weir.core"
 local wait = require "weir.task.wait"
 local errors = require "weir.errors"
+local header = require "weir.files.header"
 local run = require "weir.stream.run"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
@@ -51,15 +53,90 @@ local function is_connection(value)
   return type(value) == "table" and type(value.send) == "function"
 end
 
+local FOREIGN_ENDINGS = {}
+for ending in ("zst xz bz2 lz4 br zip 7z xlsx xls ods parquet arrow feather orc avro sqlite"):gmatch("%S+") do
+  FOREIGN_ENDINGS[ending] = true
+end
+
+---@param caller string
+---@param path string
+local function check_ending(caller, path)
+  local ending = path:lower():gsub("%.gz$", ""):match("%.(%w+)$")
+  if FOREIGN_ENDINGS[ending] and caller ~= "write_bytes" then
+    errors.usage(caller, "the name %s promises a .%s file, which this would not be", check.describe(path), ending)
+  end
+end
+
+-- A sweep reads its whole folder, so a large one is swept only at every so many runs.
+local NAMES_A_RUN = 500
+local runs_until_sweep = {}
+
+---@param path string
+---@param swept table<string, true> The folders of this run so far.
+local function sweep_drafts(path, swept)
+  local real = core.real_path(path)
+  local folder = real:match("^.*/")
+  if folder and not swept[folder] then
+    local runs = runs_until_sweep[folder] or core.sweep_drafts(real) // NAMES_A_RUN + 1
+    swept[folder], runs_until_sweep[folder] = true, runs > 1 and runs - 1 or nil
+  end
+end
+
+---Only unpacking tells whether gzip is whole, and how it ends. Nothing after a cut could be read.
+---@param path string
+---@return boolean
+local function packed_file_owes_line_end(path)
+  local is_whole, last = pcall(weir.bytes(path).last, weir.bytes(path))
+  if errors.is(last, "data") then
+    last.message, last.stage = "cannot append: " .. last.message, nil
+  end
+  return (is_whole or error(last, 0)) and last ~= nil and last:find("^[^\r\n]", -1) ~= nil
+end
+
+---@param node weir.private.Node
+---@param path string
+---@param settings table
+---@return table
+local function prepare_file(node, path, settings)
+  if path == "-" then
+    return settings
+  end
+  check_ending(node.name, path)
+  if not settings.append then
+    sweep_drafts(path, node.swept)
+    return settings
+  end
+  local is_known = appending.begin(node, path)
+  local is_packed = not is_known and path:lower():find(".%.gz$") and core.file_size(path) > 0
+  return setmetatable({ owes_line_end = is_packed and packed_file_owes_line_end(path) }, { __index = settings })
+end
+
 ---Runs a stream into a writer, and returns the count.
 ---@param stream weir.Stream
 ---@param name string The writer's.
 ---@param path weir.Output Is checked here.
----@param settings_for fun(path?: string): table The settings of csrc/stream/files/writer.h, for each file.
+---@param settings table Those of csrc/stream/files/writer.h. Its `for_file(settings, path)` may add to them.
 ---@return integer
-function destination.write(stream, name, path, settings_for)
+function destination.write(stream, name, path, settings)
   streams.check(name, "self", stream)
-  local sink = { name = name, class = core.stages.writer, wait = wait_for_room, prepare = settings_for }
+  local sink = { name = name, class = core.stages.writer, wait = wait_for_room, close = appending.finish }
+  local node, last_settings
+  sink.appends = settings.append or path == "-" and core.file_size("/dev/stdout") >= 0
+  sink.start = function(own)
+    node, own.swept = own, {}
+  end
+  local function settings_for(file)
+    last_settings = setmetatable({}, { __index = file and prepare_file(node, file, settings) or settings })
+    if file and settings.for_file then
+      settings.for_file(last_settings, file)
+    end
+    return last_settings
+  end
+  sink.prepare = settings_for
+  sink.prepare_empty = settings.header and not check.is_callable(path) and function()
+    last_settings.columns = last_settings.columns or header.after(node.tally.before)
+    return last_settings
+  end or nil
   if is_connection(path) then
     sink.calls_lua = true
     sink.send = function(bytes)

@@ -7,41 +7,52 @@ local source = require "weir.files.source"
 ---@class weir
 local weir = require "weir.api"
 
+---@class weir.JsonOptions
+---@field nan? boolean Takes `NaN`, `Infinity` and `-Infinity`, as Python writes them.
+
+---@class weir.ReadJsonOptions: weir.ReadOptions, weir.JsonOptions
+
+local checks = { nan = check.boolean }
+
 ---The values of a JSON Lines file, one a line. Blank lines are passed over, and a broken line is a
 ---bad row. Holds one block and the longest line.
 ---@param path weir.Input
----@param options? weir.ReadOptions
+---@param options? weir.ReadJsonOptions
 ---@return weir.Stream
 function weir.jsonl(path, options)
-  return source.new("jsonl", path, source.options("jsonl", options))
+  return source.new("jsonl", path, source.options("jsonl", options, checks))
 end
 
 ---The elements of a JSON file's top-level array, as they are read; any other document is one item.
 ---Holds one block and the longest item.
 ---@param path weir.Input
----@param options? weir.ReadOptions
+---@param options? weir.ReadJsonOptions
 ---@return weir.Stream
 function weir.json(path, options)
-  return source.new("json", path, source.options("json", options))
+  return source.new("json", path, source.options("json", options, checks))
 end
 
 ---The value of a JSON text. `null` is `weir.null`, objects keep the order of their keys, and arrays
 ---are marked as by `weir.array`. Broken text raises a `data` error with its line and column.
 ---@param text string
+---@param options? weir.JsonOptions
 ---@return any
-function weir.from_json(text)
-  return errors.call_as("from_json", core.from_json, check.string("from_json", "the text", text))
+function weir.from_json(text, options)
+  local nan = type(options) == "table" and check.options("from_json", options, checks).nan
+  return errors.call_as("from_json", core.from_json, check.string("from_json", "the text", text), nan)
 end
 
 ---A value as JSON, with no spaces. What would not read back the same raises a `data` error: NaN, a
 ---function, a key that is not text.
 ---@param value any
+---@param options? weir.JsonOptions
 ---@return string
-function weir.to_json(value)
+function weir.to_json(value, options)
   if value == nil then
     errors.usage("to_json", "the value is nil; for null, use weir.null")
   end
-  return errors.call_as("to_json", core.to_json, value)
+  local nan = type(options) == "table" and check.options("to_json", options, checks).nan
+  return errors.call_as("to_json", core.to_json, value, nan)
 end
 
 ---Marks a table as an array, so that it is written as `[]` when it is empty, and returns it.

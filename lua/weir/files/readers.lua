@@ -22,7 +22,7 @@ end)
 function weir.lines(path, options)
   local stage = source.options("lines", options, { follow = check.one_of("start", "end") })
   if stage.follow then
-    path = follow(source.check_path("lines", "the path", check_followed("lines", "the path", path)), stage.follow)
+    path = follow(source.check_path("lines", "the path", check_followed("lines", "the path", path)), stage)
   end
   return source.new("lines", path, stage)
 end

@@ -49,9 +49,8 @@ local function open(node)
     end,
   }
   node.writer = fiber.new(destination.write)
-  fiber.resume(node.writer, lines, "rejects", node.detail, function()
-    return { format = core.encoders.text, is_lines = true, overwrite = true }
-  end)
+  local settings = { format = core.encoders.text, is_lines = true, overwrite = true }
+  fiber.resume(node.writer, lines, "rejects", node.detail, settings)
 end
 
 ---@param node weir.private.Node

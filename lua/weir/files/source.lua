@@ -1,5 +1,6 @@
 -- What all readers share: from a path and a format to a stream.
 
+local appending = require "weir.files.appending"
 local check = require "weir.check"
 local config = require "weir.config"
 local core = require "weir.core"
@@ -66,7 +67,7 @@ function source.options(caller, options, own_checks)
   local checks = { encoding = check_encoding, max_row = check.positive_count }
   local checked = check.options(caller, options, checks, own_checks or {})
   checked.max_row = math.min(checked.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
-  checked.is_text = true
+  checked.is_text, checked.refuses_binary = true, caller ~= "lines"
   return checked
 end
 
@@ -88,20 +89,37 @@ function source.files_of(caller, path)
   return path:find("[*?[]") and source.match(caller, path) or { path }
 end
 
----@param caller string
----@param paths string[]
----@return fun(): string[]
-local function file_lister(caller, paths)
+---The files of a reader, as they are now.
+---@param stage weir.private.Stage
+---@return string[]
+function source.list(stage)
+  local files = {}
+  for _, path in ipairs(stage.paths) do
+    local matches = source.files_of(stage.name, path)
+    table.move(matches, 1, #matches, #files + 1, files)
+  end
+  return files
+end
+
+---@return fun(node: weir.private.Node): string[]
+local function new_file_lister()
   local has_read_stdin = false
-  return function()
+  return function(node)
     local files = {}
-    for _, path in ipairs(paths) do
+    node.limits = {}
+    for _, path in ipairs(source.list(node)) do
       if path == "-" and has_read_stdin then
-        errors.usage(caller, "standard input can be read only once; to read on from it, use weir.defer")
+        errors.usage(node.name, "standard input can be read only once; to read on from it, use weir.defer")
       end
       has_read_stdin = has_read_stdin or path == "-"
-      local matches = source.files_of(caller, path)
-      table.move(matches, 1, #matches, #files + 1, files)
+      local limit = appending.limit(node, path)
+      if limit ~= 0 then
+        files[#files + 1] = path
+        node.limits[#files] = limit
+      end
+    end
+    if node.survey then
+      node.survey(node, files)
     end
     return files
   end
@@ -121,7 +139,8 @@ end
 ---The stream of a format's items.
 ---@param name string The reader's, which is also that of its decoder in `core.formats`.
 ---@param path weir.Input Is checked here.
----@param stage table What `source.options` returned, with any other fields of the stage.
+---@param stage table What `source.options` returned, with any other fields of the stage. Its
+---`survey(node, files)` is called before the first of them is read.
 ---@return weir.Stream
 function source.new(name, path, stage)
   stage.name, stage.format, stage.class, stage.batches = name, core.formats[name], core.stages.reader, "gives"
@@ -131,7 +150,7 @@ function source.new(name, path, stage)
   local paths = source.check_paths(name, path)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
   stage.paths, stage.at_hand = paths, paths[1] ~= "-"
-  stage.list_files, stage.start, stage.wait = file_lister(name, paths), take_settings, wait_for_bytes
+  stage.list_files, stage.start, stage.wait = new_file_lister(), take_settings, wait_for_bytes
   return streams.source(stage)
 end
 

@@ -4,6 +4,7 @@ local core = require "weir.core"
 local csv = require "weir.files.csv"
 local destination = require "weir.files.destination"
 local errors = require "weir.errors"
+local header = require "weir.files.header"
 local streams = require "weir.stream.class"
 
 ---@class weir
@@ -17,25 +18,38 @@ local Stream = streams.methods
 ---@field header? boolean `false` writes none.
 ---@field separator? string One byte; a comma by default.
 ---@field decimal? "."|","
----@field null? string The text of a null cell; empty by default.
+---@field quote? string|false One byte, `"` by default. With `false`, a cell that needs one takes `escape`.
+---@field escape? string One byte to write before a quote, which is then not doubled.
+---@field null? string|string[] The text of a null cell; empty by default. Of a list, the first is written.
 ---@field spreadsheet? boolean Writes a byte-order mark, and keeps text that would start a formula as text.
 
 local csv_checks = {
   columns = csv.check_names,
   header = check.boolean,
-  separator = csv.check_separator,
-  decimal = csv.check_decimal,
-  null = check.string,
   spreadsheet = check.boolean,
 }
+for name, own in pairs(csv.dialect_checks) do
+  csv_checks[name] = own
+end
+
+---@class weir.WriteJsonOptions: weir.WriteOptions, weir.JsonOptions
+
+local json_checks = { nan = check.boolean }
 
 ---The header of a file that is appended to decides where the columns go.
----@param path string
 ---@param settings table
-local function continue_file(path, settings)
-  local first = weir.csv(path, { header = false, separator = settings.separator }):first()
+---@param path string
+local function continue_file(settings, path)
+  if path == "-" or core.file_size(path) <= 0 then
+    return
+  end
+  local function first_row(separator)
+    local options = { header = false, separator = separator, quote = settings.quote, escape = settings.escape }
+    return weir.csv(path, options):first()
+  end
+  local first = first_row(settings.separator)
   settings.continues = first ~= nil
-  if first and #first == 1 and settings.separator == "," and #weir.csv(path, { header = false }):first() > 1 then
+  if first and #first == 1 and settings.separator == "," and #first_row(nil) > 1 then
     errors.usage("write_csv", "cannot append to %s, whose cells are not parted by commas; give `separator`", path)
   end
   if not (first and settings.header) then
@@ -64,16 +78,13 @@ function Stream:write_csv(path, options)
   given.format, given.is_lines = core.encoders.csv, true
   given.separator, given.header, given.drops_others = given.separator or ",", given.header ~= false, given.columns
   given.columns = given.columns or streams.column_names(streams.check("write_csv", "self", self))
-  if given.null and (given.null:find('["\r\n]') or given.null:find(given.separator, 1, true)) then
+  csv.settle_dialect("write_csv", given)
+  local null = given.null and given.null[1] or ""
+  if null:find("[\r\n]") or null:find(given.separator, 1, true) or null:find(given.quote or "\n", 1, true) then
     errors.usage("write_csv", "null cannot hold the separator, a quote or a line end")
   end
-  return destination.write(self, "write_csv", path, function(name)
-    local settings = setmetatable({}, { __index = given })
-    if given.append and name and name ~= "-" and core.file_size(name) > 0 then
-      continue_file(name, settings)
-    end
-    return settings
-  end)
+  given.expected, given.for_file = not given.columns and header.uneven(self), given.append and continue_file
+  return destination.write(self, "write_csv", path, given)
 end
 
 ---@param stream weir.Stream
@@ -85,25 +96,23 @@ end
 ---@return integer
 local function write(stream, name, path, settings, format, is_lines)
   settings.format, settings.is_lines = core.encoders[format], is_lines
-  return destination.write(stream, name, path, function()
-    return settings
-  end)
+  return destination.write(stream, name, path, settings)
 end
 
 ---Writes a line of JSON for each item, and returns their count.
 ---@param path weir.Output
----@param options? weir.WriteOptions
+---@param options? weir.WriteJsonOptions
 ---@return integer
 function Stream:write_jsonl(path, options)
-  return write(self, "write_jsonl", path, destination.options("write_jsonl", options), "json", true)
+  return write(self, "write_jsonl", path, destination.options("write_jsonl", options, json_checks), "json", true)
 end
 
 ---Writes the items as one JSON array, and returns their count.
 ---@param path weir.Output
----@param options? weir.WriteOptions An array cannot be appended to.
+---@param options? weir.WriteJsonOptions An array cannot be appended to.
 ---@return integer
 function Stream:write_json(path, options)
-  local settings = destination.options("write_json", options)
+  local settings = destination.options("write_json", options, json_checks)
   if settings.append then
     errors.usage("write_json", "a JSON array cannot be appended to; use write_jsonl")
   end

@@ -16,6 +16,7 @@ local weir = require "weir.api"
 ---@class weir.private.Tally: weir.StageStats
 ---@field of weir.private.Stage
 ---@field before? weir.private.Tally That of the stage upstream.
+---@field header? string[] The columns that a source has found.
 ---@field stated? table<weir.Stream, true>
 ---@field inputs table<weir.Stream, weir.private.Tally[]> For those of the stage's `inputs` that were opened.
 
