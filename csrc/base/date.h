@@ -45,6 +45,17 @@ Text date_find_unknown_directive(Text format);
 /* Whether a valid format gives a year, which no reader could supply. */
 bool date_format_has_year(Text format);
 
+/* ISO 8601, with milliseconds only if there are any. */
+static inline Text date_usual_format(const Moment *moment) {
+  return text_of(moment->millisecond == 0 ? "%FT%TZ" : "%FT%T.%fZ");
+}
+
+/* A buffer with this capacity never has to grow for date_format. */
+static inline size_t date_format_room(Text format) {
+  enum { WIDEST_DIRECTIVE = 16 }; /* for each byte of it */
+  return (format.length + 1) * WIDEST_DIRECTIVE;
+}
+
 /* Appends a moment of UTC in a valid format. */
 void date_format(Text format, const Moment *moment, Buffer *out);
 

@@ -19,16 +19,15 @@ static int fault_of_type(lua_State *L) {
 
 /* core.format_time(time, format): the text, or nil and the argument that is wrong. */
 static int format_time(lua_State *L) {
-  enum { WIDEST_DIRECTIVE = 16 }; /* for each byte of it */
-  Moment moment;
-  Text format = check_text(L, 2);
+  Moment moment = {0};
   bool is_time = moment_from_time(luaL_checkinteger(L, 1), &moment);
+  Text format = lua_isnoneornil(L, 2) ? date_usual_format(&moment) : check_text(L, 2);
   if (!is_time || date_find_unknown_directive(format).length > 0) {
     lua_pushnil(L);
     lua_pushstring(L, is_time ? "format" : "time");
     return 2;
   }
-  Buffer text = {.capacity = (format.length + 1) * WIDEST_DIRECTIVE}; /* it never has to grow */
+  Buffer text = {.capacity = date_format_room(format)};
   text.bytes = lua_newuserdatauv(L, text.capacity, 0);
   date_format(format, &moment, &text);
   lua_pushlstring(L, text.bytes, text.length);

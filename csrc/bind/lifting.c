@@ -4,6 +4,7 @@
 #include "lift/reads.h"
 #include "stream/steps/step.h"
 #include "value/account.h"
+#include "value/builtin.h"
 #include "value/push.h"
 #include "value/read.h"
 #include "value/resolver.h"
@@ -43,7 +44,25 @@ static int fields_read(lua_State *L) {
   return lua_gethook(L) != NULL ? 0 : scratch_call(L, push_reads, 1);
 }
 
+/* (box, scratch) */
+static int push_listing(lua_State *L) {
+  const KernelBox *box = lua_touserdata(L, 1);
+  Buffer *listing = &((Scratch *)lua_touserdata(L, 2))->bytes;
+  program_print(&((const Lifted *)box->kernel)->program, listing);
+  lua_pushlstring(L, listing->bytes, listing->length);
+  return 1;
+}
+
+/* core.listing(box): the program of a function that was lifted, as text. */
+static int listing(lua_State *L) {
+  return scratch_call(L, push_listing, 1);
+}
+
 void bind_lifting(lua_State *L) {
+  lua_pushcfunction(L, listing);
+  lua_setfield(L, -2, "listing");
+  lua_pushcfunction(L, builtin_declare);
+  lua_setfield(L, -2, "declare_builtin");
   lua_pushcfunction(L, fields_read);
   lua_setfield(L, -2, "fields_read");
   lua_pushcfunction(L, lift);

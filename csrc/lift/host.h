@@ -5,14 +5,20 @@
 #ifndef WEIR_LIFT_HOST_H
 #define WEIR_LIFT_HOST_H
 
-#include "lift/lookup.h"
+#include "batch/value.h"
 
-typedef enum ObjectKind { OBJECT_TABLE, OBJECT_FUNCTION, OBJECT_BUILTIN, OBJECT_OTHER } ObjectKind;
+typedef enum ObjectKind {
+  OBJECT_TABLE,
+  OBJECT_FUNCTION, /* written in Lua */
+  OBJECT_BUILTIN,
+  OBJECT_OTHER,
+  OBJECT_CLOSURE, /* one that lifted code makes; the host never sees it */
+} ObjectKind;
 
 /* A Lua object that a function refers to. An opaque Value stands for it by its address. */
 typedef struct Object {
   ObjectKind kind;
-  int builtin;      /* its number in lift/library.h */
+  int builtin;      /* its number in lift/compiler/library.h */
   const char *name; /* by which it was first reached, for messages */
 } Object;
 
@@ -31,7 +37,7 @@ struct Host {
   bool (*upvalue)(Host *host, const Object *function, uint32_t number, Value *value);
   bool (*field)(Host *host, const Object *table, Value key, Value *value);
   bool (*text_method)(Host *host, Value name, Value *value);
-  const Lookup *(*copy)(Host *host, const Object *table);
+  const struct Table *(*copy)(Host *host, const Object *table); /* lasts as long as the program */
   bool (*assume)(Host *host, Assumption assumption);
   const char *(*upvalue_name)(Host *host, const Object *function, uint32_t number);
 };

@@ -3,7 +3,7 @@
 #include <lauxlib.h>
 #include <lualib.h>
 
-#include "lift/library.h"
+#include "lift/compiler/library.h"
 #include "value/error.h"
 #include "value/read.h"
 
@@ -40,7 +40,7 @@ bool basic_types_are_plain(lua_State *L) {
 
 static const char *const EVENTS[] = {"__add", "__sub", "__mul",  "__mod",
                                      "__pow", "__div", "__idiv", "__unm"};
-enum { EVENT_COUNT = sizeof EVENTS / sizeof *EVENTS, MOST_BUILTINS = 64 };
+enum { EVENT_COUNT = sizeof EVENTS / sizeof *EVENTS };
 
 /* Any script may have changed this state's library, so the addresses come from a fresh state. */
 typedef struct Originals {
@@ -53,6 +53,8 @@ static int find_originals(lua_State *L) {
   luaL_requiref(L, LUA_GNAME, luaopen_base, true);
   luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, true);
   luaL_requiref(L, LUA_STRLIBNAME, luaopen_string, true);
+  luaL_requiref(L, LUA_TABLIBNAME, luaopen_table, true);
+  luaL_requiref(L, LUA_UTF8LIBNAME, luaopen_utf8, true);
   lua_newtable(L);
   lua_pushcfunction(L, builtin_coalesce);
   lua_setfield(L, -2, "coalesce");
@@ -94,10 +96,34 @@ static const Originals *originals_of(lua_State *L) {
   return originals;
 }
 
+#define DECLARED_BUILTINS "weir.builtins" /* in the registry: their numbers, by function */
+
+int builtin_declare(lua_State *L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, DECLARED_BUILTINS);
+  for (int i = 0; library_name(i) != NULL; i++) {
+    if (strcmp(library_name(i), luaL_checkstring(L, 1)) == 0) {
+      lua_pushvalue(L, 2);
+      lua_pushinteger(L, i);
+      lua_rawset(L, -3);
+    }
+  }
+  return 0;
+}
+
+static int declared_number(lua_State *L, int index) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, DECLARED_BUILTINS);
+  lua_pushvalue(L, index);
+  int number = lua_rawget(L, -2) == LUA_TNIL ? -1 : (int)lua_tointeger(L, -1);
+  lua_pop(L, 2);
+  return number;
+}
+
 int builtin_number(lua_State *L, int index) {
   lua_CFunction function = lua_tocfunction(L, index);
-  const Originals *originals = function == NULL ? NULL : originals_of(L);
-  for (int i = 0; originals != NULL && i < MOST_BUILTINS; i++) {
+  if (function == NULL)
+    return declared_number(L, index);
+  const Originals *originals = originals_of(L);
+  for (int i = 0; i < MOST_BUILTINS; i++) {
     if (originals->builtins[i] == function)
       return i;
   }

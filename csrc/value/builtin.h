@@ -14,8 +14,11 @@ int builtin_coalesce(lua_State *L);
  */
 bool basic_types_are_plain(lua_State *L);
 
-/* The number in lift/library.h of the value at `index`, or -1. */
+/* The number in lift/compiler/library.h of the value at `index`, or -1. */
 int builtin_number(lua_State *L, int index);
+
+/* (name, function): says which Lua function of weir's is the builtin with that name. */
+int builtin_declare(lua_State *L);
 
 /* Whether arithmetic on strings is still the string library's. */
 bool builtin_text_arithmetic_is_own(lua_State *L);

@@ -9,27 +9,27 @@
 #include <uv.h>
 
 #include "base/hash.h"
+#include "lift/machine/table.h"
 #include "value/builtin.h"
 #include "value/guard.h"
 #include "value/read.h"
 
 #define BOX_METATABLE "weir.lifted"
 
-enum { MOST_COPIES = 16, FEW_ENTRIES = 16, NAME_SIZE = 64 };
+enum { FEW_ENTRIES = 16, NAME_SIZE = 64 };
 enum { BOX_GUARDS = 1, BOX_OBJECTS };
 
 typedef struct LiftedBox {
   KernelBox box;
   Lifted lifted;
-  Arena arena; /* of the copies' values */
-  Lookup copies[MOST_COPIES];
-  int copy_count;
+  Arena arena;                  /* of the copies of tables */
   uint64_t lifted_at, guarding; /* nanoseconds */
 } LiftedBox;
 
 typedef struct NamedObject {
   Object object;
-  const Lookup *copy;
+  const Table *copy;
+  bool is_copied; /* or it could not be */
   char name[NAME_SIZE];
 } NamedObject;
 
@@ -173,14 +173,22 @@ static int answer_assumption(lua_State *L) {
   return 0;
 }
 
-static bool copy_entries(lua_State *L, Resolver *resolver, Lookup *copy) {
+static bool copy_entries(lua_State *L, Resolver *resolver, Table *copy) {
   Problem problem;
+  Arena *arena = &resolver->box->arena;
+  uint32_t items = 0, entries = 0;
+  for (; lua_rawgeti(L, SUBJECT, items + 1) != LUA_TNIL; lua_pop(L, 1))
+    items++;
+  for (; lua_next(L, SUBJECT); lua_pop(L, 1))
+    entries++;
+  if (!table_reserve(copy, items, entries - items, arena))
+    return false;
   lua_newtable(L);
   Reading reading = {&resolver->scratch, &problem, lua_gettop(L), .keeps_objects = true};
   for (lua_pushnil(L); lua_next(L, SUBJECT); lua_pop(L, 1)) {
     Value key = value_read_scalar(L, -2), value;
-    if (!value_read(L, -1, &reading, &value) || !value_copy(&key, &resolver->box->arena) ||
-        !value_copy(&value, &resolver->box->arena) || !lookup_add(copy, key, value))
+    if (!value_read(L, -1, &reading, &value) || !value_copy(&key, arena) ||
+        !value_copy(&value, arena) || !table_set(copy, key, value, arena))
       return false;
   }
   lua_pushnil(L);
@@ -189,14 +197,13 @@ static bool copy_entries(lua_State *L, Resolver *resolver, Lookup *copy) {
 
 static int answer_copy(lua_State *L) {
   Resolver *resolver = lua_touserdata(L, RESOLVER);
-  LiftedBox *box = resolver->box;
   lua_pushvalue(L, SUBJECT);
   lua_pushinteger(L, resolver->lua_between_items ? FEW_ENTRIES : GUARD_MOST_ENTRIES);
-  if (box->copy_count == MOST_COPIES || !guard_add(L, GUARDS, GUARD_CONTENT))
-    return 0;
-  Lookup *copy = &box->copies[box->copy_count++];
-  copy->seed = hash_new_seed();
-  resolver->subject->copy = copy_entries(L, resolver, copy) ? copy : NULL;
+  Table *copy = table_new(hash_new_seed(), &resolver->box->arena);
+  if (copy != NULL && guard_add(L, GUARDS, GUARD_CONTENT) && copy_entries(L, resolver, copy)) {
+    copy->is_shared = true;
+    resolver->subject->copy = copy;
+  }
   return 0;
 }
 
@@ -228,10 +235,11 @@ static bool get_text_method(Host *host, Value name, Value *value) {
   return ask_for_value(host, answer_text_method, NULL, name, value);
 }
 
-static const Lookup *get_copy(Host *host, const Object *table) {
-  const NamedObject *named = (const NamedObject *)table;
-  if (named->copy == NULL)
+static const Table *get_copy(Host *host, const Object *table) {
+  NamedObject *named = (NamedObject *)table;
+  if (!named->is_copied)
     ask(host, answer_copy, table, value_nil());
+  named->is_copied = true;
   return named->copy;
 }
 
@@ -246,8 +254,7 @@ static bool assume(Host *host, Assumption assumption) {
 static bool is_current(lua_State *L, int index) {
   enum { PATIENCE = 200 * 1000 * 1000 };
   LiftedBox *box = lua_touserdata(L, index);
-  bool is_timed =
-      box->arena.held > (size_t)FEW_ENTRIES << 8 || box->copies[0].index.count > FEW_ENTRIES;
+  bool is_timed = box->arena.held > (size_t)FEW_ENTRIES << 8;
   uint64_t start = is_timed ? uv_hrtime() : 0;
   lua_getiuservalue(L, index, BOX_GUARDS);
   bool holds = guards_hold(L, lua_gettop(L));
@@ -260,8 +267,6 @@ static int free_box(lua_State *L) {
   LiftedBox *box = lua_touserdata(L, 1);
   lifted_free(&box->lifted);
   arena_free(&box->arena);
-  for (int i = 0; i < box->copy_count; i++)
-    lookup_free(&box->copies[i]);
   return 0;
 }
 

@@ -2,7 +2,7 @@
 #ifndef WEIR_VALUE_RESOLVER_H
 #define WEIR_VALUE_RESOLVER_H
 
-#include "lift/lifted.h"
+#include "lift/compiler/lifted.h"
 #include "value/kernel_box.h"
 
 /*

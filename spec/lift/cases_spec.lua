@@ -3,7 +3,7 @@ local support = require "spec.support"
 local weir = require "weir"
 
 -- busted's own globals are behind an __index function, which lifting never calls.
-local ipairs, math, tonumber = ipairs, math, tonumber
+local ipairs, math, table, tonumber = ipairs, math, table, tonumber
 local mentions, raises = support.mentions, support.raises
 
 local function rows(...)
@@ -23,7 +23,7 @@ describe("lifting", function()
     local _ <close> = settings
   end)
 
-  it("takes twenty typical functions of a row, but for loops and patterns", function()
+  it("takes twenty typical functions of a row", function()
     local rates, skipped, limit = { DE = 0.19, US = 0 }, { test = true }, 100
     local function round(x) return math.floor(x * 100 + 0.5) / 100 end
     local functions = {
@@ -52,7 +52,7 @@ describe("lifting", function()
       .. '"email":"A@example.com","user":{"first":"Ada","last":"L"},"tags":["x"],"discount":null}')
     for i, f in ipairs(functions) do
       assert.equal(support.exact(f(source:first())), support.exact(source:map(f):first()))
-      assert.equal(i <= 18, weir.stats()[3].lifted, "function " .. i)
+      assert.is_true(weir.stats()[3].lifted, "function " .. i)
     end
   end)
 
@@ -75,8 +75,8 @@ describe("lifting", function()
     assert.equal(("lua (line %d: assigns to calls)"):format(line), verdict(function(x) calls = calls + 1; return x end))
     mentions(verdict(function(x) seen[x] = true; return seen[1] end), "writes to seen")
     mentions(verdict(function(x) return math.random(x) end), "calls math.random")
-    mentions(verdict(function(x) while x > 1 do x = x // 2 end return x end), "has a loop")
-    mentions(verdict(function(...) return ... end), "varying number")
+    mentions(verdict(function(x) return ("a"):find("[" .. 1) or x end), "malformed")
+    mentions(verdict(function(x) local t = { 2, x }; table.sort(t, math.max); return t end), "table.sort")
     mentions(verdict(function() return seen end), "uses seen as a value")
     mentions(verdict(os.date), "not written in Lua")
     mentions(verdict(setmetatable({}, { __call = print })), "not written in Lua")

@@ -12,9 +12,11 @@ local OTHERS = { "nil", "true", "false", "weir.null" }
 local JSON_NUMBERS = { "0", "1", "2", "3", "-1", "-7", "10", "255", "9223372036854775807", "-9223372036854775808", "9007199254740993", "0.0", "-0.0", "0.5", "2.0", "-2.5", "1e17", "0.1", "1e308", "9007199254740992.0", "0.30000000000000004", "123456.789", "1e-7" }
 local JSON_TEXTS = { '""', '"a"', '"paid"', '"Paid "', '"B c"', '"12"', '" 1e1 "', '"0x10"', '"-0.0"', '"1.50"', '"é"', '"a\\u0000b"', '"a.c"', '"9223372036854775808"' }
 local JSON_OTHERS = { "null", "true", "false", "[]", "[1,2]", '{"n":3,"s":"x"}' }
+local PATTERNS = { '"%a+"', '"%d"', '"(%w)(%w*)"', '"^%s*(.-)%s*$"', '"a"', '"()a()"', '"[^%s]*"', '""', '"(.)%1"', '"%f[%w]%w+"', '"^(.-) (.*)$"', '"%.?%d+"', "r.t" }
 -- luacheck: pop
 
--- `N` stands for a number, `T` for text, `C` for a condition and `V` for anything.
+-- `N` stands for a number, `I` for a small one, `T` for text, `P` for a pattern, `C` for a condition, `L` for a
+-- list and `V` for anything.
 local FORMS = {
   N = {
     leaves = { "r.a", "r.b", "r.c", "r.a", "r.b", "x" },
@@ -24,7 +26,22 @@ local FORMS = {
       (math.floor(N)) (math.ceil(N)) (math.abs(N)) (math.sqrt(N)) (math.max(N, N)) (math.min(N, N, N))
       (math.fmod(N, N)) (math.log(N)) (math.log(N, 10)) (math.exp(N)) (math.sin(N)) (math.atan(N, N))
       (math.modf(N)) (math.max(math.modf(N))) (math.tointeger(N) or 0) (tonumber(V) or N) (weir.coalesce(V, N))
-      (clamp(N, N)) (rates[V] or N) (r.o.n) ((T):byte(N)) ((T):len()) ((T):find(T, 1, true) or 0) (assert(N))]],
+      (clamp(N, N)) (rates[V] or N) (r.o.n) ((T):byte(N)) ((T):len()) ((T):find(T, 1, true) or 0) (assert(N))
+      (#L) (L[I] or N) (sum(table.unpack(L))) (sum(N, N)) (select("#", (T):byte(I, I))) (select("#", some(V)))
+      (math.max(table.unpack(L))) (select(2, (T):gsub(P, T))) (select(2, (T):find(P)) or I) (tonumber(T, 16) or N)
+      (utf8.len(T) or N) (digits(I * 37)) (pair(N, N).y) ((C and rates or nested).paid or N)]],
+  },
+  I = {
+    leaves = { "#r.s", "i", "i", "r.n" },
+    constants = { "0", "1", "2", "3", "-1", "-2", "2.0", "70" },
+    "(I + 1) (I % 3) (I - I) (#L) (I / 2)",
+  },
+  P = { leaves = PATTERNS, constants = PATTERNS, "(P) (P) (P) (C and P or P)" },
+  L = {
+    leaves = { "list", "list", "list", "r.l" },
+    constants = { "{ 3, 1, 2 }", "{}", "NAMES", '{ "b", "a" }' },
+    [[({ N, N }) ({ T, T, V }) ({ (T):match(P) }) ({ (T):byte(1, -1) }) (words(T, P)) ({ table.unpack(L, I, I) })
+      (C and L or L) ({ N, some(V) })]],
   },
   T = {
     leaves = { "r.s", "r.t" },
@@ -32,19 +49,24 @@ local FORMS = {
     [[(T .. T) (T .. N) (N .. T .. T) ((T):upper()) (string.lower(T)) ((T):sub(N, N)) ((T):sub(2)) ((T):sub(-2, -1))
       (tostring(N + 0)) (tostring(not C)) (type(V)) (math.type(V) or T) (C and T or T) (("%d|%s"):format(N, T .. ""))
       (("%05.2f%%"):format(N)) (("%g"):format(N)) ((T):match("^%s*(.-)%s*$")) ((T):match("^a") or T)
-      (nested[T] and nested[T].name or T)]],
+      (nested[T] and nested[T].name or T) ((T):match(P) or T) ((T):match(P, I) or T) (select(2, (T):match(P)) or T)
+      ((T):gsub(P, T)) ((T):gsub(P, "<%0>", I)) ((T):gsub(P, rates)) ((T):gsub(P, string.upper)) ((T):gsub(P, { a = V }))
+      ((T):gsub(P, function(a, b) x = x + 1; return C and b or a end)) (table.concat(L, T)) (table.concat(L, "", I, I))
+      ((T):rep(I, T)) ((T):reverse()) (string.char(I % 256, 65)) (("%5s|%-3.1s"):format(plain(T), plain(V))) (("%x %+d"):format(I, N))
+      (("%8.3f %.0f %04d"):format(N, N, I)) (("%s %s"):format(table.unpack(words(T, P)))) (weir.format_time(#T * 500))
+      (weir.format_time(#L * 86400001, "%d %b %Y")) ((T):gmatch(P)() or T)]],
   },
   C = {
     leaves = { "r.a", "r.z", "r.v", "(r.a > r.b)" },
     constants = OTHERS,
     [[(N < N) (N <= N) (N > 1) (N >= 2.0) (5 < N) (N == N) (N ~= 2) (V == V) (V ~= nil) (T < T) (T >= T) (T == T)
-      (not C) (C and C) (C or C) ((T):find("a%.")) ((T):find("d$")) (V == weir.null)]],
+      (not C) (C and C) (C or C) ((T):find("a%.")) ((T):find("d$")) (V == weir.null) ((T):find(P, I)) (L == L)]],
   },
-  V = { leaves = { "r.v", "r.z", "r.o" }, constants = OTHERS, "(N) (T) (C) (C and V or V)" },
+  V = { leaves = { "r.v", "r.z", "r.o" }, constants = OTHERS, "(N) (T) (C) (C and V or V) (N) (T) (L) (pair(V, V)) (seen[V])" },
 }
 
 local function expand(template, depth)
-  return (template:gsub("%f[%w_%%][NTCV]%f[^%w_]", function(kind)
+  return (template:gsub("%f[%w_%%][NIPTCLV]%f[^%w_]", function(kind)
     local forms = FORMS[kind]
     if depth == 0 or math.random(4) == 1 then
       return "(" .. pick(math.random(3) == 1 and forms.constants or forms.leaves) .. ")"
@@ -70,27 +92,68 @@ local STATEMENTS = {
   "if C then if C then r.c = N end r.fresh = T end",
   "if C then return RESULT end",
   "if C and C and C then error('no') end",
+  "for i = I, I do BLOCK end",
+  "for i = I, I, I do BLOCK if C then break end end",
+  "for i = 1, 3 do if C then goto skip end do BLOCK end ::skip:: end",
+  "do local i = I; while i < 4 do i = i + 1; BLOCK end end",
+  "do local n = 0; repeat n = n + 1; BLOCK until n > 2 or C end",
+  "for i, v in ipairs(L) do x = v; BLOCK if i > 5 then break end end",
+  "for _, name in ipairs(NAMES) do r[name] = r[name] and N end",
+  "for a, b in (T):gmatch(P) do list[#list + 1] = b or a; BLOCK end",
+  "do local a, b = N, N; for _ = 1, r.n do a, b = b, a end x = a end",
+  "table.insert(list, V)",
+  "table.insert(list, I, N)",
+  "x = table.remove(list) or table.remove(list, I) or x",
+  "list[I] = V",
+  "list = L",
+  "do local copy = { table.unpack(L) }; table.sort(copy); list = copy end",
+  "seen[T] = (seen[T] or 0) + 1",
+  "seen.last, seen.before = V, seen.last",
+  "seen = { last = N, before = C and seen or nil }",
+  "list[#list + 1] = pair(N, V)",
+  "do local function add(n) x = x + n end add(N); add(I) end",
+  "r.list = L",
 }
 
 local RESULTS = {
   "r", "r", "N", "T", "V", "C", "{ p = N, q = V }", "{ N, T }", "{ p = { q = V }, s = T }", "C and r or nil",
+  "x", "L", "list", "seen", "{ x = x, list = list }", "C and pair(N, T) or { z = V }",
 }
+
+local function statements(result, depth)
+  local lines = {}
+  for i = 1, math.random(0, 3) do
+    lines[i] = pick(STATEMENTS):gsub("RESULT", result):gsub("BLOCK", function()
+      return depth > 0 and statements(result, depth - 1) or "x = N;"
+    end) .. ";"
+  end
+  return table.concat(lines, " ")
+end
 
 --- The source of a chunk that returns a function of a row.
 function generator.source()
-  local result, lines = pick(RESULTS), {}
-  for i = 1, math.random(0, 3) do
-    lines[i] = pick(STATEMENTS):gsub("RESULT", result)
-  end
+  local result = pick(RESULTS)
   return ([[
     local weir = ...
     local K, F, S, config = 3, 2.5, "paid", { rate = 0.2 }
     local rates, nested = { paid = 2, [1] = 0.5, [true] = 7 }, { a = { name = "A" }, [""] = {} }
     local function clamp(n, most) if n > most then return most end return n end
+    local NAMES = { "a", "c", "z" }
+    local function sum(...) local n = 0; for _, v in ipairs { ... } do n = n + v end return n end
+    local function some(v) if v == nil then return elseif v then return v, 1 end return 0 end
+    local function digits(n) local count = 0; while n >= 1 do n, count = n // 10, count + 1 end return count end
+    local function plain(v) return type(v) == "table" or v end
+    local function pair(x, y) return { x = x, y = y } end
+    local function words(text, pattern)
+      local found = {}
+      for word in text:gmatch(pattern) do table.insert(found, word) end
+      return found
+    end
     return function(r, last)
       local x = last or 1
+      local i, list, seen = 1, {}, {}
       %s
-    end]]):format(expand(table.concat(lines, "; ") .. "; return " .. result, 2))
+    end]]):format(expand(statements(result, 1) .. " return " .. result, 2))
 end
 
 local function json_value(usual)
@@ -105,6 +168,7 @@ function generator.rows(count, is_regular)
     local v = json_value(pick { JSON_NUMBERS, JSON_TEXTS, JSON_OTHERS })
     local o = json_value { '{"n":3}', '{"n":-0.5}' }
     local extra = not is_regular and math.random(2) == 1 and ',"z":1' or ""
+    extra = (',"n":%d,"l":%s%s'):format(math.random(0, 4), json_value { "[]", "[2,1.5]", '["b","a","c"]' }, extra)
     lines[i] = ('{"a":%s,"b":%s,"c":%s,"s":%s,"t":%s,"v":%s,"o":%s%s}')
       :format(a, b, c, json_value(JSON_TEXTS), json_value(JSON_TEXTS), v, o, extra)
     lines[i] = not is_regular and math.random(20) == 1 and v or lines[i]

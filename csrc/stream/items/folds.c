@@ -7,7 +7,8 @@
  */
 #include <lauxlib.h>
 
-#include "lift/lifted.h"
+#include "lift/compiler/lifted.h"
+#include "lift/machine/machine.h"
 #include "stream/run/run.h"
 #include "stream/stages.h"
 #include "value/kernel_box.h"
@@ -112,7 +113,7 @@ static Move reduce_batch(Stage *stage, lua_State *L, const Batch *batch) {
   front.selection.count = rest.count <= reduce->reach ? rest.count : reduce->reach + 1;
   arena_reset(&reduce->scratch);
   if (lifted != NULL && (value_is_number(accumulator) || accumulator.type == VALUE_BOOLEAN))
-    done = lifted_fold(lifted, &front, &accumulator, &reduce->scratch);
+    done = machine_fold(&lifted->program, &front, &accumulator, &reduce->scratch);
   reduce->reach = done < front.selection.count ? 0 : 2 * done + 1;
   if (done == 0) {
     stage_unpack_first(stage, L, batch);

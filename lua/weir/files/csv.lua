@@ -186,8 +186,10 @@ end)
 ---@return string
 function weir.format_time(time, format)
   check_time("format_time", "the time", time)
-  format = format == nil and (time % 1000 == 0 and "%FT%TZ" or "%FT%T.%fZ") or format
-  local text, fault = core.format_time(time, check.string("format_time", "the format", format))
+  if format ~= nil then
+    check.string("format_time", "the format", format)
+  end
+  local text, fault = core.format_time(time, format)
   if fault == "time" then
     errors.usage("format_time", "%d is outside the years 0 to 9999", time)
   elseif fault then
@@ -195,5 +197,7 @@ function weir.format_time(time, format)
   end
   return text
 end
+
+core.declare_builtin("weir.format_time", weir.format_time)
 
 return csv

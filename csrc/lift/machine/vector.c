@@ -1,0 +1,240 @@
+/*
+ * Each block has a list of the lanes that wait at it, and the first block that has any runs next.
+ * So lanes that part at a test meet again where the ways join, and those that leave a loop wait for
+ * the others. Lanes do not depend on each other, so their order in a list does not matter.
+ */
+#include "lift/machine/vector.h"
+
+#include "base/memory.h"
+#include "lift/machine/scalar_text.h"
+#include "lift/machine/scalar_value.h"
+
+typedef struct LaneList {
+  Lane *lanes; /* with room for one more than there can be */
+  uint32_t count;
+  bool is_mixed; /* they may not be ascending */
+} LaneList;
+
+typedef struct Vector {
+  const Cells *slots;
+  LaneList *waiting; /* by block */
+  LaneList active;
+  Scope *scope;
+} Vector;
+
+typedef Value (*Scalar)(Value a, Value b, Value c, Scope *scope);
+
+typedef enum Outlet { OUTLET_CELLS, OUTLET_NONE, OUTLET_LISTS } Outlet;
+
+enum { EXITED = UINT16_MAX }; /* in place of an active lane, until the operation is done */
+
+static ALWAYS_INLINE void exit_lane(Vector *vector, Lane *lane) {
+  LaneList *exited = &vector->waiting[BLOCK_EXIT];
+  exited->lanes[exited->count++] = *lane;
+  *lane = EXITED;
+}
+
+static void close_ranks(LaneList *list) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < list->count; i++) {
+    list->lanes[count] = list->lanes[i];
+    count += list->lanes[i] != EXITED;
+  }
+  list->count = count;
+}
+
+/* The end of the list, for some of the active lanes to be added. */
+static Lane *open_list(const Vector *vector, LaneList *list) {
+  list->is_mixed = list->count > 0 || vector->active.is_mixed;
+  return list->lanes + list->count;
+}
+
+/* The loop of every inlined operation. The C compiler leaves only what the constants call for. */
+static ALWAYS_INLINE void run_loop(Vector *vector, const Op *op, const BasicBlock *block,
+                                   Scalar scalar, uint32_t inputs, Outlet outlet,
+                                   bool is_second_constant) {
+  const Cells a = vector->slots[op->inputs[0]], b = vector->slots[op->inputs[inputs > 1]],
+              c = vector->slots[op->inputs[inputs - 1]];
+  const Value constant = is_second_constant ? *b.values : value_nil();
+  Value *cells = outlet == OUTLET_CELLS ? vector->slots[op->target].values : NULL;
+  LaneList *passed = &vector->waiting[block->passed], *failed = &vector->waiting[block->next];
+  Lane *passing = outlet == OUTLET_LISTS ? open_list(vector, passed) : NULL;
+  Lane *failing = outlet == OUTLET_LISTS ? open_list(vector, failed) : NULL;
+  Scope *scope = vector->scope;
+  for (Lane *at = vector->active.lanes, *end = at + vector->active.count; at < end; at++) {
+    size_t lane = *at;
+    Value result = is_second_constant ? scalar(a.values[lane], constant, constant, scope)
+                                      : scalar(a.values[lane & a.mask], b.values[lane & b.mask],
+                                               c.values[lane & c.mask], scope);
+    if (__builtin_expect(result.type == VALUE_EXIT, false)) {
+      exit_lane(vector, at);
+    } else if (outlet == OUTLET_CELLS) {
+      cells[lane] = result;
+    } else if (outlet == OUTLET_LISTS) {
+      *passing = *failing = (Lane)lane;
+      passing += result.as.boolean;
+      failing += !result.as.boolean;
+    }
+  }
+  if (outlet == OUTLET_LISTS) {
+    passed->count = (uint32_t)(passing - passed->lanes);
+    failed->count = (uint32_t)(failing - failed->lanes);
+  }
+}
+
+static ALWAYS_INLINE void run_inlined(Vector *vector, const Op *op, const BasicBlock *block,
+                                      Scalar scalar, uint32_t inputs, Outlet outlet) {
+  const Cells *a = &vector->slots[op->inputs[0]];
+  if (inputs == 1 && outlet == OUTLET_NONE && a->mask == 0 &&
+      scalar(*a->values, *a->values, *a->values, vector->scope).type != VALUE_EXIT)
+    return;
+  if (inputs == 2 && a->mask != 0 && vector->slots[op->inputs[1]].mask == 0)
+    run_loop(vector, op, block, scalar, inputs, outlet, true);
+  else
+    run_loop(vector, op, block, scalar, inputs, outlet, false);
+}
+
+#define DEFINE_LOOP(name, inputs, outlet)                                                          \
+  static void run_##name(Vector *vector, const Op *op, const BasicBlock *block) {                  \
+    run_inlined(vector, op, block, scalar_##name, inputs, outlet);                                 \
+  }
+#define DEFINE_INLINED(NAME, name, inputs, types, traits)                                          \
+  DEFINE_LOOP(name, inputs, (int)(types) == NO_RESULT ? OUTLET_NONE : OUTLET_CELLS)
+#define DEFINE_TEST(NAME, name, inputs, types, traits) DEFINE_LOOP(name, inputs, OUTLET_LISTS)
+INLINED_OPERATIONS(DEFINE_INLINED)
+TEST_OPERATIONS(DEFINE_TEST)
+
+static void run_called(Vector *vector, const Op *op, const BasicBlock *block) {
+  (void)block;
+  Value (*evaluate)(const Value *, Scope *) = OPERATIONS[op->code].evaluate;
+  Value *cells = op->target == SLOT_NONE ? NULL : vector->slots[op->target].values;
+  Value inputs[MOST_INPUTS];
+  const Value *columns[MOST_INPUTS];
+  uint16_t places[MOST_INPUTS], varying = 0;
+  for (uint16_t i = 0; i < op->count; i++) {
+    const Cells *source = &vector->slots[op->inputs[i]];
+    columns[varying] = source->values;
+    places[varying] = i;
+    if (source->mask == 0)
+      inputs[i] = *source->values;
+    else
+      varying++;
+  }
+  for (Lane *at = vector->active.lanes, *end = at + vector->active.count; at < end; at++) {
+    for (uint16_t i = 0; i < varying; i++)
+      inputs[places[i]] = columns[i][*at];
+    Value result = evaluate(inputs, vector->scope);
+    if (result.type == VALUE_EXIT)
+      exit_lane(vector, at);
+    else if (cells != NULL)
+      cells[*at] = result;
+  }
+}
+
+static void swap_lists(LaneList *a, LaneList *b) {
+  LaneList other = *a;
+  *a = *b;
+  *b = other;
+}
+
+static void send_active(Vector *vector, uint32_t block) {
+  LaneList *list = &vector->waiting[block];
+  if (list->count == 0) {
+    swap_lists(list, &vector->active);
+    return;
+  }
+  memcpy(open_list(vector, list), vector->active.lanes, vector->active.count * sizeof(Lane));
+  list->count += vector->active.count;
+}
+
+#define OWN_LOOP(NAME, name, inputs, types, traits) [OP_##NAME] = run_##name,
+#define SHARED_LOOP(NAME, name, inputs, types, traits) [OP_##NAME] = run_called,
+
+static void run_block(Vector *vector, const BasicBlock *block) {
+  enum { FUEL_FOR_DISPATCH = 8 };
+  static void (*const loops[])(Vector *, const Op *, const BasicBlock *) = {
+      INLINED_OPERATIONS(OWN_LOOP) TEST_OPERATIONS(OWN_LOOP) CALLED_OPERATIONS(SHARED_LOOP)};
+  if (block->starts_loop && scope_is_spent(vector->scope)) {
+    send_active(vector, BLOCK_EXIT);
+    return;
+  }
+  vector->scope->fuel -= (int64_t)(block->count + 1) * (vector->active.count + FUEL_FOR_DISPATCH);
+  for (const Op *op = block->ops; op < block->ops + block->count; op++) {
+    uint32_t exited = vector->waiting[BLOCK_EXIT].count;
+    vector->scope->op = op;
+    loops[op->code](vector, op, block);
+    if (vector->waiting[BLOCK_EXIT].count > exited)
+      close_ranks(&vector->active);
+  }
+  if (!block->ends_in_test)
+    send_active(vector, block->next);
+}
+
+static void run_blocks(Vector *vector, const Program *program) {
+  for (uint32_t number = FIRST_BLOCK; number < program->block_count;) {
+    const BasicBlock *block = &program->blocks[number];
+    if (vector->waiting[number].count == 0) {
+      number++;
+      continue;
+    }
+    vector->active.count = 0;
+    swap_lists(&vector->active, &vector->waiting[number]);
+    run_block(vector, block);
+    if (block->next >= FIRST_BLOCK && block->next < number)
+      number = block->next;
+    if (block->ends_in_test && block->passed >= FIRST_BLOCK && block->passed < number)
+      number = block->passed;
+  }
+}
+
+/* Narrows a selection to the lanes of a list. False without memory. */
+static bool select_kept(const LaneList *list, Selection *lanes, Arena *arena) {
+  if (list->count == lanes->count)
+    return true;
+  Lane *kept = ARENA_NEW(arena, Lane, list->count + 1);
+  if (kept == NULL)
+    return false;
+  if (list->is_mixed) {
+    bool is_kept[BATCH_LANES] = {false};
+    for (uint32_t i = 0; i < list->count; i++)
+      is_kept[list->lanes[i]] = true;
+    for (uint32_t i = 0, count = 0; i < lanes->count; i++) {
+      kept[count] = lanes->lanes[i];
+      count += is_kept[lanes->lanes[i]];
+    }
+  } else {
+    memcpy(kept, list->lanes, list->count * sizeof *kept);
+  }
+  *lanes = (Selection){kept, list->count};
+  return true;
+}
+
+/* The variables and the lists are gone after a run, so the next one finds them in the cache. */
+bool vector_run(const Program *program, Cells *slots, uint32_t size, Selection *lanes, Exits *exits,
+                Scope *scope) {
+  uint32_t first_variable = program_first_output(program) + program->output_count;
+  size_t cell_count = (size_t)(program->slot_count - first_variable) * size;
+  size_t blocks = program->block_count, room = (size_t)lanes->count + 1;
+  Value *cells = memory_alloc(cell_count * sizeof(Value) + blocks * sizeof(LaneList) +
+                              (blocks + 1) * room * sizeof(Lane));
+  if (cells == NULL)
+    return false;
+  for (uint32_t i = 0; i < program->constant_count; i++)
+    slots[i] = (Cells){(Value *)&program->constants[i], 0};
+  for (uint32_t i = first_variable; i < program->slot_count; i++)
+    slots[i] = (Cells){cells + (size_t)(i - first_variable) * size, UINT32_MAX};
+  LaneList *waiting = (LaneList *)(cells + cell_count);
+  Lane *list_room = (Lane *)(waiting + blocks);
+  for (size_t i = 0; i < blocks; i++)
+    waiting[i] = (LaneList){.lanes = list_room + (i + 1) * room};
+  Vector vector = {slots, waiting, {list_room, lanes->count, false}, scope};
+  memcpy(list_room, lanes->lanes, lanes->count * sizeof(Lane));
+  scope->fuel = FUEL_FOR_A_RUN + (int64_t)FUEL_FOR_A_LANE * lanes->count;
+  send_active(&vector, FIRST_BLOCK);
+  run_blocks(&vector, program);
+  for (uint32_t i = 0; i < waiting[BLOCK_EXIT].count; i++)
+    exits_add(exits, waiting[BLOCK_EXIT].lanes[i]);
+  bool is_done = select_kept(&waiting[BLOCK_KEEP], lanes, scope->arena);
+  memory_free(cells);
+  return is_done;
+}
