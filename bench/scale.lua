@@ -58,6 +58,25 @@ local cases = {
     make = rows_of(2, "1"),
     run = function(path) return weir.read(path):group_by("c1", { total = weir.sum("c2") }):count() end,
   },
+  {
+    name = "keys of one JSON object",
+    size = 100000,
+    file = "a.json",
+    make = function(path, count)
+      local members = weir.range(count):map(function(n) return ('%s"k%d":1'):format(n == 1 and "{" or ",", n) end)
+      weir.concat(members, weir.of("}")):write_bytes(path)
+    end,
+    run = function(path) return weir.json(path):write_jsonl("/dev/null") end,
+  },
+  {
+    name = "copy within SQLite",
+    size = 20000,
+    file = "a.db",
+    make = function(path, count)
+      weir.range(count):map(function(n) return { n = n, text = ("x"):rep(500) } end):write_sqlite(path, "a")
+    end,
+    run = function(path) return weir.sqlite(path, "select * from a"):write_sqlite(path, "b", { truncate = true }) end,
+  },
   { name = "soak", size = 10000000, run = soak },
 }
 

@@ -100,3 +100,11 @@ size_t text_distance(Text a, Text b) {
 bool text_is_slip_for(Text typed, Text meant) {
   return text_distance(typed, meant) <= least(2, typed.length / 3);
 }
+
+bool text_is_near(Text typed, Text meant) {
+  size_t shorter = least(typed.length, meant.length), edits = text_distance(typed, meant);
+  bool is_cut_short = shorter >= 3 && text_equal_in_any_case((Text){typed.bytes, shorter},
+                                                             (Text){meant.bytes, shorter});
+  return is_cut_short || (edits < shorter && edits <= (typed.length + 2) / 3) ||
+         text_is_slip_for(typed, meant);
+}

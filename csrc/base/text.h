@@ -70,4 +70,7 @@ size_t text_distance(Text a, Text b);
 /* Whether a name is so near another that it was most likely meant as that. */
 bool text_is_slip_for(Text typed, Text meant);
 
+/* Whether a name is near enough to another to be worth a "did you mean". */
+bool text_is_near(Text typed, Text meant);
+
 #endif

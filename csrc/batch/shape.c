@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "batch/compare.h"
+#include "batch/rank.h"
 
 /* A signature is a header, then each field's mark followed by the bytes of its key. */
 typedef struct SignatureHeader {
@@ -63,41 +64,12 @@ static Text write_signature(char *start, const Shape *draft, Field *fields) {
   return (Text){start, (size_t)(at - start)};
 }
 
-typedef int (*KeyOrder)(Value a, Value b);
-
-static int compare_in_any_case(Value a, Value b) {
-  return a.type == VALUE_TEXT && b.type == VALUE_TEXT
-             ? text_compare_in_any_case(value_as_text(a), value_as_text(b))
-             : value_compare(a, b);
-}
-
-static void sift_down(uint32_t *heap, uint32_t at, uint32_t count, const Field *fields,
-                      KeyOrder order) {
-  uint32_t sinking = heap[at];
-  for (uint32_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-    if (child + 1 < count && order(fields[heap[child]].key, fields[heap[child + 1]].key) < 0)
-      child++;
-    if (order(fields[sinking].key, fields[heap[child]].key) >= 0)
-      break;
-    heap[at] = heap[child];
-  }
-  heap[at] = sinking;
-}
-
-/* Ranks the first `count` fields by a heapsort, since qsort takes no context and may allocate. */
-static void rank_fields(uint32_t *ranks, uint32_t count, const Shape *shape, KeyOrder order) {
+/* The fields of a plain table are in order already. */
+static void rank_first(uint32_t *ranks, uint32_t count, const Shape *shape, bool in_any_case) {
   for (uint32_t i = 0; i < count; i++)
     ranks[i] = i;
-  if (shape->declared == 0)
-    return;
-  for (uint32_t i = count / 2; i-- > 0;)
-    sift_down(ranks, i, count, shape->fields, order);
-  for (uint32_t end = count; end-- > 1;) {
-    uint32_t greatest = ranks[0];
-    ranks[0] = ranks[end];
-    ranks[end] = greatest;
-    sift_down(ranks, 0, end, shape->fields, order);
-  }
+  if (shape->declared > 0)
+    rank_fields(ranks, count, shape->fields, in_any_case);
 }
 
 /* Shapes share a seed, and no state is global: it is an address, which the system randomises. */
@@ -119,9 +91,9 @@ const Shape *shape_place(void *memory, const Shape *draft) {
     memcpy(ranks, draft->by_key, count_ranks(draft) * sizeof *ranks);
     return shape;
   }
-  rank_fields(ranks, shape->count, shape, value_compare);
+  rank_first(ranks, shape->count, shape, false);
   if (ranks_in_any_case(shape))
-    rank_fields(ranks + shape->count, shape->declared, shape, compare_in_any_case);
+    rank_first(ranks + shape->count, shape->declared, shape, true);
   return shape;
 }
 
@@ -217,6 +189,21 @@ const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, s
   return shape_new(arena, &draft);
 }
 
+/* Adds as many to the message as it has room for. Returns false. */
+static bool list_columns(const Shape *shape, Problem *problem) {
+  const char *joint = " ";
+  for (uint32_t i = 0; i < shape->count; i++) {
+    if (shape->fields[i].key.type != VALUE_TEXT)
+      continue;
+    Excerpt name = text_excerpt(value_as_text(shape->fields[i].key));
+    if (strlen(problem->message) + strlen(name.string) + sizeof ", , ..." > sizeof problem->message)
+      return problem_set(problem, problem->code, "%s, ...", problem->message);
+    problem_set(problem, problem->code, "%s%s%s", problem->message, joint, name.string);
+    joint = ", ";
+  }
+  return false;
+}
+
 bool shape_refuse_column(const Shape *shape, Value column, const char *where, Problem *problem) {
   if (column.type != VALUE_TEXT)
     return problem_set(problem, PROBLEM_USAGE, "unknown column %lld%s",
@@ -232,6 +219,10 @@ bool shape_refuse_column(const Shape *shape, Value column, const char *where, Pr
   if (least == SIZE_MAX)
     return problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; the columns have numbers",
                        text_excerpt(name).string, where);
-  return problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; did you mean %s?",
-                     text_excerpt(name).string, where, text_excerpt(nearest).string);
+  if (text_is_near(name, nearest))
+    return problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; did you mean %s?",
+                       text_excerpt(name).string, where, text_excerpt(nearest).string);
+  problem_set(problem, PROBLEM_USAGE, "unknown column %s%s; the columns are",
+              text_excerpt(name).string, where);
+  return list_columns(shape, problem);
 }

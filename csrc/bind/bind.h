@@ -16,6 +16,7 @@ void bind_json(lua_State *L);
 void bind_flows(lua_State *L);
 void bind_tasks(lua_State *L);
 void bind_descriptors(lua_State *L);
+void bind_watchdog(lua_State *L);
 
 __attribute__((visibility("default"))) int luaopen_weir_core(lua_State *L);
 

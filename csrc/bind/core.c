@@ -2,6 +2,12 @@
 
 #include "bind/bind.h"
 
+#if LUA_VERSION_NUM != 504 || LUA_VERSION_RELEASE_NUM < 50403
+#error "weir needs Lua 5.4.3 or a later 5.4"
+#endif
+_Static_assert(sizeof(lua_Integer) == 8 && LUA_FLOAT_TYPE == LUA_FLOAT_DOUBLE,
+               "weir needs a Lua with 64-bit integers and floats, not one built with LUA_32BITS");
+
 int luaopen_weir_core(lua_State *L) {
   luaL_checkversion(L);
   lua_newtable(L);
@@ -17,5 +23,6 @@ int luaopen_weir_core(lua_State *L) {
   bind_flows(L);
   bind_tasks(L);
   bind_descriptors(L);
+  bind_watchdog(L);
   return 1;
 }

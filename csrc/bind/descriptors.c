@@ -5,6 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
+#include <limits.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -70,11 +73,39 @@ static int write_some(lua_State *L) {
   return 1;
 }
 
-/* descriptor:close(): shutting a socket down wakes whoever waits on a copy of it. */
+/* descriptor:end_output(): the other end of a socket gets what was sent, and then the end. */
+static int end_output(lua_State *L) {
+  (void)shutdown(*check_own(L), SHUT_WR);
+  return 0;
+}
+
+/* Drops what has come on a socket, and returns as `recv` does. */
+static ssize_t drop_input(int descriptor) {
+  return recv(descriptor, NULL, INT_MAX, MSG_TRUNC | MSG_DONTWAIT);
+}
+
+/*
+ * descriptor:discard_input(): the bytes that the other end of a socket has yet to confirm, and
+ * whether any came from it; nil if no more can come.
+ */
+static int discard_input(lua_State *L) {
+  int descriptor = *check_own(L), unconfirmed = 0;
+  ssize_t dropped = drop_input(descriptor);
+  if (dropped == 0 || (dropped < 0 && !must_wait()) ||
+      ioctl(descriptor, SIOCOUTQ, &unconfirmed) != 0)
+    return 0;
+  lua_pushinteger(L, unconfirmed);
+  lua_pushboolean(L, dropped > 0);
+  return 2;
+}
+
+/* descriptor:close(): with input unread, the system would reset a connection and drop its output.
+ */
 static int close_descriptor(lua_State *L) {
   int *own = check_own(L);
   if (*own != CLOSED) {
-    (void)shutdown(*own, SHUT_RDWR);
+    (void)drop_input(*own);
+    (void)shutdown(*own, SHUT_WR);
     (void)close(*own);
   }
   *own = CLOSED;
@@ -86,6 +117,8 @@ void bind_descriptors(lua_State *L) {
       {"number", number},
       {"read", read_some},
       {"write", write_some},
+      {"end_output", end_output},
+      {"discard_input", discard_input},
       {"close", close_descriptor},
       {"__gc", close_descriptor},
       {"__close", close_descriptor},

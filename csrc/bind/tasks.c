@@ -1,7 +1,10 @@
 /* What lua/weir/task needs of the system. */
+#include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
 #include <poll.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include "bind/bind.h"
@@ -27,28 +30,64 @@ static int block_on(lua_State *L) {
   return 0;
 }
 
-/* core.duplicate(descriptor): a copy, and its status flags. */
-static int duplicate(lua_State *L) {
+static int raise_errno(lua_State *L, const char *action) {
   Problem problem;
-  int copy = fcntl(check_descriptor(L), F_DUPFD_CLOEXEC, 3);
-  if (copy < 0 && !problem_from_errno(&problem, "wait for a file", NULL))
-    return error_raise(L, &problem);
-  lua_pushinteger(L, copy);
-  lua_pushinteger(L, fcntl(copy, F_GETFL));
-  return 2;
+  problem_from_errno(&problem, action, NULL);
+  return error_raise(L, &problem);
 }
 
-/* core.set_flags(descriptor, flags) */
-static int set_flags(lua_State *L) {
-  (void)fcntl(check_descriptor(L), F_SETFL, (int)luaL_checkinteger(L, 2));
-  return 0;
+/*
+ * core.watch(descriptor, events): a new descriptor that can be read once that one is ready for "r"
+ * or "w", or has failed; nil for a file that is always ready.
+ */
+static int watch(lua_State *L) {
+  struct epoll_event wish = {.events = *luaL_checkstring(L, 2) == 'r' ? EPOLLIN : EPOLLOUT};
+  int descriptor = check_descriptor(L), watcher = epoll_create1(EPOLL_CLOEXEC);
+  if (watcher < 0)
+    return raise_errno(L, "wait for a file");
+  lua_pushinteger(L, watcher);
+  if (epoll_ctl(watcher, EPOLL_CTL_ADD, descriptor, &wish) == 0)
+    return 1;
+  int cause = errno;
+  (void)close(watcher);
+  errno = cause;
+  return cause == EPERM ? 0 : raise_errno(L, "wait for a file");
+}
+
+/*
+ * A closed standard descriptor would go to the next file that is opened, and libuv aborts rather
+ * than close one. It gets a stand-in that is open the wrong way, so using it still fails.
+ */
+static void hold_standard_descriptors(void) {
+  for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++) {
+    if (fcntl(number, F_GETFD) < 0)
+      (void)open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+/* core.prepare_descriptors(count): raises unless so many can be opened, none of them a standard
+ * one. */
+static int prepare_descriptors(lua_State *L) {
+  enum { MOST = 16 };
+  int wanted = check_descriptor(L), opened[MOST], count = 0;
+  luaL_argcheck(L, wanted <= MOST, 1, "too many");
+  hold_standard_descriptors();
+  while (count < wanted && (opened[count] = epoll_create1(EPOLL_CLOEXEC)) >= 0)
+    count++;
+  int cause = errno;
+  for (int i = 0; i < count; i++)
+    (void)close(opened[i]);
+  errno = cause;
+  return count < wanted ? raise_errno(L, "start waiting") : 0;
 }
 
 void bind_tasks(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"now", now}, {"block_on", block_on}, {"duplicate", duplicate}, {"set_flags", set_flags},
+      {"now", now},     {"block_on", block_on},
+      {"watch", watch}, {"prepare_descriptors", prepare_descriptors},
       {NULL, NULL},
   };
+  hold_standard_descriptors();
   luaL_setfuncs(L, functions, 0);
   queue_register(L);
   cursor_register(L);

@@ -76,6 +76,11 @@ static int is_slip_for(lua_State *L) {
   return 1;
 }
 
+static int is_near(lua_State *L) {
+  lua_pushboolean(L, text_is_near(check_text(L, 1), check_text(L, 2)));
+  return 1;
+}
+
 static int distance(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)text_distance(check_text(L, 1), check_text(L, 2)));
   return 1;
@@ -86,6 +91,7 @@ void bind_values(lua_State *L) {
       {"coalesce", builtin_coalesce},
       {"copy_row", copy_row},
       {"distance", distance},
+      {"is_near", is_near},
       {"is_sequence", is_sequence},
       {"is_slip_for", is_slip_for},
       {"lacks_column", lacks_column},

@@ -82,6 +82,12 @@ static int file_of(lua_State *L) {
   return 1;
 }
 
+/* database:changes(): the rows that the last statement changed. */
+static int count_changes(lua_State *L) {
+  lua_pushinteger(L, sqlite3_changes(check_open(L, DATABASE_METATABLE)));
+  return 1;
+}
+
 static bool holds_statement(sqlite3 *database, const char *sql) {
   sqlite3_stmt *statement = NULL;
   bool holds = sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK || statement;
@@ -172,6 +178,18 @@ static int step(lua_State *L) {
   return status == SQLITE_ROW || status == SQLITE_DONE ? 1 : fail(L, sqlite3_db_handle(statement));
 }
 
+/* statement:stop(): gives up the rows that are left, which may complete a change. */
+static int stop(lua_State *L) {
+  sqlite3_stmt *statement = check_open(L, STATEMENT_METATABLE);
+  lua_pushboolean(L, true);
+  return sqlite3_reset(statement) == SQLITE_OK ? 1 : fail(L, sqlite3_db_handle(statement));
+}
+
+static int is_writing(lua_State *L) {
+  lua_pushboolean(L, !sqlite3_stmt_readonly(check_open(L, STATEMENT_METATABLE)));
+  return 1;
+}
+
 static void push_cell(lua_State *L, sqlite3_stmt *statement, int column) {
   int type = sqlite3_column_type(statement, column);
   if (type == SQLITE_NULL) {
@@ -220,11 +238,21 @@ __attribute__((visibility("default"))) int luaopen_weir_sqlite_core(lua_State *L
 
 int luaopen_weir_sqlite_core(lua_State *L) {
   static const luaL_Reg functions[] = {{"open", open_database}, {NULL, NULL}};
-  static const luaL_Reg of_databases[] = {
-      {"prepare", prepare}, {"file", file_of}, {"close", close_database}, {NULL, NULL}};
+  static const luaL_Reg of_databases[] = {{"prepare", prepare},
+                                          {"file", file_of},
+                                          {"changes", count_changes},
+                                          {"close", close_database},
+                                          {NULL, NULL}};
   static const luaL_Reg of_statements[] = {
-      {"columns", list_columns}, {"parameters", list_parameters}, {"bind", bind}, {"step", step},
-      {"row", make_row},         {"close", close_statement},      {NULL, NULL},
+      {"columns", list_columns},
+      {"parameters", list_parameters},
+      {"bind", bind},
+      {"step", step},
+      {"stop", stop},
+      {"is_writing", is_writing},
+      {"row", make_row},
+      {"close", close_statement},
+      {NULL, NULL},
   };
   define_class(L, DATABASE_METATABLE, of_databases);
   define_class(L, STATEMENT_METATABLE, of_statements);

@@ -5,7 +5,13 @@
 #include "batch/compare.h"
 #include "value/row.h"
 
-enum { SLOTS_FOR_A_TABLE = 6 };
+enum { SLOTS_FOR_A_TABLE = 6, TABLE_WEIGHT = 8 };
+
+/* Each Reading in this file is the start of one. */
+typedef struct Walk {
+  Reading reading;
+  size_t weight; /* about the bytes of what was read, with all that is shared written out */
+} Walk;
 
 static bool read_value(lua_State *L, int index, const Reading *reading, int depth, Value *value);
 
@@ -161,6 +167,17 @@ static bool read_record(lua_State *L, const Reading *reading, int depth, size_t 
   return record != NULL || problem_no_memory(reading->problem);
 }
 
+/* Without sharing, what is read weighs no more than Lua's heap. */
+static bool add_weight(lua_State *L, const Reading *reading, size_t weight) {
+  enum { ALWAYS_ALLOWED = 256 << 20, TIMES_THE_HEAP = 16 };
+  size_t total = ((Walk *)reading)->weight += weight;
+  return total <= ALWAYS_ALLOWED ||
+         (int64_t)(total - ALWAYS_ALLOWED) / TIMES_THE_HEAP / 1024 <= lua_gc(L, LUA_GCCOUNT) ||
+         problem_set(
+             reading->problem, PROBLEM_LIMIT,
+             "a table holds the same tables or strings so often that it is too large to copy");
+}
+
 static bool read_table(lua_State *L, int table, const Reading *reading, int depth, Value *value) {
   if (depth == VALUE_MAX_DEPTH)
     return problem_set(reading->problem, PROBLEM_LIMIT,
@@ -170,6 +187,8 @@ static bool read_table(lua_State *L, int table, const Reading *reading, int dept
   int top = lua_gettop(L);
   bool is_sequence = false, done = false;
   size_t count = count_entries(L, table, &is_sequence);
+  if (!add_weight(L, reading, (count + TABLE_WEIGHT) * sizeof(Value)))
+    return false;
   lua_pushvalue(L, table);
   if (is_sequence && row_shape(L, table) == NULL && (count > 0 || is_marked_array(L, table)))
     done = read_array(L, table, reading, depth + 1, value);
@@ -182,7 +201,7 @@ static bool read_table(lua_State *L, int table, const Reading *reading, int dept
 static bool read_value(lua_State *L, int index, const Reading *reading, int depth, Value *value) {
   *value = value_read_scalar(L, index);
   if (value->type != VALUE_OPAQUE)
-    return true;
+    return value->type != VALUE_TEXT || add_weight(L, reading, value->length);
   if (lua_istable(L, index) && !(reading->shallow && depth > 0) &&
       !(reading->keeps_objects && table_is_object(L, index)))
     return read_table(L, index, reading, depth, value);
@@ -196,7 +215,8 @@ static bool read_value(lua_State *L, int index, const Reading *reading, int dept
 }
 
 bool value_read(lua_State *L, int index, const Reading *reading, Value *value) {
-  return read_value(L, lua_absindex(L, index), reading, 0, value);
+  Walk walk = {.reading = *reading};
+  return read_value(L, lua_absindex(L, index), &walk.reading, 0, value);
 }
 
 bool value_read_alike(lua_State *L, int index, int template, Arena *arena, Value *value) {

@@ -18,7 +18,8 @@ typedef struct Reading {
   bool keeps_objects; /* so are tables with a metatable of the user's */
 } Reading;
 
-/* Refuses nesting past VALUE_MAX_DEPTH, and so cycles, and keys that are not scalars. */
+/* Refuses nesting past VALUE_MAX_DEPTH, and so cycles, keys that are not scalars, and tables that
+ * are shared so often that no copy could hold them. */
 bool value_read(lua_State *L, int index, const Reading *reading, Value *value);
 
 /*

@@ -125,6 +125,21 @@ function check.nearest(name, known)
   return best
 end
 
+---@param kind string
+---@param known table
+---@return string
+local function list_known(kind, known)
+  local MOST_NAMED, names = 24, {}
+  for key in pairs(known) do
+    names[#names + 1] = check.describe(key)
+  end
+  if not getmetatable(known) then
+    table.sort(names)
+  end
+  local listed = table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))
+  return names[1] and ("; the %ss are %s%s"):format(kind, listed, #names > MOST_NAMED and ", ..." or "") or ""
+end
+
 ---Raises for a name that is no key of `known`.
 ---@param caller string
 ---@param kind string What the names are, as in "option".
@@ -132,7 +147,8 @@ end
 ---@param known table
 function check.unknown(caller, kind, name, known)
   local nearest = check.nearest(name, known)
-  local hint = nearest and ('; did you mean "%s"?'):format(nearest) or ""
+  local is_near = nearest and core.is_near(tostring(name), nearest)
+  local hint = is_near and ('; did you mean "%s"?'):format(nearest) or list_known(kind, known)
   errors.usage(caller, "unknown %s %s%s", kind, check.describe(name), hint)
 end
 

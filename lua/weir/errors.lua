@@ -94,14 +94,16 @@ function errors.is(value, code)
   return getmetatable(value) == Error and (code == nil or value.code == code)
 end
 
-local own_folder = debug.getinfo(1, "S").source:match("^(.*)errors") or "="
+-- A sandbox may have no `debug`, and errors then have no `where`.
+local getinfo = debug and debug.getinfo or function() end
+local own_folder = (getinfo(1, "S") or { source = "" }).source:match("^(.*)errors") or "="
 
 ---The innermost place on a stack that is the user's.
 ---@param thread? thread
 ---@return string?
 function errors.calling_place(thread)
   for level = 1, math.huge do
-    local frame = debug.getinfo(thread or coroutine.running(), level, "Sl")
+    local frame = getinfo(thread or coroutine.running(), level, "Sl")
     if not frame then
       return nil
     elseif frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
@@ -156,6 +158,17 @@ function errors.explain_comparison(raised, item)
   return ("%s; a CSV column is text until `types` names it, and these still are: %s"):format(raised, named)
 end
 
+---Lua calls `weir.null` a userdata.
+---@param message string
+---@return string
+local function explain_null(message)
+  local is_about_null = message:find("attempt to %a[%a ]* userdata") or message:find("got light userdata)", 1, true)
+  if not is_about_null or message:find("weir.coalesce", 1, true) then
+    return message
+  end
+  return message .. "; the value may be null, for which weir.coalesce gives a default"
+end
+
 ---What the caller gets for something that a callback raised: a string is wrapped, the rest is not.
 ---@param raised any
 ---@param stage string
@@ -164,7 +177,7 @@ function errors.from_callback(raised, stage)
   if raised == "not enough memory" then
     return errors.new("limit", raised, { stage = stage })
   end
-  return type(raised) == "string" and errors.new("callback", raised, { stage = stage }) or raised
+  return type(raised) == "string" and errors.new("callback", explain_null(raised), { stage = stage }) or raised
 end
 
 ---Calls a function of the core for one result. Its error names the function that the user called.

@@ -1,5 +1,6 @@
 -- weir: lazy streams written in plain Lua, with the hot loop in C.
 
+require "weir.host"
 require "weir.config"
 require "weir.stream"
 require "weir.task"

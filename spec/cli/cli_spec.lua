@@ -76,6 +76,21 @@ describe("weir", function()
     assert.matches("\nn +number +2001 .*1%.5.*\nm +mixed +2001 ", run("WEIR describe b.csv"))
   end)
 
+  it("prints nothing when a pipe closes while it waits for room", function()
+    folder:file("big.csv", "n\n" .. ("1\n"):rep(200000))
+    assert.equal('{"n":"1"}\n', run("WEIR convert big.csv - --to jsonl | (sleep 0.3; head -n 1)"))
+    local code = [[weir.of(("x"):rep(1e6)):through_command { "sh", "-c", "sleep 0.1; exec <&-; sleep 0.1" }:count()]]
+    assert.equal("0\n", run("WEIR -e " .. quote(code)))
+  end)
+
+  it("fails, and never hangs or aborts, with a standard descriptor closed", function()
+    local output, status = run("timeout 20 WEIR -e 'weir.range(3)' >&-")
+    mentions(output, "stdout", "Bad file descriptor")
+    assert.equal(1, status)
+    mentions(run("timeout 20 WEIR show - <&-"), "stdin", "Bad file descriptor")
+    assert.same({ "a\n", 0 }, { run([[timeout 20 WEIR -e 'weir.lines(weir.command { "echo", "a" })' <&- 2>&-]]) })
+  end)
+
   it("ends quietly into head", function()
     assert.equal("1\n0\n", run("(WEIR -e 'weir.range(math.huge)'; echo $? >status) | head -n 1; cat status"))
   end)

@@ -419,6 +419,24 @@ describe("weir.csv", function()
     end
   end)
 
+  it("finds each of many columns, whatever their names share", function()
+    local pieces, names, seen = { "a", "B", "b", "É", "é", "z", "_", ("p"):rep(130) }, {}, {}
+    math.randomseed(1)
+    while #names < 3000 do
+      local name = ""
+      for _ = 1, math.random(6) do
+        name = name .. pieces[math.random(#pieces)]
+      end
+      local folded = name:lower():gsub("É", "é")
+      names[#names + 1], seen[folded] = not seen[folded] and name or nil, true
+    end
+    local source = weir.csv(weir.of(table.concat(names, ",") .. "\n" .. table.concat(names, ",")))
+    local row, selected = source:first(), source:select(names):first()
+    for _, name in ipairs(names) do
+      assert.same({ name, name }, { row[name:upper():gsub("é", "É")], selected[name] })
+    end
+  end)
+
   it("reads a column of a wide file in any case, unless two match", function()
     for _, width in ipairs { 10, 65, 300 } do
       local names = weir.range(width):map(function(n) return "Übel" .. n end):collect()

@@ -114,6 +114,19 @@ describe("the JSON writers", function()
     end
     raises("limit", weir.to_json, cycle)
   end)
+
+  it("refuse a table that sharing makes huge, and write one that it does not", function()
+    for _, leaf in ipairs { 1, ("x"):rep(100000) } do
+      local shared = { leaf }
+      for _ = 1, leaf == 1 and 40 or 19 do
+        shared = { shared, shared }
+      end
+      raises("limit", weir.to_json, shared)
+      raises("limit", written, weir.of(shared), "write_jsonl")
+    end
+    local pair = { 1, 2 }
+    assert.equal("[[1,2],[1,2]]", weir.to_json { pair, pair })
+  end)
 end)
 
 describe("a writer", function()

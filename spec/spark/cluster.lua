@@ -86,6 +86,24 @@ describe("weir spark", function()
     assert.equal("", support.shell("find " .. folder.path .. " -name _SUCCESS -o -path '*/out/part-*'"))
   end)
 
+  it("uses the running weir and local files, whatever the PATH and the default file system", function()
+    folder:file("a.jsonl", '{"a":1}\n')
+    folder:file("job.lua", "return { map = function(rows) return rows end }")
+    local command = "bin/weir -q spark %s --input %s --output %s --master local -- %s"
+    local conf = CLUSTER:match("%-%-conf.*") .. " --conf spark.hadoop.fs.defaultFS=viewfs:///"
+      .. " --conf spark.hadoop.fs.viewfs.mounttable.default.link./none=file://" .. folder.path
+    local job, input = folder:file("job.lua"), folder:file("a.jsonl")
+    assert.same({ "", 0 }, { support.shell(command:format(job, input, folder:file("out"), conf)) })
+    assert.same({ '{"a":1}' }, jobs.lines(folder, "out"))
+  end)
+
+  it("refuses a URL that matches a file which Spark would pass over", function()
+    folder:file("a.jsonl", "1\n")
+    folder:file("_x.jsonl", "2\n")
+    folder:file("job.lua", "return { map = function(rows) return rows end }")
+    mentions(run("job.lua", "file://" .. folder:file("*.jsonl")), "weir: Spark would pass over", "_x.jsonl")
+  end)
+
   it("fails on bytes that are not UTF-8, which Spark would replace", function()
     folder:file("a.jsonl", '{"a":"\xE9"}\n')
     folder:file("job.lua", "return { map = function(rows) return rows end }")

@@ -110,6 +110,78 @@ describe("SQLite", function()
     assert.equal(1, support.virtually(function() return write { { n = 0 } } + weir.now() end))
   end)
 
+  it("runs a statement that returns what it changes once, and stores it, while a reader holds the file", function()
+    local function while_held(f)
+      return support.virtually(function()
+        weir.spawn(function() weir.sqlite(path, "select * from t"):take(1):each(function() weir.sleep(500) end) end)
+        weir.sleep(1)
+        return f()
+      end)
+    end
+    write { { id = 1 }, { id = 2 }, { id = 3 } }
+    assert.equal(3, while_held(function() return weir.sqlite(path, "delete from t returning id"):count() end))
+    assert.equal("", rows())
+    write { { id = 1 } }
+    local inserting = weir.sqlite(path, "insert into t values (7), (8) returning id")
+    assert.same({ id = 7 }, while_held(function() return inserting:first() end))
+    assert.equal('{"id":1}\n{"id":7}\n{"id":8}', rows())
+    raises("callback", inserting.each, inserting, function() error("no") end)
+    assert.equal(3, weir.sqlite(path, "select * from t"):count())
+    local cursor <close> = weir.sqlite(path, "select * from t"):open()
+    cursor:await()
+    mentions(raises("io", support.virtually, function() return inserting:first() end), "locked")
+  end)
+
+  it("copies many rows within one file, over the old ones", function()
+    local many = weir.range(5000):map(function(n)
+      return { n = n, s = ("x"):rep(1000), f = n % 2 == 0 and 0.5 or nil }
+    end)
+    many:write_sqlite(path, "t")
+    many:write_sqlite(path, "u")
+    local all = weir.sqlite(path, "select * from t")
+    assert.equal(5000, all:write_sqlite(path, "u", { truncate = true }))
+    assert.equal(rows(), rows("select * from u"))
+    assert.equal(10000, weir.concat(all, all):write_sqlite(path, "t", { truncate = true }))
+    assert.equal(5000 * 5001, all:sum("n"))
+    weir.sqlite(path, "create table v (n unique)"):drain()
+    assert.same({ n = 1 }, raises("data", all.write_sqlite, all:select("n"), path, "v").item)
+    assert.equal("", rows("select * from v"))
+  end)
+
+  it("stores what it says it has", function()
+    mentions(raises("usage", weir.of().write_sqlite, weir.of { a = 1 }, ":memory:", "t"), ":memory:")
+    for n = 1, 2 do
+      weir.of { id = 1, n = n }:write_sqlite(path, "excluded", { key = "id" })
+    end
+    assert.equal('{"id":1,"n":2}', rows("select * from excluded"))
+  end)
+
+  it("updates a row without the NOT NULL columns that it has already", function()
+    folder:file("a.db", "")
+    weir.sqlite(path, "create table t (id integer primary key, name not null, n)"):drain()
+    write({ { id = 1, name = "Ann" }, { id = 1, n = 5 } }, { key = "id" })
+    assert.equal('{"id":1,"name":"Ann","n":5}', rows())
+    mentions(raises("data", write, { { id = 2, n = 5 } }, { key = "id" }), "NOT NULL")
+  end)
+
+  it("keeps booleans and blobs, given types", function()
+    local options = { types = { paid = "boolean", data = "blob" } }
+    local items = { { paid = false, data = "text" }, { paid = true, data = "" }, { paid = weir.null, data = "\0" } }
+    write(items, options)
+    assert.same(items, weir.sqlite(path, "select * from t", nil, options):collect())
+    assert.equal('{"n":3}', rows("select count(*) as n from t where typeof(data) = 'blob'"))
+    mentions(raises("data", write, { { paid = 2 } }, options), "column paid", "not a boolean")
+    mentions(raises("data", as_json, weir.sqlite(path, "select 2 as paid, 1 as data", nil, options)), "column paid")
+    mentions(raises("usage", as_json, weir.sqlite(path, "select 1 as payd, 1 as data", nil, options)), '"paid"')
+    raises("usage", write, {}, { types = { a = "date" } })
+  end)
+
+  it("creates the table for no rows, where the columns are known", function()
+    weir.csv(weir.of("b,a\n1,2")):filter(function(r) return r.a == "" end):write_sqlite(path, "t")
+    weir.sqlite(path, "select * from t"):write_sqlite(path, "u")
+    assert.equal('{"name":"b"}\n{"name":"a"}', rows("select name from pragma_table_info('u')"))
+  end)
+
   it("raises deadlock at once for a lock that the same run holds", function()
     local many = weir.range(3000):map(function(n) return { n = n } end)
     local nested = many:tap(function() many:write_sqlite(path, "b") end)

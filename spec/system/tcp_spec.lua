@@ -46,6 +46,24 @@ describe("TCP", function()
     assert.equal("ECONNREFUSED", raises("io", weir.connect, HOST, port).errno)
   end)
 
+  it("delivers all that was sent before a close, although input is unread or still coming", function()
+    for _, is_chatty in ipairs { false, true } do
+      weir.run(function()
+        local sender, receiver <close> = pair()
+        receiver:send("unread")
+        weir.spawn(function()
+          sender:send(("x"):rep(2000000))
+          sender:close()
+        end)
+        assert.equal(2000000, receiver:bytes():sum(function(bytes)
+          weir.sleep(2)
+          pcall(receiver.send, receiver, is_chatty and "more" or "")
+          return #bytes
+        end))
+      end)
+    end
+  end)
+
   it("queues the clients that come while the consumer is busy, and loses none", function()
     local port = free_port()
     local listener <close> = weir.listen(HOST, port):open()

@@ -1,4 +1,5 @@
--- Ctrl-C and SIGTERM cancel the main program, whose cleanup then runs. A later signal ends that too.
+-- Ctrl-C and SIGTERM cancel the main program, whose cleanup then runs. A later signal ends that too,
+-- and so does csrc/bind/watchdog.c if the program never looks.
 local core = require "weir.core"
 local errors = require "weir.errors"
 local loop = require "weir.task.loop"
@@ -33,47 +34,15 @@ local function on_signal(name)
   end
 end
 
----Runs on a thread of its own, in a Lua state of its own. A Lua loop that never calls weir cannot be
----cancelled, so this ends the process if the main thread gives no receipt for a signal.
----@param descriptor integer
----@param readiness integer Is written to once it listens.
----@param is_patient boolean
-local function watchdog(descriptor, readiness, is_patient)
-  local uv, unanswered = require "luv", 0
-  for name, number in pairs { sigint = 2, sigterm = 15 } do
-    uv.new_signal():start(name, function()
-      for _ = 1, 200 do
-        if uv.fs_read(descriptor, 1, -1) then
-          unanswered = 0
-          return
-        end
-        uv.sleep(10)
-      end
-      unanswered = unanswered + 1
-      if unanswered > (is_patient and name == "sigint" and 1 or 0) then
-        os.exit(128 + number)
-      end
-      io.stderr:write("\nthis code never waits, so it cannot be stopped; Ctrl-C again leaves weir\n")
-    end)
-  end
-  uv.fs_write(readiness, ".", -1)
-  uv.run()
-end
-
 ---@param is_interactive boolean Then one Ctrl-C never ends the process.
 function interrupts.listen(is_interactive)
   local uv = loop.get()
-  local pipe = uv.pipe({ nonblock = true }, { nonblock = true })
-  receipts = pipe.write
   for name in pairs(NUMBERS) do
     local handle = uv.new_signal()
     handle:start(name, on_signal)
     loop.watch(handle)
   end
-  -- libuv aborts if the process exits while a thread is still setting up its signals.
-  local readiness = uv.pipe()
-  interrupts.thread = uv.new_thread(watchdog, pipe.read, readiness.write, is_interactive)
-  uv.fs_read(readiness.read, 1, -1)
+  receipts = core.start_watchdog(is_interactive)
 end
 
 ---Lets a signal through to a program whose runs are all too short to pause.

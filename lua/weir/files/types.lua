@@ -28,8 +28,10 @@ local FOREIGN = {
 ---@type weir.private.Check
 function types.check(caller, name, value)
   local kind = check.string(caller, name, value):match("^[^:]*")
-  if not KINDS[kind] then
-    check.unknown(caller, "type", kind, FOREIGN[kind] and { [FOREIGN[kind]] = true } or KINDS)
+  if FOREIGN[kind] then
+    errors.usage(caller, 'unknown type "%s"; did you mean "%s"?', kind, FOREIGN[kind])
+  elseif not KINDS[kind] then
+    check.unknown(caller, "type", kind, KINDS)
   end
   local fault = core.fault_of_type(value)
   if fault then

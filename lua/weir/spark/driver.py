@@ -16,6 +16,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pyspark import RDD, SparkConf, SparkFiles, TaskContext
 from pyspark.sql import Row, SparkSession
@@ -36,6 +37,17 @@ class Plan:
     output: str
     has_key: bool
     has_reduce: bool
+    command: list[str]
+    environment: dict[str, str]
+
+
+@dataclass
+class Job:
+    """The name of the shipped job file, and how an executor starts weir."""
+
+    name: str
+    command: list[str]
+    environment: dict[str, str]
 
 
 class WeirError(Exception):
@@ -45,14 +57,14 @@ class WeirError(Exception):
         super().__init__(FAILURE_MARK + message)
 
 
-def run_step(job: str, step: str, source: str, called: str) -> Iterator[bytes]:
+def run_step(job: Job, step: str, source: str, called: str) -> Iterator[bytes]:
     """Runs weir on a file, which errors name by `called`, and gives the blocks that it wrote."""
-    shipped = Path(SparkFiles.get(job)).absolute()
+    shipped = Path(SparkFiles.get(job.name)).absolute()
     task = TaskContext.get()
-    environment = {"WEIR_THREADS": str(task.cpus() if task else 1), **os.environ}
+    environment = {"WEIR_THREADS": str(task.cpus() if task else 1), **os.environ, **job.environment}
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "output")
-        command = ["weir", "-q", "-e", WORK, "--", f"./{job}", step, source, str(output)]
+        command = [*job.command, "-q", "-e", WORK, "--", f"./{job.name}", step, source, str(output)]
         try:
             ended = subprocess.run(command, cwd=shipped.parent, env=environment, stderr=subprocess.PIPE, check=False)
         except FileNotFoundError:
@@ -68,18 +80,18 @@ def run_step(job: str, step: str, source: str, called: str) -> Iterator[bytes]:
                 yield block + lines.readline() if not block.endswith(b"\n") else block
 
 
-def run_on_blocks(job: str, step: str, blocks: Iterable[bytes], names: set[str]) -> Iterator[bytes]:
+def run_on_blocks(job: Job, step: str, blocks: Iterable[bytes], names: set[str]) -> Iterator[bytes]:
     with tempfile.NamedTemporaryFile(suffix=".jsonl") as source:
         source.writelines(blocks)
         source.flush()
         yield from run_step(job, step, source.name, f"(a piece of {', '.join(sorted(names))})")
 
 
-def map_file(job: str, path: str) -> Iterator[bytes]:
+def map_file(job: Job, path: str) -> Iterator[bytes]:
     return run_step(job, "map", path, path)
 
 
-def map_piece(job: str, rows: Iterable[Row]) -> Iterator[bytes]:
+def map_piece(job: Job, rows: Iterable[Row]) -> Iterator[bytes]:
     names: set[str] = set()
 
     def lines() -> Iterator[bytes]:
@@ -90,7 +102,7 @@ def map_piece(job: str, rows: Iterable[Row]) -> Iterator[bytes]:
     return run_on_blocks(job, "map", lines(), names)
 
 
-def reduce_partition(job: str, blocks: Iterable[bytes]) -> Iterator[bytes]:
+def reduce_partition(job: Job, blocks: Iterable[bytes]) -> Iterator[bytes]:
     return run_on_blocks(job, "reduce", blocks, {"the shuffle"})
 
 
@@ -104,9 +116,20 @@ def deal(partitions: int, block: bytes) -> Iterator[tuple[int, bytes]]:
         yield partition, b"\n".join(rows) + b"\n"
 
 
-def map_input(spark: SparkSession, plan: Plan, job: str) -> RDD[bytes]:
+def refuse_hidden(spark: SparkSession, globs: list[str]) -> None:
+    """Spark passes over such files in silence, and only Hadoop can say what a URL matches."""
+    context: Any = spark.sparkContext
+    for glob in filter(re.compile(r"\w://").search, globs):
+        path = context._jvm.org.apache.hadoop.fs.Path(glob)
+        for match in path.getFileSystem(context._jsc.hadoopConfiguration()).globStatus(path) or []:
+            if match.getPath().getName().startswith(("_", ".")):
+                raise WeirError(f"Spark would pass over {match.getPath()}; rename it, or leave it out of the glob")
+
+
+def map_input(spark: SparkSession, plan: Plan, job: Job) -> RDD[bytes]:
     mapped: list[RDD[bytes]] = []
     if plan.split:
+        refuse_hidden(spark, plan.split)
         # As text, bytes that are not UTF-8 would be replaced without a word.
         lines = spark.read.text(plan.split, lineSep="\n").select(col("value").cast("binary"), input_file_name())
         mapped.append(lines.rdd.mapPartitions(partial(map_piece, job)))
@@ -117,7 +140,9 @@ def map_input(spark: SparkSession, plan: Plan, job: str) -> RDD[bytes]:
 
 def run(spark: SparkSession, plan: Plan) -> None:
     spark.sparkContext.addFile(plan.job)
-    job = Path(plan.job).name
+    job = Job(Path(plan.job).name, ["weir"], {})
+    if spark.sparkContext.master.startswith("local"):
+        job = Job(job.name, plan.command, plan.environment)
     blocks = map_input(spark, plan, job)
     if plan.has_key:
         partitions = max(blocks.getNumPartitions(), 1)
@@ -139,7 +164,7 @@ def main() -> int:
             run(spark, plan)
         except Exception as failure:  # noqa: BLE001 (py4j and Spark share no narrower class)
             text = str(failure).strip()
-            marked = re.search(f"WeirError: {FAILURE_MARK}(.*)", text)
+            marked = re.search(f"(?:^|WeirError: ){FAILURE_MARK}(.*)", text)
             print(text, FAILURE_MARK + (marked[1] if marked else " ".join(text.splitlines()[:2])), sep="\n")
             return 1
     return 0

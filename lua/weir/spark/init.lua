@@ -10,6 +10,7 @@ local weir = require "weir"
 local spark = {}
 
 local DRIVER = debug.getinfo(1, "S").source:match("^@(.*/)") .. "driver.py"
+local OWN_COMMAND = { uv.exepath(), (uv.fs_realpath(arg[0])) }
 
 -- How driver.py starts the line that names the cause of a failure.
 local FAILURE_MARK = "weir failed: "
@@ -55,13 +56,18 @@ end
 ---@return table
 local function make_plan(job, options)
   local plan = { job = uv.fs_realpath(options.job), split = weir.array(), whole = weir.array() }
+  plan.command, plan.environment = OWN_COMMAND, { LUA_PATH_5_4 = package.path, LUA_CPATH_5_4 = package.cpath }
   plan.has_key, plan.has_reduce = job.key ~= nil, job.reduce ~= nil
   plan.output = is_url(options.output) and options.output or "file:" .. absolute(options.output)
   if is_url(options.input) and not can_split(options.input, job) then
     errors.usage("spark", "only plain JSON Lines can be read from a URL; put other files where every executor has them")
   end
   for _, file in ipairs(is_url(options.input) and { options.input } or list_files(options.input)) do
-    table.insert(can_split(file, job) and plan.split or plan.whole, file)
+    if can_split(file, job) then
+      table.insert(plan.split, is_url(file) and file or "file:" .. file)
+    else
+      table.insert(plan.whole, file)
+    end
   end
   return plan
 end

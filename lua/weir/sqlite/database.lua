@@ -86,8 +86,9 @@ end
 ---@param position integer
 ---@param value any
 ---@param name string|integer For errors.
-function Database:bind(statement, position, value, name)
-  local _, message, code = statement:bind(position, value, type(value) == "string" and not utf8.len(value))
+---@param is_blob? boolean Any other string does too.
+function Database:bind(statement, position, value, name, is_blob)
+  local _, message, code = statement:bind(position, value, is_blob or type(value) == "string" and not utf8.len(value))
   if code then
     self:raise(code, message, name)
   end
@@ -97,6 +98,18 @@ end
 ---@return boolean has_row
 function Database:step(statement)
   return self:try(statement.step, statement)
+end
+
+---For a statement that has given a row. To try that again would be to start it again.
+---@param statement any
+---@param method "step"|"stop"
+---@return boolean has_row
+function Database:go_on(statement, method)
+  local result, message, code = statement[method](statement)
+  if code then
+    self:raise(code == "busy" and "io" or code, message)
+  end
+  return result
 end
 
 ---Runs a statement once.

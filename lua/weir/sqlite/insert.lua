@@ -1,9 +1,14 @@
 -- Writing rows into an SQLite table.
+local Backlog = require "weir.sqlite.backlog"
 local Database = require "weir.sqlite.database"
 local check = require "weir.check"
+local check_types = require "weir.sqlite.types"
 local core = require "weir.core"
 local csv = require "weir.files.csv"
+local errors = require "weir.errors"
+local header = require "weir.files.header"
 local run = require "weir.stream.run"
+local scheduler = require "weir.task.scheduler"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 
@@ -14,17 +19,27 @@ local Stream = streams.methods
 ---@field key? string|string[] A row with the same values in these columns is updated.
 ---@field truncate? boolean Empties the table first, in the same transaction.
 ---@field commit_every? integer Commits after so many rows. By default there is one transaction.
+---@field types? weir.SqliteTypes `"blob"` stores any string as one. A value of another type raises.
 
 ---@class weir.private.Insertion: weir.WriteSqliteOptions
 ---@field database weir.private.Database
 ---@field table string Quoted.
 ---@field key? string[]
 ---@field exists boolean
+---@field width integer The columns that the table had.
+---@field types table<string, string> By names in lower case.
 ---@field created? table<string, true> The columns, in lower case, of a table that this run made.
----@field statements table<string, any> By their quoted columns.
+---@field statements table<string, weir.private.Storing> By their quoted columns.
 ---@field names string[] The columns of the last row.
----@field statement any For those.
+---@field storing weir.private.Storing For those.
+---@field backlog? weir.private.Backlog
 ---@field count integer
+
+---The statements for rows with certain columns, which are their parameters.
+---@class weir.private.Storing
+---@field insert any
+---@field update? any
+---@field types table<integer, string>
 
 ---@param name string
 ---@return string
@@ -43,19 +58,31 @@ local function list(names, template)
   return table.concat(parts, ", ")
 end
 
----Columns are given no type, so SQLite converts nothing that is stored in them.
+---@param self weir.private.Insertion
+---@param name string
+---@return string
+local function declare(self, name)
+  local type_name = self.types[name:lower()]
+  return quote(name) .. (type_name and " " .. type_name:upper() or "")
+end
+
+---Columns have no type but that of `types`, so SQLite converts nothing that is stored in them.
 ---@param self weir.private.Insertion
 ---@param names string[]
 local function provide_columns(self, names)
   local is_new = not self.exists
   if is_new then
     local key = self.key and (", PRIMARY KEY (%s)"):format(list(self.key)) or ""
-    self.database:execute(("CREATE TABLE %s (%s%s)"):format(self.table, list(names), key))
+    local columns = {}
+    for i, name in ipairs(names) do
+      columns[i] = declare(self, name)
+    end
+    self.database:execute(("CREATE TABLE %s (%s%s)"):format(self.table, table.concat(columns, ", "), key))
     self.exists, self.created = true, {}
   end
   for _, name in ipairs(self.created and names or {}) do
     if not is_new and not self.created[name:lower()] then
-      self.database:execute(("ALTER TABLE %s ADD COLUMN %s"):format(self.table, quote(name)))
+      self.database:execute(("ALTER TABLE %s ADD COLUMN %s"):format(self.table, declare(self, name)))
     end
     self.created[name:lower()] = true
   end
@@ -98,6 +125,39 @@ local function has_last_columns(self, row)
   return count == #self.names and count > 0
 end
 
+---SQLite checks NOT NULL before it looks for the key, so a row that lacks columns tries an update first.
+---@param self weir.private.Insertion
+---@param names string[]
+---@return any
+local function prepare_update(self, names)
+  local changes, parameters, tests = {}, {}, {}
+  for i, name in ipairs(names) do
+    changes[i], parameters[name:lower()] = ("%s = ?%d"):format(quote(name), i), i
+  end
+  for i, name in ipairs(self.key) do
+    tests[i] = ("%s = ?%d"):format(quote(name), parameters[name:lower()] or #names + 1)
+  end
+  local sql = "UPDATE %s SET %s WHERE %s"
+  return self.database:prepare(sql:format(self.table, table.concat(changes, ", "), table.concat(tests, " AND ")))
+end
+
+---The table has an alias, since its own name may be "excluded".
+---@param self weir.private.Insertion
+---@param names string[]
+---@return weir.private.Storing
+local function prepare_storing(self, names)
+  local sql = ("INSERT INTO %s AS stored (%s) VALUES (%s)"):format(self.table, list(names), list(names, "?"))
+  if self.key then
+    sql = ("%s ON CONFLICT (%s) DO UPDATE SET %s"):format(sql, list(self.key), list(names, "@ = excluded.@"))
+  end
+  local storing = { insert = self.database:prepare(sql), types = {} }
+  storing.update = self.key and #names < self.width and prepare_update(self, names) or nil
+  for i, name in ipairs(names) do
+    storing.types[i] = self.types[name:lower()]
+  end
+  return storing
+end
+
 local MOST_STATEMENTS = 100
 
 ---@param self weir.private.Insertion
@@ -110,24 +170,75 @@ local function prepare_for(self, names)
       table.remove(open):close()
     end
     provide_columns(self, names)
-    local sql = ("INSERT INTO %s (%s) VALUES (%s)"):format(self.table, columns, list(names, "?"))
-    if self.key then
-      sql = ("%s ON CONFLICT (%s) DO UPDATE SET %s"):format(sql, list(self.key), list(names, "@ = excluded.@"))
-    end
-    self.statements[columns] = self.database:prepare(sql)
+    self.statements[columns] = prepare_storing(self, names)
   end
-  self.names, self.statement = names, self.statements[columns]
+  self.names, self.storing = names, self.statements[columns]
 end
 
----A commit would wait for ever for a query of our own on the same file, so it is put off.
+local LUA_TYPES = { boolean = "boolean", blob = "string" }
+
 ---@param self weir.private.Insertion
-local function commit_so_far(self)
-  if not Database.readers[self.database.file] then
-    self.database:execute("COMMIT")
-    self.database:begin()
+---@param statement any
+---@param row table With the columns of `self.names`.
+local function bind_row(self, statement, row)
+  local database, types = self.database, self.storing.types
+  for position, name in ipairs(self.names) do
+    local value, type_name = row[name], types[position]
+    if type_name and type(value) ~= LUA_TYPES[type_name] and value ~= core.null then
+      database:raise("data", ("%s is not a %s"):format(check.describe(value), type_name), name)
+    end
+    database:bind(statement, position, value, name, type_name == "blob")
   end
 end
 
+---It is put off until now, so that a query upstream still sees the rows.
+---@param self weir.private.Insertion
+local function truncate_if_due(self)
+  if self.truncate and self.exists then
+    self.database:execute("DELETE FROM " .. self.table)
+  end
+  self.truncate = false
+end
+
+---@param self weir.private.Insertion
+---@param row table With the columns of `self.names`.
+local function store(self, row)
+  local database, storing = self.database, self.storing
+  truncate_if_due(self)
+  if storing.update then
+    bind_row(self, storing.update, row)
+    database:step(storing.update)
+  end
+  if not storing.update or database.handle:changes() == 0 then
+    bind_row(self, storing.insert, row)
+    database:step(storing.insert)
+  end
+end
+
+local ROWS_BETWEEN_PAUSES = 1000
+
+---@param self weir.private.Insertion
+local function store_backlog(self)
+  local backlog <close>, count = self.backlog, 0
+  self.backlog = nil
+  ---@cast backlog weir.private.Backlog
+  backlog:each(function(names, row)
+    if not has_last_columns(self, row) then
+      prepare_for(self, names)
+    end
+    local stored, err = pcall(store, self, row)
+    if not stored then
+      error(errors.is(err, "data") and errors.new("data", err.message, { item = row }) or err, 0)
+    end
+    count = count + 1
+    if count % ROWS_BETWEEN_PAUSES == 0 then
+      scheduler.pause()
+    end
+  end)
+end
+
+---While a query of our own is open on the file, SQLite could neither commit nor move changes out of
+---memory, so the rows wait in a backlog.
 ---@param self weir.private.Insertion
 ---@param row any
 local function insert(self, row)
@@ -140,29 +251,66 @@ local function insert(self, row)
       database:raise("data", "the key is missing or null", name)
     end
   end
+  local is_being_read = Database.readers[database.file]
+  if self.backlog and not is_being_read then
+    store_backlog(self)
+  end
   if not has_last_columns(self, row) then
     prepare_for(self, names_of(self, row))
   end
-  for position, name in ipairs(self.names) do
-    database:bind(self.statement, position, row[name], name)
-  end
-  database:step(self.statement)
   self.count = self.count + 1
-  if self.commit_every and self.count % self.commit_every == 0 then
-    commit_so_far(self)
+  if is_being_read then
+    bind_row(self, self.storing.insert, row) -- so that a bad value is refused with its place
+    self.backlog = self.backlog or Backlog.open("write_sqlite")
+    return self.backlog:add(self.names, row)
   end
+  store(self, row)
+  if self.commit_every and self.count % self.commit_every == 0 and not Database.readers[database.file] then
+    database:execute("COMMIT")
+    database:begin()
+  end
+end
+
+---@param self weir.private.Insertion
+local function finish(self)
+  if self.backlog then
+    store_backlog(self)
+  end
+  truncate_if_due(self)
+  self.database:execute("COMMIT")
+end
+
+---@param self weir.private.Insertion
+---@return weir.private.Stage
+local function new_sink(self)
+  local function build()
+    return function(row)
+      insert(self, row)
+    end
+  end
+  local function close(node, failed)
+    local names = not (failed or self.exists) and header.after(node.tally.before)
+    return names and provide_columns(self, names)
+  end
+  local steps = { { role = "tap", build = build } }
+  return { name = "write_sqlite", class = core.stages.drain, steps = steps, calls_lua = true, close = close }
 end
 
 ---@param database weir.private.Database
 ---@param name string
----@return boolean
-local function has_table(database, name)
-  local statement = database:prepare("SELECT 1 FROM pragma_table_info(?)")
+---@return integer width 0 if there is no such table.
+local function count_columns(database, name)
+  local statement = database:prepare("SELECT count(*) FROM pragma_table_info(?)")
   database:bind(statement, 1, name, 1)
-  local found = database:step(statement)
+  database:step(statement)
+  local width = statement:row(core.row_template { "width" }).width
   table.remove(database.statements):close()
-  return found
+  return width
 end
+
+local check_path = check.that("the name of a file", function(value)
+  return value ~= ":memory:"
+end)
 
 local checks = {
   key = function(caller, name, value)
@@ -170,6 +318,13 @@ local checks = {
   end,
   truncate = check.boolean,
   commit_every = check.positive_count,
+  types = function(caller, name, value)
+    local by_lower_name = {}
+    for column, type_name in pairs(check_types(caller, name, value)) do
+      by_lower_name[column:lower()] = type_name
+    end
+    return by_lower_name
+  end,
 }
 
 ---Inserts the rows into a table, which is created if need be, and returns their count. If the run
@@ -181,25 +336,23 @@ local checks = {
 function Stream:write_sqlite(path, name, options)
   local known = streams.column_names(streams.check("write_sqlite", "self", self))
   local insertion = check.options("write_sqlite", options, checks)
-  source.check_one_path("write_sqlite", "the path", path)
+  check_path("write_sqlite", "the path", source.check_one_path("write_sqlite", "the path", path))
   insertion.table = quote(check.string("write_sqlite", "the table's name", name))
-  insertion.statements, insertion.names, insertion.count = {}, {}, 0
+  insertion.statements, insertion.names, insertion.count, insertion.types = {}, {}, 0, insertion.types or {}
 
   local database <close> = Database.open("write_sqlite", path, true)
   database:begin()
-  insertion.database, insertion.exists = database, has_table(database, name)
-  if insertion.exists and insertion.truncate then
-    database:execute("DELETE FROM " .. insertion.table)
-  elseif known and not insertion.exists then
+  insertion.database, insertion.width = database, count_columns(database, name)
+  insertion.exists = insertion.width > 0
+  if known and not insertion.exists then
     provide_columns(insertion, known)
   end
-  local function build()
-    return function(row)
-      insert(insertion, row)
-    end
-  end
-  local step = { role = "tap", build = build }
-  run.into(self, { name = "write_sqlite", class = core.stages.drain, steps = { step }, calls_lua = true })
-  database:execute("COMMIT")
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      return insertion.backlog and insertion.backlog:close()
+    end,
+  })
+  run.into(self, new_sink(insertion))
+  errors.call_as("write_sqlite", finish, insertion)
   return insertion.count
 end

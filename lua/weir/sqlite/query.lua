@@ -1,6 +1,7 @@
 -- The rows of an SQLite query, as a stream.
 local Database = require "weir.sqlite.database"
 local check = require "weir.check"
+local check_types = require "weir.sqlite.types"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local source = require "weir.files.source"
@@ -31,37 +32,82 @@ local function bind_all(database, statement, values)
   end
 end
 
+---A statement that changes rows and gives them would commit only after its last one, where nothing
+---could be tried again. So it gets a transaction, whose commit can wait for a lock.
 ---@param node weir.private.Node
----@return table?
-local function next_row(node)
-  if not node.database then
-    node.database = Database.open("sqlite", node.detail, false)
-    Database.readers[node.database.file] = (Database.readers[node.database.file] or 0) + 1
-    node.statement = node.database:prepare(node.sql)
-    bind_all(node.database, node.statement, node.values)
+local function open(node)
+  local database = Database.open("sqlite", node.detail, false)
+  node.database, Database.readers[database.file] = database, (Database.readers[database.file] or 0) + 1
+  node.statement = database:prepare(node.sql)
+  bind_all(database, node.statement, node.values)
+  if node.statement:is_writing() and node.sql:lower():find("%f[%w_]returning%f[^%w_]") then
+    database:begin()
+    node.must_commit = true
   end
-  if not node.database:step(node.statement) then
-    return nil
-  end
-  node.template = node.template or core.row_template(node.statement:columns())
-  return node.statement:row(node.template)
 end
 
 ---@param node weir.private.Node
-local function close(node)
-  if node.database then
-    local readers, file = Database.readers, node.database.file
-    readers[file] = readers[file] > 1 and readers[file] - 1 or nil
-    node.database:close()
+local function find_columns(node)
+  node.template = core.row_template(node.statement:columns())
+  node.tally.header, node.booleans = table.move(node.template, 1, #node.template, 1, {}), {}
+  local sample = setmetatable({}, node.template)
+  for _, name in ipairs(node.tally.header) do
+    sample[name] = name
+  end
+  for column, type_name in pairs(node.types or {}) do
+    local name = sample[column] or check.unknown("sqlite", "column", column, sample)
+    node.booleans[#node.booleans + 1] = type_name == "boolean" and name or nil
   end
 end
+
+local BOOLEANS = { [0] = false, [1] = true, [core.null] = core.null }
+
+---@param node weir.private.Node
+---@return table?
+local function next_row(node)
+  local has_row
+  if node.database then
+    has_row = node.database:go_on(node.statement, "step")
+  else
+    open(node)
+    has_row = node.database:step(node.statement)
+    find_columns(node)
+  end
+  local row = has_row and node.statement:row(node.template) or nil
+  for _, name in ipairs(row and node.booleans or {}) do
+    ---@cast row table
+    if BOOLEANS[row[name]] == nil then
+      node.database:raise("data", check.describe(row[name]) .. " is not a boolean", name)
+    end
+    row[name] = BOOLEANS[row[name]]
+  end
+  return row
+end
+
+---@param node weir.private.Node
+---@param failed boolean
+local function close(node, failed)
+  local database <close> = node.database
+  if database then
+    local readers = Database.readers
+    readers[database.file] = readers[database.file] > 1 and readers[database.file] - 1 or nil
+  end
+  if node.must_commit and not failed then
+    database:go_on(node.statement, "stop")
+    database:execute("COMMIT")
+  end
+end
+
+---@class weir.SqliteOptions
+---@field types? weir.SqliteTypes `"boolean"` reads 1 and 0 as `true` and `false`.
 
 ---The rows of one SQL statement. NULL is `weir.null`, and a blob is a string. Holds one row.
 ---@param path string A database that exists.
 ---@param sql string
 ---@param params? table Values for `?` by position, and for `:name` by name.
+---@param options? weir.SqliteOptions
 ---@return weir.Stream
-function weir.sqlite(path, sql, params)
+function weir.sqlite(path, sql, params, options)
   local values = {}
   for key, value in pairs(params == nil and {} or check.table("sqlite", "the parameters", params)) do
     values[key] = value
@@ -71,6 +117,7 @@ function weir.sqlite(path, sql, params)
     detail = source.check_one_path("sqlite", "the path", path),
     sql = check.string("sqlite", "the SQL", sql),
     values = values,
+    types = check.options("sqlite", options, { types = check_types }).types,
     class = core.stages.generator,
     columns = "known",
     at_hand = true,

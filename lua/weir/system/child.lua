@@ -1,4 +1,5 @@
 -- A child process, from its start until it has been reaped.
+local core = require "weir.core"
 local ducts = require "weir.system.duct"
 local errors = require "weir.errors"
 local loop = require "weir.task.loop"
@@ -74,7 +75,7 @@ function Child:close()
   loop.close(self.poll)
   loop.close(self.process)
   for _, duct in pairs { self.stdin, self.stderr } do
-    duct:close()
+    ducts.close(duct)
   end
   loop.finish_closing()
 end
@@ -86,6 +87,7 @@ Child.__close = Child.close
 ---@param ends integer[] Gains the descriptors that are to be closed afterwards.
 local function spawn(self, argv, names, ends)
   local uv, action, stdio = loop.get(), "run " .. self.program, {}
+  core.prepare_descriptors(0)
   for i, name in pairs(names) do
     local pipe = ducts.expect(action, uv.pipe())
     table.move({ pipe.read, pipe.write }, 1, 2, #ends + 1, ends)

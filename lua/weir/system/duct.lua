@@ -2,6 +2,7 @@
 -- slow reader holds back the other end.
 local core = require "weir.core"
 local errors = require "weir.errors"
+local loop = require "weir.task.loop"
 local wait = require "weir.task.wait"
 
 ---See csrc/bind/descriptors.c. It is to-be-closed.
@@ -9,6 +10,8 @@ local wait = require "weir.task.wait"
 ---@field number fun(duct: weir.private.Duct): integer?
 ---@field read fun(duct: weir.private.Duct): string?
 ---@field write fun(duct: weir.private.Duct, bytes: string, sent: integer): integer
+---@field end_output fun(duct: weir.private.Duct)
+---@field discard_input fun(duct: weir.private.Duct): integer?, boolean
 ---@field close fun(duct: weir.private.Duct)
 
 local ducts = {}
@@ -51,6 +54,17 @@ function ducts.write(duct, bytes)
     wait.until_ready(duct:number() --[[@as integer]], "w")
   end
   error(errors.new("io", "cannot write: it was closed", { errno = "EPIPE" }))
+end
+
+---Closes one that another task may be waiting for.
+---@param duct weir.private.Duct
+function ducts.close(duct)
+  local number = duct:number()
+  duct:close()
+  if number then
+    wait.release(number)
+    loop.finish_closing()
+  end
 end
 
 ---@param number integer A descriptor, which stays the caller's.

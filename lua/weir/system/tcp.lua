@@ -4,6 +4,7 @@ local core = require "weir.core"
 local ducts = require "weir.system.duct"
 local errors = require "weir.errors"
 local loop = require "weir.task.loop"
+local scheduler = require "weir.task.scheduler"
 local streams = require "weir.stream.class"
 local wait = require "weir.task.wait"
 
@@ -24,10 +25,10 @@ local check_connection = check.instance("a connection", metatable)
 
 ---@param caller string
 ---@param connection weir.Connection
----@return {duct: weir.private.Duct, peer: string, senders: weir.private.Line, is_sending: boolean?}
+---@return {duct: weir.private.Duct, peer: string, senders: weir.private.Line, [string]: boolean?}
 local function open_state(caller, connection)
   local state = check_connection(caller, "self", connection)[STATE]
-  if not state.duct:number() then
+  if state.is_closed then
     errors.usage(caller, "the connection is closed")
   end
   return state
@@ -43,7 +44,8 @@ function Connection:bytes()
     detail = state.peer,
     class = core.stages.generator,
     next = function()
-      return ducts.read(state.duct)
+      local bytes = not state.is_closed and ducts.read(state.duct)
+      return not state.is_closed and bytes or nil
     end,
   }
 end
@@ -64,9 +66,43 @@ function Connection:send(bytes)
   end
 end
 
----Closes it. It can be repeated.
+local MS_BETWEEN_LOOKS, MS_OF_SILENCE, MS_WITHOUT_PROGRESS = 2, 200, 2000
+
+---Input that comes after the close makes the system reset the connection, and drop what it has yet to
+---deliver. So input is taken and dropped until the other end has everything, or does nothing.
+---@param duct weir.private.Duct
+local function linger(duct)
+  local unconfirmed, has_input = duct:discard_input()
+  local heard_at, progress_at = wait.now(), wait.now()
+  duct:end_output()
+  while unconfirmed and (unconfirmed > 0 or has_input) do
+    if wait.now() - heard_at > MS_OF_SILENCE or wait.now() - progress_at > MS_WITHOUT_PROGRESS then
+      return
+    end
+    wait.until_time(wait.now() + MS_BETWEEN_LOOKS)
+    local before = unconfirmed
+    unconfirmed, has_input = duct:discard_input()
+    progress_at = unconfirmed and unconfirmed < before and wait.now() or progress_at
+    heard_at = has_input and wait.now() or math.max(heard_at, progress_at)
+  end
+end
+
+---Closes it, and drops any input that was not read. While the other end is taking what was sent, it
+---waits for that. It can be repeated.
 function Connection:close()
-  check_connection("close", "self", self)[STATE].duct:close()
+  local state = check_connection("close", "self", self)[STATE]
+  if state.is_closed then
+    return
+  end
+  state.is_closed = true
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      ducts.close(state.duct)
+    end,
+  })
+  if not (scheduler.obstacle() or scheduler.current().cancelled) then
+    linger(state.duct)
+  end
 end
 metatable.__close = Connection.close
 
@@ -74,7 +110,7 @@ metatable.__close = Connection.close
 ---@return string
 function metatable.__tostring(connection)
   local state = connection[STATE]
-  return ("weir.Connection (%s, %s)"):format(state.peer, state.duct:number() and "open" or "closed")
+  return ("weir.Connection (%s, %s)"):format(state.peer, state.is_closed and "closed" or "open")
 end
 
 ---A socket of luv's, which is closed with the variable.

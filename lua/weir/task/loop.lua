@@ -3,9 +3,13 @@
 -- The ways of luv 1.44 that this guards against: it calls back on the coroutine that loaded it; a
 -- nested run delivers events twice; and Lua must not end between a handle's close and the next turn.
 local config = require "weir.config"
+local core = require "weir.core"
 local errors = require "weir.errors"
 
 local loop = {}
+
+-- libuv aborts for want of some of them.
+local DESCRIPTORS_OF_A_LOOP = 6
 
 local has_closing = false
 local watched = {}
@@ -18,6 +22,7 @@ end
 ---@return any uv
 function loop.get()
   if not package.loaded.luv then
+    core.prepare_descriptors(DESCRIPTORS_OF_A_LOOP)
     loop.loader = coroutine.create(require)
     if not coroutine.resume(loop.loader, "luv") then
       errors.usage(nil, "waiting takes luv, which cannot be loaded; install it with `luarocks install luv`")

@@ -63,6 +63,18 @@ function wait.now()
   return scheduler.current().clock:now()
 end
 
+---What ends each wait for a descriptor.
+---@type table<integer, table<weir.private.Waiter, function>>
+local watching = {}
+
+---To be called when a descriptor is closed, which its waiters would not notice.
+---@param descriptor integer
+function wait.release(descriptor)
+  for _, stop in pairs(watching[descriptor] or {}) do
+    stop()
+  end
+end
+
 ---Returns when a descriptor may be ready. Where no other task could run, it simply blocks.
 ---@param descriptor integer
 ---@param events "r"|"w"
@@ -71,19 +83,23 @@ function wait.until_ready(descriptor, events)
     return core.block_on(descriptor, events)
   end
   local uv, waiter = loop.get(), wait.new()
-  -- libuv watches a descriptor only once, and makes it non-blocking for all who share it.
-  local own, flags = core.duplicate(descriptor)
-  local poll = uv.new_poll(own)
-  core.set_flags(own, flags)
+  -- libuv watches a descriptor only once and makes it non-blocking, and luv prints when one fails.
+  local own = core.watch(descriptor, events)
+  if not own then
+    return
+  end
+  local poll, stops = uv.new_poll(own), watching[descriptor] or {}
   local function stop()
     if own then
       loop.close(poll)
       uv.fs_close(own)
-      own = nil
+      own, stops[waiter] = nil, nil
+      watching[descriptor] = next(stops) and stops or nil
       finish(waiter)
     end
   end
-  if not (poll and poll:start(events, loop.protect(stop))) then
+  watching[descriptor], stops[waiter] = stops, stop
+  if not (poll and poll:start("r", loop.protect(stop))) then
     stop()
   end
   wait.until_finished(waiter, events == "r" and "input" or "room to write", stop)
