@@ -2,6 +2,7 @@
 # make deps        installs the Debian packages that are missing
 # make demo        generates orders and prints revenue by country
 # make test        runs the specs; SPECS=spec/x_spec.lua runs some, ASSERTS=1 checks invariants too
+# make test-luv    builds a recent luv as LuaRocks does, and runs the specs with it
 # make test-spark  installs pyspark into $(BUILD), checks the driver and runs jobs on a local cluster
 # make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
@@ -40,7 +41,7 @@ MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test test-spark fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
+.PHONY: all deps demo test test-luv test-spark fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -130,6 +131,15 @@ demo: all
 
 test: all
 	@$(WITH_WEIR) $(TEST_ENV) busted $(SPECS)
+
+NEW_LUV = $(abspath $(TOOLS))/luv
+
+$(NEW_LUV)/lib/lua/5.4/luv.so:
+	$(call install_missing,cmake xz-utils)
+	.ci/luv $(NEW_LUV)
+
+test-luv: all $(NEW_LUV)/lib/lua/5.4/luv.so
+	@$(WITH_WEIR) LUA_CPATH='$(abspath $(BUILD))/?.so;$(NEW_LUV)/lib/lua/5.4/?.so;;' busted $(SPECS)
 
 SPARK = $(abspath $(TOOLS))/spark
 
