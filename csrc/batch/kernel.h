@@ -14,10 +14,15 @@ typedef enum Role {
   ROLE_MAP,        /* the new item; nil is an error */
   ROLE_FILTER,     /* whether to keep the item */
   ROLE_FILTER_MAP, /* the new item; nil drops it */
+  ROLE_FLAT_MAP,   /* the new item, which is an array; or from Lua, a stream */
   ROLE_TAP,        /* nothing */
   ROLE_KEY,        /* the next key of the item */
   ROLE_FOLD,       /* the next accumulator; only a reduce has such a function, and it is no step */
 } Role;
+
+static inline bool role_makes_item(Role role) {
+  return role == ROLE_MAP || role == ROLE_FILTER_MAP || role == ROLE_FLAT_MAP;
+}
 
 /* The lanes that have exited, in no order. */
 typedef struct Exits {

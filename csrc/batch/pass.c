@@ -31,7 +31,7 @@ bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batc
   Selection *survivors = ARENA_NEW(arena, Selection, count);
   if (survivors == NULL)
     return false;
-  *pass = (Pass){.output = *input, .exits = input->selection, .survivors = survivors};
+  *pass = (Pass){*input, input->selection, survivors, (uint32_t)count};
   Exits exits;
   exits.count = 0;
   for (size_t i = 0; i < count; i++) {

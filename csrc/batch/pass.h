@@ -8,6 +8,7 @@ typedef struct Pass {
   Batch output;
   Selection exits;
   const Selection *survivors; /* for each kernel, the lanes that it passed on and none let exit */
+  uint32_t count;             /* of the kernels */
 } Pass;
 
 /* False without memory. */

@@ -9,7 +9,7 @@ const char *value_describe_type(Value value) {
       [VALUE_INTEGER] = "a number", [VALUE_FLOAT] = "a number", [VALUE_TEXT] = "text",
       [VALUE_ARRAY] = "a table",    [VALUE_RECORD] = "a table", [VALUE_OPAQUE] = "a Lua object",
   };
-  return names[value.type];
+  return names[value.type == VALUE_OPAQUE && value.marked ? VALUE_RECORD : value.type];
 }
 
 Record *record_new(Arena *arena, const Shape *shape) {

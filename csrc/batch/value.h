@@ -41,7 +41,7 @@ typedef struct Value {
   } as;
   uint32_t length; /* of text or an array */
   uint16_t type;   /* a ValueType */
-  uint16_t marked; /* an array that stays one when empty: from JSON, or through weir.array */
+  uint16_t marked; /* an array that stays one when empty, as from JSON; an opaque table */
 } Value;
 
 struct Record {

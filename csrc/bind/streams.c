@@ -51,13 +51,15 @@ void bind_streams(lua_State *L) {
       {NULL, NULL},
   };
   static const StageClass *const classes[] = {
-      &chain_stage,         &array_stage,  &range_stage,      &generator_stage,
-      &reducible_stage,     &relay_stage,  &flat_map_stage,   &zip_stage,
-      &pass_stage,          &take_stage,   &take_while_stage, &drop_stage,
-      &drop_while_stage,    &scan_stage,   &enumerate_stage,  &batch_stage,
-      &sliding_stage,       &reduce_stage, &collect_stage,    &to_map_stage,
-      &drain_stage,         &first_stage,  &last_stage,       &all_stage,
-      &lifted_reduce_stage, &sieve_stage,  &take_bytes_stage, NULL,
+      &chain_stage,         &array_stage,      &range_stage,
+      &generator_stage,     &reducible_stage,  &relay_stage,
+      &flat_map_stage,      &zip_stage,        &pass_stage,
+      &take_stage,          &take_while_stage, &drop_stage,
+      &drop_while_stage,    &scan_stage,       &enumerate_stage,
+      &batch_stage,         &sliding_stage,    &reduce_stage,
+      &collect_stage,       &to_map_stage,     &drain_stage,
+      &first_stage,         &last_stage,       &all_stage,
+      &lifted_reduce_stage, &take_bytes_stage, NULL,
   };
   luaL_setfuncs(L, functions, 0);
   for (const StageClass *const *class = classes; *class != NULL; class ++)

@@ -105,6 +105,8 @@ void bind_values(lua_State *L) {
   lua_setfield(L, -2, "null");
   luaL_newmetatable(L, ERROR_METATABLE);
   lua_setfield(L, -2, "Error");
+  luaL_newmetatable(L, STREAM_METATABLE);
+  lua_setfield(L, -2, "Stream");
   luaL_getmetatable(L, ARRAY_METATABLE);
   lua_setfield(L, -2, "Array");
 }

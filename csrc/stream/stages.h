@@ -6,7 +6,7 @@
 
 #define REDUCED_METATABLE "weir.reduced"
 
-extern const StageClass chain_stage, sieve_stage;
+extern const StageClass chain_stage;
 extern const StageClass array_stage, range_stage, generator_stage, reducible_stage;
 extern const StageClass relay_stage, flat_map_stage, zip_stage;
 extern const StageClass pass_stage, take_stage, take_while_stage, drop_stage, drop_while_stage;

@@ -29,6 +29,8 @@ Value value_read_scalar(lua_State *L, int index) {
   case LUA_TSTRING:
     text.bytes = lua_tolstring(L, index, &text.length);
     return text.length <= VALUE_MAX_LENGTH ? value_text(text) : value_opaque(text.bytes);
+  case LUA_TTABLE:
+    return (Value){.as.address = lua_topointer(L, index), .type = VALUE_OPAQUE, .marked = true};
   default:
     return is_null(L, index) ? value_null() : value_opaque(lua_topointer(L, index));
   }
@@ -53,13 +55,21 @@ bool table_is_sequence(lua_State *L, int index) {
   return is_sequence;
 }
 
-static bool is_marked_array(lua_State *L, int table) {
-  if (!lua_getmetatable(L, table))
+static bool has_metatable(lua_State *L, int index, const char *name) {
+  if (!lua_getmetatable(L, index))
     return false;
-  luaL_getmetatable(L, ARRAY_METATABLE);
-  bool marked = lua_rawequal(L, -1, -2);
+  luaL_getmetatable(L, name);
+  bool has = lua_rawequal(L, -1, -2);
   lua_pop(L, 2);
-  return marked;
+  return has;
+}
+
+static bool is_marked_array(lua_State *L, int table) {
+  return has_metatable(L, table, ARRAY_METATABLE);
+}
+
+bool is_stream(lua_State *L, int index) {
+  return has_metatable(L, index, STREAM_METATABLE);
 }
 
 bool table_is_object(lua_State *L, int table) {

@@ -37,6 +37,10 @@ bool table_is_sequence(lua_State *L, int index);
 /* Whether the table at `index` has a metatable of the user's. */
 bool table_is_object(lua_State *L, int index);
 
+#define STREAM_METATABLE "weir.Stream"
+
+bool is_stream(lua_State *L, int index);
+
 static inline bool is_null(lua_State *L, int index) {
   return lua_islightuserdata(L, index) && lua_touserdata(L, index) == NULL;
 }

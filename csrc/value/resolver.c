@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "lift/machine/table.h"
 #include "value/builtin.h"
+#include "value/error.h"
 #include "value/guard.h"
 #include "value/read.h"
 
@@ -287,27 +288,48 @@ static LiftedBox *push_box(lua_State *L, int function) {
   return box;
 }
 
-bool resolver_lift(lua_State *L, int function, Role role, bool lua_between_items) {
-  char reason[REASON_SIZE] = "not enough memory";
+/* Pushes a new box, and gives the function as an Object; NULL without memory. */
+static const Object *open_resolver(Resolver *resolver, lua_State *L, int function) {
   LiftedBox *box = push_box(L, function);
-  Resolver resolver = {
+  *resolver = (Resolver){
       {get_dump, get_upvalue, get_field, get_text_method, get_copy, assume, name_of_upvalue},
       L,
       lua_gettop(L),
       box,
-      lua_between_items,
       .subject = NULL};
   Value subject;
-  bool is_lifted = ask_for_value(&resolver.host, answer_subject, NULL, value_nil(), &subject) &&
-                   lifted_compile(&box->lifted, &resolver.host, subject.as.address, role, reason);
-  buffer_free(&resolver.dump);
-  arena_free(&resolver.scratch);
-  if (!is_lifted) {
-    lua_pushstring(L, reason);
-    return false;
-  }
-  lua_getiuservalue(L, -1, BOX_GUARDS);
-  box->box.is_current = lua_rawgeti(L, -1, 1) == LUA_TNIL ? NULL : is_current;
+  ask_for_value(&resolver->host, answer_subject, NULL, value_nil(), &subject);
+  return subject.type == VALUE_OPAQUE ? subject.as.address : NULL;
+}
+
+static void close_resolver(Resolver *resolver) {
+  lua_State *L = resolver->L;
+  buffer_free(&resolver->dump);
+  arena_free(&resolver->scratch);
+  lua_getiuservalue(L, resolver->box_index, BOX_GUARDS);
+  resolver->box->box.is_current = lua_rawgeti(L, -1, 1) == LUA_TNIL ? NULL : is_current;
   lua_pop(L, 2);
-  return true;
+}
+
+bool resolver_lift(lua_State *L, int function, Role role, bool lua_between_items) {
+  char reason[REASON_SIZE] = "not enough memory";
+  Resolver resolver;
+  const Object *subject = open_resolver(&resolver, L, function);
+  resolver.lua_between_items = lua_between_items;
+  bool is_lifted = subject != NULL &&
+                   lifted_compile(&resolver.box->lifted, &resolver.host, subject, role, reason);
+  close_resolver(&resolver);
+  if (!is_lifted)
+    lua_pushstring(L, reason);
+  return is_lifted;
+}
+
+void resolver_find_effects(lua_State *L, int function, Effects *effects) {
+  Resolver resolver;
+  const Object *subject = open_resolver(&resolver, L, function);
+  if (subject != NULL)
+    effects_find(effects, &resolver.host, subject, &resolver.box->lifted.arena);
+  close_resolver(&resolver);
+  if (subject == NULL)
+    error_raise_no_memory(L);
 }

@@ -220,7 +220,7 @@ describe("lifting", function()
       for _, source in ipairs { csv, json } do
         local lifted, plan = outcome(source, f, true)
         assert.same((outcome(source, f, false)), lifted)
-        assert.equal(number <= 3, plan:find("map: lifted") ~= nil, number)
+        assert.equal(number <= 4, plan:find("map: lifted") ~= nil, number)
       end
     end
   end)

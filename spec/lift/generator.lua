@@ -1,4 +1,7 @@
 -- The source of random functions of a row, and of rows with awkward values.
+local support = require "spec.support"
+local weir = require "weir"
+
 local generator = {}
 
 local function pick(list)
@@ -6,7 +9,7 @@ local function pick(list)
 end
 
 -- luacheck: push no max line length
-local NUMBERS = { "0", "1", "2", "3", "7", "-1", "-7", "64", "200", "0.0", "-0.0", "0.5", "2.0", "-2.5", "1e17", "0.1", "1e308", "math.maxinteger", "math.mininteger", "math.huge", "9007199254740993", "2^53", "K", "F", "G", "config.rate" }
+local NUMBERS = { "0", "1", "2", "3", "7", "-1", "-7", "64", "200", "0.0", "-0.0", "0.5", "2.0", "-2.5", "1e17", "0.1", "1e308", "math.maxinteger", "math.mininteger", "math.huge", "9007199254740993", "2^53", "K", "F", "G", "config.rate", "outside.count" }
 local TEXTS = { '""', '"a"', '"paid"', '"B c"', '"12"', '"é"', "S" }
 local OTHERS = { "nil", "true", "false", "weir.null" }
 local JSON_NUMBERS = { "0", "1", "2", "3", "-1", "-7", "10", "255", "9223372036854775807", "-9223372036854775808", "9007199254740993", "0.0", "-0.0", "0.5", "2.0", "-2.5", "1e17", "0.1", "1e308", "9007199254740992.0", "0.30000000000000004", "123456.789", "1e-7" }
@@ -50,9 +53,10 @@ local FORMS = {
       (tostring(N + 0)) (tostring(not C)) (type(V)) (math.type(V) or T) (C and T or T) (("%d|%s"):format(N, T .. ""))
       (("%05.2f%%"):format(N)) (("%g"):format(N)) ((T):match("^%s*(.-)%s*$")) ((T):match("^a") or T)
       (nested[T] and nested[T].name or T) ((T):match(P) or T) ((T):match(P, I) or T) (select(2, (T):match(P)) or T)
-      ((T):gsub(P, T)) ((T):gsub(P, "<%0>", I)) ((T):gsub(P, rates)) ((T):gsub(P, string.upper)) ((T):gsub(P, { a = V }))
+      ((T):gsub(P, T)) ((T):gsub(P, "<%0>", I)) ((T):gsub(P, rates)) ((T):gsub(P, string.upper))
+      ((T):gsub(P, { a = V })) (("%x %+d"):format(I, N))
       ((T):gsub(P, function(a, b) x = x + 1; return C and b or a end)) (table.concat(L, T)) (table.concat(L, "", I, I))
-      ((T):rep(I, T)) ((T):reverse()) (string.char(I % 256, 65)) (("%5s|%-3.1s"):format(plain(T), plain(V))) (("%x %+d"):format(I, N))
+      ((T):rep(I, T)) ((T):reverse()) (string.char(I % 256, 65)) (("%5s|%-3.1s"):format(plain(T), plain(V)))
       (("%8.3f %.0f %04d"):format(N, N, I)) (("%s %s"):format(table.unpack(words(T, P)))) (weir.format_time(#T * 500))
       (weir.format_time(#L * 86400001, "%d %b %Y")) ((T):gmatch(P)() or T)]],
   },
@@ -62,7 +66,11 @@ local FORMS = {
     [[(N < N) (N <= N) (N > 1) (N >= 2.0) (5 < N) (N == N) (N ~= 2) (V == V) (V ~= nil) (T < T) (T >= T) (T == T)
       (not C) (C and C) (C or C) ((T):find("a%.")) ((T):find("d$")) (V == weir.null) ((T):find(P, I)) (L == L)]],
   },
-  V = { leaves = { "r.v", "r.z", "r.o" }, constants = OTHERS, "(N) (T) (C) (C and V or V) (N) (T) (L) (pair(V, V)) (seen[V])" },
+  V = {
+    leaves = { "r.v", "r.z", "r.o" },
+    constants = OTHERS,
+    "(N) (T) (C) (C and V or V) (N) (T) (L) (pair(V, V)) (seen[V])",
+  },
 }
 
 local function expand(template, depth)
@@ -120,21 +128,43 @@ local RESULTS = {
   "x", "L", "list", "seen", "{ x = x, list = list }", "C and pair(N, T) or { z = V }",
 }
 
-local function statements(result, depth)
+local EFFECTS = {
+  "K = K + 1",
+  "K = K + 1; r.k = K",
+  "outside.count = outside.count + 1",
+  "note(V)",
+  "note(r.s, r.absent)",
+  "if C then note(N) end",
+  "if C then outside.count = I end",
+  "r.total = (rates[r.n] or 0) + 1; rates[r.n] = r.total",
+  "stamp(r)",
+  "stamp(r, T); note(r.stamp)",
+  "stamp(r); if C then stamp = function(row) outside.kept[1] = row end end",
+  "swap(); stamp(r)",
+  "if C then table.insert(outside.kept, r) end",
+  "if outside.kept[1] then outside.kept[1].late = K end",
+  "note(r)",
+  "x = os.time() and x",
+}
+
+local function statements(result, depth, effects)
   local lines = {}
-  for i = 1, math.random(0, 3) do
-    lines[i] = pick(STATEMENTS):gsub("RESULT", result):gsub("BLOCK", function()
-      return depth > 0 and statements(result, depth - 1) or "x = N;"
+  for i = 1, math.random(0, effects and 2 or 3) do
+    lines[i] = pick(effects and math.random(3) == 1 and EFFECTS or STATEMENTS):gsub("RESULT", result)
+    lines[i] = lines[i]:gsub("BLOCK", function()
+      return depth > 0 and statements(result, depth - 1, effects) or "x = N;"
     end) .. ";"
   end
   return table.concat(lines, " ")
 end
 
---- The source of a chunk that returns a function of a row.
-function generator.source()
-  local result = pick(RESULTS)
+--- The source of a chunk that returns a function of a row. Options: `result`, a template; `effects`; `depth`.
+function generator.source(options)
+  options = options or {}
+  local result = options.result or pick(RESULTS)
+  local body = (options.effects and pick(EFFECTS) .. "; " or "") .. statements(result, 1, options.effects)
   return ([[
-    local weir = ...
+    local weir, outside = ...
     local K, F, S, config = 3, 2.5, "paid", { rate = 0.2 }
     local rates, nested = { paid = 2, [1] = 0.5, [true] = 7 }, { a = { name = "A" }, [""] = {} }
     local function clamp(n, most) if n > most then return most end return n end
@@ -149,11 +179,14 @@ function generator.source()
       for word in text:gmatch(pattern) do table.insert(found, word) end
       return found
     end
+    local function note(...) table.insert(outside.log, { ... }) end
+    local function stamp(row, text) outside.count = outside.count + 1; row.stamp = text or outside.count end
+    local function swap() stamp = function(row) note(row) end end
     return function(r, last)
       local x = last or 1
       local i, list, seen = 1, {}, {}
       %s
-    end]]):format(expand(statements(result, 1) .. " return " .. result, 2))
+    end]]):format(expand(body .. " return " .. result, options.depth or 2))
 end
 
 local function json_value(usual)
@@ -174,6 +207,39 @@ function generator.rows(count, is_regular)
     lines[i] = not is_regular and math.random(20) == 1 and v or lines[i]
   end
   return table.concat(lines, "\n") .. "\n"
+end
+
+--- As support.exact, and it also shows which tables are one and the same.
+function generator.exact(value, seen)
+  if type(value) ~= "table" then
+    return support.exact(value)
+  end
+  seen = seen or { count = 0 }
+  if seen[value] then
+    return "table " .. seen[value]
+  end
+  seen.count = seen.count + 1
+  seen[value] = seen.count
+  local keys, fields = {}, {}
+  for key in pairs(value) do
+    keys[#keys + 1] = key
+  end
+  if getmetatable(value) ~= "weir.row" then
+    table.sort(keys, function(a, b) return support.exact(a) < support.exact(b) end)
+  end
+  for i, key in ipairs(keys) do
+    fields[i] = generator.exact(key, seen) .. "=" .. generator.exact(value[key], seen)
+  end
+  return (getmetatable(value) and "marked" or "") .. "{" .. table.concat(fields, ",") .. "}"
+end
+
+--- The function of a source. Its effects go to the table `outside`, which functions may share.
+function generator.compile(source, outside)
+  local globals = { G = -3 }
+  for name, value in pairs(_G) do
+    globals[name] = value
+  end
+  return assert(load(source, "=generated", "t", globals))(weir, outside or { log = {}, kept = {}, count = 0 })
 end
 
 return generator

@@ -2,29 +2,7 @@ local generator = require "spec.lift.generator"
 local support = require "spec.support"
 local weir = require "weir"
 
--- As support.exact, and it also shows which tables are one and the same.
-local function exact(value, seen)
-  if type(value) ~= "table" then
-    return support.exact(value)
-  end
-  seen = seen or { count = 0 }
-  if seen[value] then
-    return "table " .. seen[value]
-  end
-  seen.count = seen.count + 1
-  seen[value] = seen.count
-  local keys, fields = {}, {}
-  for key in pairs(value) do
-    keys[#keys + 1] = key
-  end
-  if getmetatable(value) ~= "weir.row" then
-    table.sort(keys, function(a, b) return support.exact(a) < support.exact(b) end)
-  end
-  for i, key in ipairs(keys) do
-    fields[i] = exact(key, seen) .. "=" .. exact(value[key], seen)
-  end
-  return (getmetatable(value) and "marked" or "") .. "{" .. table.concat(fields, ",") .. "}"
-end
+local compile, exact = generator.compile, generator.exact
 
 -- What each role makes of an item and its function's result. Nil drops it.
 local ROLES = {
@@ -66,14 +44,6 @@ local function in_weir(source, role, f)
     outcomes[#outcomes + 1] = exact(item)
   end)
   return outcomes
-end
-
-local function compile(source)
-  local globals = { G = -3 }
-  for name, value in pairs(_G) do
-    globals[name] = value
-  end
-  return assert(load(source, "=generated", "t", globals))(weir)
 end
 
 local CASES = tonumber(os.getenv("WEIR_CASES") or "") or 600
@@ -121,23 +91,5 @@ describe("lifting a random function", function()
       end
       assert.same(outcomes[1], outcomes[2], ("seed %d:\n%s"):format(seed, text))
     end
-  end)
-
-  it("changes nothing after a filter or a tap that has an effect", function()
-    local _ <close> = support.configured { lift = true }
-    local kept_in_c = 0
-    for seed = 1, CASES // 2 do
-      math.randomseed(seed)
-      local text, role = generator.source():gsub("local x =", "K = K + 1; %0"), seed % 2 == 0 and "filter" or "tap"
-      local source, later = weir.jsonl(weir.of(generator.rows(40, seed % 3 > 0))), generator.source()
-      local outcomes = {}
-      for i, lift in ipairs { false, true } do
-        weir.configure { lift = lift }
-        outcomes[i] = in_weir(source[role](source, compile(text)), "filter_map", compile(later))
-      end
-      kept_in_c = kept_in_c + (weir.stats()[4].lifted and 1 or 0)
-      assert.same(outcomes[1], outcomes[2], ("seed %d, %s:\n%s"):format(seed, role, text))
-    end
-    assert.is_true(kept_in_c > CASES // 20, kept_in_c .. " stayed in C")
   end)
 end)

@@ -36,9 +36,9 @@ static Path *select_paths(Compiler *compiler, Path *list, Role role) {
     list = list->next;
     if (role == ROLE_FILTER)
       path = keep_types(compiler, path, TYPES_TRUTHY & ~TYPE_NULL, BLOCK_DROP);
-    else if (role == ROLE_MAP || role == ROLE_FILTER_MAP)
+    else if (role_makes_item(role))
       path = keep_types(compiler, path, TYPES_ANY & ~TYPE_NIL,
-                        role == ROLE_MAP ? BLOCK_EXIT : BLOCK_DROP);
+                        role == ROLE_FILTER_MAP ? BLOCK_DROP : BLOCK_EXIT);
     paths_add(&kept, path);
   }
   return kept;
@@ -64,7 +64,9 @@ static Form choose_form(const Output *output, Role role) {
     are_items = are_items && is_the_item(output->compiler, *result_of(path));
     are_records = are_records && is_a_record(output->compiler, *result_of(path));
   }
-  if (are_items || (role != ROLE_MAP && role != ROLE_FILTER_MAP))
+  if (role == ROLE_FLAT_MAP)
+    return FORM_VALUE;
+  if (are_items || !role_makes_item(role))
     return FORM_EDIT;
   return are_records ? FORM_RECORD : FORM_VALUE;
 }
@@ -165,8 +167,7 @@ static void find_item_outputs(const Output *output, Role role, Symbol *values) {
   Compiler *compiler = output->compiler;
   Form form = output->program->form;
   Symbol result = *result_of(compiler->path);
-  bool is_new_item = role == ROLE_MAP || role == ROLE_FILTER_MAP;
-  if (is_new_item && form != FORM_VALUE &&
+  if (role_makes_item(role) && form != FORM_VALUE &&
       result.slot != slot_input(compiler, INPUT_GLANCE, value_nil()))
     emit_need(compiler, result, TYPES_TRUTHY);
   uint16_t table = form == FORM_EDIT ? ITEM_TABLE : result.table;
@@ -176,6 +177,10 @@ static void find_item_outputs(const Output *output, Role role, Symbol *values) {
                     : *path_field(compiler, compiler->path,
                                   field_number(compiler, table, output->fields[i].key));
   export_values(compiler, values, output->count, form == FORM_EDIT ? output->fields : NULL);
+  if (role == ROLE_FLAT_MAP)
+    values[0] = EMIT(compiler, OP_AS_ARRAY, values[0]);
+  if (form == FORM_VALUE)
+    output->program->types |= values[0].types;
 }
 
 static Symbol export_result(Compiler *compiler, Symbol result, Role role) {

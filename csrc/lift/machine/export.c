@@ -170,3 +170,11 @@ Value evaluate_freeze(const Value *in, Scope *scope) {
   freeze(&value, 0, scope);
   return value;
 }
+
+/* (value): an array, which an empty table is too. */
+Value evaluate_as_array(const Value *in, Scope *scope) {
+  (void)scope;
+  if (in->type == VALUE_RECORD && in->as.record->shape->count == 0)
+    return value_array(NULL, 0, false);
+  return in->type == VALUE_ARRAY ? *in : lane_exit();
+}

@@ -2,13 +2,8 @@
 
 #include <assert.h>
 
+#include "batch/edit.h"
 #include "lift/machine/vector.h"
-
-/* How stores turn the rows of one shape into those of another. */
-typedef struct Edit {
-  const Shape *from, *to;
-  int *sources; /* for each field: the old one's number, or the complement of an output's */
-} Edit;
 
 typedef struct Machine {
   Binding binding;
@@ -27,20 +22,6 @@ static uint32_t count_item_outputs(const Program *program) {
   return program->output_count - program->has_result;
 }
 
-static bool plan_edit(Edit *edit, const Shape *shape, const Program *program, Arena *arena) {
-  uint32_t count = count_item_outputs(program);
-  const Shape *to = shape_extend(arena, shape, program->keys, count);
-  int *sources = to == NULL ? NULL : ARENA_NEW(arena, int, to->count);
-  if (sources == NULL)
-    return false;
-  for (uint32_t i = 0; i < to->count; i++)
-    sources[i] = i < shape->declared ? (int)i : shape_find_exact(shape, to->fields[i].key);
-  for (uint32_t i = 0; i < count; i++)
-    sources[shape_find(to, program->keys[i])] = ~(int)i;
-  *edit = (Edit){shape, to, sources};
-  return true;
-}
-
 /* An item that is no record has had nothing stored in it. False without memory. */
 static bool edit_item(Machine *machine, Lane lane) {
   const Cells *outputs = machine->slots + program_first_output(machine->program);
@@ -49,7 +30,8 @@ static bool edit_item(Machine *machine, Lane lane) {
   if (item.type != VALUE_RECORD)
     return true;
   if (item.as.record->shape != edit->from &&
-      !plan_edit(edit, item.as.record->shape, machine->program, machine->scope.arena))
+      !edit_plan(edit, item.as.record->shape, machine->program->keys,
+                 count_item_outputs(machine->program), machine->scope.arena))
     return false;
   Record *record = record_new(machine->scope.arena, edit->to);
   for (uint32_t i = 0; record != NULL && i < edit->to->count; i++) {
@@ -190,22 +172,14 @@ static Machine *machine_new(const Program *program, const Batch *batch, Arena *a
 }
 
 static bool bind_edit(Machine *machine, Column *const *outputs, Batch *batch, Arena *arena) {
-  if (batch->shape != NULL && !plan_edit(&machine->edit, batch->shape, machine->program, arena))
+  const Program *program = machine->program;
+  if (batch->shape != NULL)
+    return edit_batch(batch, program->keys, outputs, count_item_outputs(program), arena);
+  Batch edited;
+  if (!batch_new(&edited, arena, NULL, batch->size))
     return false;
-  batch->shape = machine->edit.to;
-  Column **columns = ARENA_NEW(arena, Column *, batch_width(batch));
-  batch->columns = columns;
-  if (columns == NULL)
-    return false;
-  if (batch->shape == NULL) {
-    columns[0] = column_new(arena, batch->size);
-    machine->edited = columns[0] == NULL ? NULL : columns[0]->cells;
-    return columns[0] != NULL;
-  }
-  for (uint32_t i = 0; i < batch->shape->count; i++) {
-    int source = machine->edit.sources[i];
-    columns[i] = source >= 0 ? machine->input.columns[source] : outputs[~source];
-  }
+  batch->columns = edited.columns;
+  machine->edited = edited.columns[0]->cells;
   return true;
 }
 

@@ -111,7 +111,8 @@ enum { VARIADIC = 0, MOST_INPUTS = 256, NO_RESULT = 0 };
   /* export.c */ \
   X(NEED_UNSHARED, need_unshared, 2, NO_RESULT, READS_TABLES) \
   X(NEED_DISTINCT, need_distinct, VARIADIC, NO_RESULT, READS_TABLES) \
-  X(FREEZE, freeze, 1, TYPES_CELL, KEEPS_TABLES | HAS_STATE)
+  X(FREEZE, freeze, 1, TYPES_CELL, KEEPS_TABLES | HAS_STATE) \
+  X(AS_ARRAY, as_array, 1, TYPE_ARRAY, 0)
 
 #define OP_ENUMERATOR(NAME, name, inputs, types, traits) OP_##NAME,
 typedef enum OpCode {

@@ -47,6 +47,7 @@ typedef struct Program {
   Form form;
   const Value *keys;
   const Shape *shape;
+  Types types;     /* of the one output */
   bool has_result; /* a last output, apart from the item's: a key, or the next accumulator */
   uint64_t seed;   /* for its tables */
 } Program;

@@ -2,7 +2,6 @@
  * Stages that open other streams as they go.
  *   relay: `next(node, failed, outcome)` returns the stream to give next, or nil to finish as the
  *     last one did
- *   flat_map: `call(item)` returns an array or a stream; `streams` is the metatable of streams
  *   zip: `inputs`, the streams
  */
 #include <lauxlib.h>
@@ -10,7 +9,6 @@
 #include "base/memory.h"
 #include "stream/stages.h"
 #include "value/error.h"
-#include "value/read.h"
 
 static Move relay_stream(Stage *stage, lua_State *L) {
   return lua_isnil(L, -1) ? MOVE_PULL : stage_open_input(stage, L, stage_pull);
@@ -33,89 +31,7 @@ const StageClass relay_stage = {.name = "relay",
                                 .batch = stage_pass_batch,
                                 .finish = pull_relay};
 
-enum { SLOT_CALL = SLOT_OWN, SLOT_ARRAY };
-
-typedef struct FlatMap {
-  Stage stage;
-  Stage *outer;      /* set while `input` is an inner stream */
-  bool in_array;     /* SLOT_ARRAY is being given */
-  lua_Integer given; /* of that array */
-} FlatMap;
-
-static void open_flat_map(Stage *stage, lua_State *L, int node) {
-  lua_getfield(L, node, "call");
-  stage_keep(stage, L, SLOT_CALL);
-}
-
-static Move pull_flat_map(Stage *stage, lua_State *L) {
-  FlatMap *flat_map = (FlatMap *)stage;
-  if (flat_map->in_array) {
-    stage_push(stage, L, SLOT_ARRAY);
-    if (lua_rawgeti(L, -1, ++flat_map->given) != LUA_TNIL)
-      return stage_give_item(stage, L);
-    flat_map->in_array = false;
-  }
-  return MOVE_PULL;
-}
-
-static bool is_stream(const Stage *stage, lua_State *L, int index) {
-  int top = lua_gettop(L);
-  bool is = lua_getmetatable(L, index) && stage_push_field(stage, L, "streams") == LUA_TTABLE &&
-            lua_rawequal(L, -1, -2);
-  lua_settop(L, top);
-  return is;
-}
-
-static Move expand(Stage *stage, lua_State *L) {
-  FlatMap *flat_map = (FlatMap *)stage;
-  if (is_stream(stage, L, -1)) {
-    flat_map->outer = stage->input;
-    return stage_open_input(stage, L, stage_pull);
-  }
-  if (!lua_istable(L, -1) || !table_is_sequence(L, -1)) {
-    lua_pushfstring(L, "the function must return an array or a stream, not %s",
-                    lua_istable(L, -1) ? "a table with other keys or holes" : luaL_typename(L, -1));
-    return stage_reject(stage, L);
-  }
-  stage_keep(stage, L, SLOT_ARRAY);
-  flat_map->in_array = true;
-  flat_map->given = 0;
-  return pull_flat_map(stage, L);
-}
-
-static Move flat_map_item(Stage *stage, lua_State *L) {
-  if (((FlatMap *)stage)->outer != NULL) {
-    stage->counts.input--;
-    return MOVE_ITEM;
-  }
-  return stage_call_on_item(stage, L, SLOT_CALL, expand);
-}
-
-static Move flat_map_batch(Stage *stage, lua_State *L, const Batch *batch) {
-  if (((FlatMap *)stage)->outer != NULL) {
-    stage->counts.input -= batch->selection.count;
-    return stage_give_batch(stage, batch);
-  }
-  stage_unpack_first(stage, L, batch);
-  return flat_map_item(stage, L);
-}
-
-static Move finish_flat_map(Stage *stage, lua_State *L) {
-  (void)L;
-  FlatMap *flat_map = (FlatMap *)stage;
-  if (!stage->failed)
-    stage->input = flat_map->outer;
-  flat_map->outer = NULL;
-  return MOVE_PULL;
-}
-
-const StageClass flat_map_stage = {.name = "flat_map",
-                                   .size = sizeof(FlatMap),
-                                   .open = open_flat_map,
-                                   .pull = pull_flat_map,
-                                   .item = flat_map_item,
-                                   .batch = flat_map_batch,
-                                   .finish = finish_flat_map};
+enum { SLOT_ARRAY = SLOT_OWN };
 
 typedef struct Zip {
   Stage stage;

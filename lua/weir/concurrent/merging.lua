@@ -114,9 +114,8 @@ function Stream:flat_map(f, options)
   check.callable("flat_map", "the first argument", f)
   local limit = check.options("flat_map", options, { limit = check.positive_count }).limit or 1
   if limit == 1 then
-    local stage = { name = "flat_map", class = core.stages.flat_map, call = f, streams = streams.metatable }
-    stage.batches = "gives"
-    return streams.extend(self, stage)
+    local steps = { { role = "flat_map", callback = f } }
+    return streams.extend(self, { name = "flat_map", steps = steps, class = core.stages.flat_map, batches = "gives" })
   end
   return Crew.transform(self, "flat_map", function(crew)
     local hand_on, open = in_turn(crew), 0

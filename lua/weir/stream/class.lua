@@ -1,6 +1,7 @@
 -- A stream is a stage and the stream above it. Neither ever changes; plan.lua makes them run.
 
 local check = require "weir.check"
+local core = require "weir.core"
 local errors = require "weir.errors"
 
 ---An immutable, lazy description of items. Each sink runs it again from the start.
@@ -10,7 +11,7 @@ local Stream = {}
 
 ---A step treats each item by itself; neighbouring steps run as one chain.
 ---@class weir.private.Step
----@field role "map"|"filter"|"filter_map"|"tap"|"key" A key goes, with the item, to the stage's `class`.
+---@field role "map"|"filter"|"filter_map"|"flat_map"|"tap"|"key" A key goes, with the item, to the stage's `class`.
 ---@field callback? function The user's function, which may be lifted.
 ---@field field? string|integer Or else a field selector.
 ---@field build? fun(columns_known: boolean): function, userdata? Or else weir's own function, and its kernel.
@@ -24,6 +25,7 @@ local Stream = {}
 ---@field class? lightuserdata One of `core.stages`.
 ---@field inputs? weir.Stream[] Other streams that it opens, as far as they are known beforehand.
 ---@field batches? "gives"|"passes" Whether its class may give batches: always, or if it gets them.
+---@field scalars? boolean None of its items is a table.
 ---@field columns? "known"|"kept" Whether all its rows have all their columns: always, or if they had.
 ---@field names? (string|integer)[] The columns of its rows, if it sets them.
 ---@field calls_lua? boolean Its class runs the user's code, or waits, between two items.
@@ -44,7 +46,8 @@ local Stream = {}
 local streams = {}
 
 streams.methods = Stream
-streams.metatable = { __index = Stream, __name = "weir.Stream" }
+streams.metatable = core.Stream
+streams.metatable.__index = Stream
 
 -- Keys that no script can name, so that a stream has no fields to depend on or to change.
 local STAGE, UPSTREAM, BATCHES, PROGRESS = {}, {}, {}, {}

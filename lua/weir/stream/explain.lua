@@ -1,5 +1,6 @@
 -- A stream's plan as text.
 
+local core = require "weir.core"
 local plan = require "weir.stream.plan"
 local streams = require "weir.stream.class"
 local tally = require "weir.stream.tally"
@@ -7,13 +8,29 @@ local tally = require "weir.stream.tally"
 ---@class weir.Stream
 local Stream = streams.methods
 
+---@param step weir.private.StepNode
+---@return string
+local function verdict_on(step)
+  if step.kernel then
+    local listing = os.getenv("WEIR_EXPLAIN") == "programs" and "\n" .. core.listing(step.kernel) or ""
+    return "lifted" .. listing:gsub("\n$", ""):gsub("\n", "\n    ")
+  end
+  local verdict, narrow = ("lua (%s)"):format(step.reason), not step.gets_scalars and step.narrow
+  if not narrow or narrow.obstacle == step.reason then
+    return verdict
+  elseif narrow.obstacle then
+    return ("%s on the whole row (%s)"):format(verdict, narrow.obstacle)
+  end
+  return ("%s on a narrow row (%s)"):format(verdict, narrow.fields[1] and table.concat(narrow.fields, ", ") or "empty")
+end
+
 ---@param node weir.private.Node
 ---@return string
 local function describe(node)
   local verdicts = {}
   for _, step in ipairs(node.step_nodes) do
     if step.callback then
-      verdicts[#verdicts + 1] = step.kernel and "lifted" or ("lua (%s)"):format(step.reason)
+      verdicts[#verdicts + 1] = verdict_on(step)
     end
   end
   if node.call then
@@ -42,8 +59,8 @@ local function add_lines(stream, owner, indent, lines)
   return lines
 end
 
----The plan as text, a line a stage, with each function marked `lifted`, or `lua` and the reason.
----It runs nothing.
+---The plan as text, a line a stage, with each function marked `lifted`, or `lua` with the reason
+---and how much of a row it is called on. It runs nothing.
 ---@return string
 function Stream:explain()
   return table.concat(add_lines(streams.check("explain", "self", self), nil, "", {}), "\n")

@@ -1,61 +1,131 @@
--- Decides which steps run on batches, and makes their kernels.
+-- Chooses the way in which each step runs: as a kernel, by a call on a narrow row, or on Lua items.
 
 local config = require "weir.config"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local selector = require "weir.stream.selector"
 
+---What a function does with its item; see csrc/lift/effects.h and csrc/stream/steps/narrow.h.
+---@class weir.private.Effects
+---@field obstacle? string Why it needs a whole row.
+---@field fields? (string|integer)[] Or else those that it uses, the written ones first.
+---@field written integer
+---@field returns_item boolean
+---@field returns_other boolean Something that is neither the item nor a constant.
+---@field returns_kept boolean A new table that Lua may still refer to, or that is no record.
+---@field record? string[] The keys of its result, if that is always a new record.
+
 ---A step in one run.
 ---@class weir.private.StepNode: weir.private.Step, weir.private.Node
 ---@field call function
 ---@field kernel? userdata
 ---@field reason? string Why a callback has no kernel.
----@field reads? string[] The only fields that such a callback reads; see csrc/stream/steps/sieve.c.
+---@field effects? weir.private.Effects
+---@field narrow? weir.private.Effects The same, if it may be called on lanes.
+---@field gets_scalars? boolean
+
+---What is known of the items that reach a step.
+---@class weir.private.Supply
+---@field batches boolean They may be lanes of batches.
+---@field scalars boolean None is a table.
+---@field added? table<string|integer, true> If all have their source's columns, the only others that they may have.
 
 local lifting = {}
+
+local makes_item = { map = true, filter_map = true, flat_map = true }
+
+---@return string?
+local function ban()
+  return not config.lift and "lifting is turned off" or core.has_hook() and "a debug hook is set" or nil
+end
 
 ---@param callback function
 ---@param role string
 ---@param lua_between_items boolean
----@return userdata?
----@return string?
+---@return userdata? kernel
+---@return string outcome What it gives ("same", "scalars" or "tables"), or else why there is no kernel.
 local function lift(callback, role, lua_between_items)
-  if not config.lift then
-    return nil, "lifting is turned off"
+  local reason = ban()
+  if reason then
+    return nil, reason
   end
   return core.lift(callback, role, lua_between_items)
 end
 
 ---@param step weir.private.StepNode
----@return string[]?
-local function fields_read(step)
-  if config.lift and (step.role == "filter" or step.role == "tap") then
-    local is_lua, dump = pcall(string.dump, step.callback)
-    return is_lua and core.fields_read(dump) or nil
+---@param added table<string|integer, true>
+---@return table<string|integer, true>?
+local function added_after(step, added)
+  local effects = assert(step.effects)
+  local keeps_row = effects.returns_item and not effects.returns_other and step.role ~= "flat_map"
+  if makes_item[step.role] and not (keeps_row and effects.fields) then
+    return nil
+  end
+  local more = {}
+  for name in pairs(added) do
+    more[name] = true
+  end
+  for i = 1, effects.written do
+    more[effects.fields[i]] = true
+  end
+  return more
+end
+
+---Whether lanes may go on after a narrow call.
+---@param step weir.private.StepNode
+---@return boolean
+local function keeps_lanes(step)
+  local narrow = step.narrow
+  if not narrow or narrow.obstacle and not step.gets_scalars then
+    return false
+  end
+  return not makes_item[step.role] or step.role ~= "flat_map" and not narrow.returns_kept
+end
+
+---@param step weir.private.StepNode
+---@param supply weir.private.Supply
+---@param lua_between_items boolean
+local function prepare_callback(step, supply, lua_between_items)
+  step.call, step.reason, step.gets_scalars = errors.traced(step.callback), "its items come from Lua", supply.scalars
+  step.kernel, step.narrow = nil, nil
+  local outcome
+  if supply.batches or supply.added then
+    step.effects = step.effects or core.effects(step.callback)
+  end
+  if supply.batches then
+    step.kernel, outcome = lift(step.callback, step.role, lua_between_items)
+    step.reason, step.narrow = not step.kernel and outcome or nil, not ban() and step.effects or nil
+  end
+  supply.added = supply.added and added_after(step, supply.added)
+  supply.batches = step.kernel ~= nil or keeps_lanes(step)
+  if step.kernel and outcome ~= "same" then
+    supply.scalars = outcome == "scalars"
+  elseif not step.kernel and makes_item[step.role] then
+    supply.scalars = supply.scalars and step.effects ~= nil and not step.effects.returns_other
   end
 end
 
----Gives a step its `call`, and its kernel if it can have one.
+---Gives a step its `call` and its better ways, and makes `supply` that of the next step.
 ---@param step weir.private.StepNode
----@param batches boolean Whether batches may reach it.
----@param columns_known boolean
+---@param supply weir.private.Supply
 ---@param lua_between_items boolean
-function lifting.prepare(step, batches, columns_known, lua_between_items)
+function lifting.prepare(step, supply, lua_between_items)
+  if step.callback then
+    return prepare_callback(step, supply, lua_between_items)
+  end
   local kernel
   if step.field then
-    step.call = selector.reader(step.name, step.field, columns_known)
-    step.check_sample = selector.check_sample
-    kernel = batches and core.field_kernel(step.field, columns_known)
-  elseif step.build then
-    step.call, kernel = step.build(columns_known)
+    local is_required = supply.added ~= nil and not supply.added[step.field]
+    step.call, step.check_sample = selector.reader(step.name, step.field, is_required), selector.check_sample
+    step.may_be_added = supply.added ~= nil and not is_required
+    kernel = supply.batches and core.field_kernel(step.field, is_required)
   else
-    step.call, step.reason = errors.traced(step.callback), "its items come from Lua"
-    if batches then
-      kernel, step.reason = lift(step.callback, step.role, lua_between_items)
-    end
+    step.call, kernel = step.build(supply.added ~= nil and next(supply.added) == nil)
+    supply.added = (step.role ~= "map" or supply.added and next(supply.added) == nil) and supply.added or nil
+    supply.scalars = supply.scalars and step.role ~= "map"
   end
-  step.kernel = batches and kernel or nil
-  step.reads = batches and not kernel and step.callback and fields_read(step) or nil
+  step.kernel = supply.batches and kernel or nil
+  supply.batches = step.kernel ~= nil
 end
 
 ---Lets a `reduce` fold batches in C, if its function can be lifted.
@@ -67,17 +137,6 @@ function lifting.prepare_fold(node)
   end
   node.class = node.kernel and core.stages.lifted_reduce or core.stages.reduce
   node.calls_lua = not (node.kernel and core.basic_types_are_plain())
-end
-
----A stage gets its keys with the item, so all of them come from kernels or none does.
----@param steps weir.private.StepNode[] Those of one stage.
-function lifting.keep_keys_together(steps)
-  local last = steps[#steps]
-  for _, step in ipairs(last and not last.kernel and steps or {}) do
-    if step.role == "key" and step.kernel then
-      step.kernel, step.reason = nil, "another selector of the stage runs in Lua"
-    end
-  end
 end
 
 return lifting

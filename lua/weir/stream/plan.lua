@@ -22,9 +22,6 @@ local streams = require "weir.stream.class"
 
 local plan = {}
 
--- Steps that leave the columns of a row as they are, as far as a selector's spelling goes.
-local keeps_columns = { filter = true, key = true }
-
 ---@param parent table
 ---@param fields table
 ---@return any
@@ -59,22 +56,25 @@ end
 ---@param nodes weir.private.Node[]
 ---@param lua_between_items boolean
 local function lift_steps(nodes, lua_between_items)
-  local batches, known = false, false
+  ---@type weir.private.Supply
+  local supply = { batches = false, scalars = false }
   for _, node in ipairs(nodes) do
     for _, step in ipairs(node.step_nodes) do
-      lifting.prepare(step, batches, known, lua_between_items)
-      batches = step.kernel ~= nil or step.reads ~= nil
-      known = known and (keeps_columns[step.role] or node.columns == "kept" or step.build ~= nil)
+      lifting.prepare(step, supply, lua_between_items)
     end
-    lifting.keep_keys_together(node.step_nodes)
-    node.gets_batches, node.columns_known = batches, known
+    node.gets_batches, node.columns_known = supply.batches, supply.added ~= nil and next(supply.added) == nil
     if node.reduces then
       lifting.prepare_fold(node)
     end
     if node.class then
-      batches = node.batches == "gives" or batches and node.batches == "passes"
+      supply.batches = node.batches == "gives" or supply.batches and node.batches == "passes"
+      supply.scalars = node.scalars or supply.scalars and node.columns == "kept"
     end
-    known = node.columns == "known" or known and (node.columns == "kept" or not node.class)
+    if node.columns == "known" then
+      supply.added = {}
+    elseif node.class and node.columns ~= "kept" then
+      supply.added = nil
+    end
   end
 end
 
@@ -100,7 +100,8 @@ local function mark_lua(nodes, follows)
     local node = nodes[i]
     node.lua_follows = node.calls_lua or follows and not node.holds or false
     follows = node.lua_follows or runs_lua(node)
-    between_items = between_items or node.gets_batches and follows or false
+    local step = node.step_nodes[1]
+    between_items = between_items or (node.gets_batches or step and step.kernel) and follows or false
   end
   return between_items
 end
@@ -132,13 +133,6 @@ function plan.last_node(node)
   return node
 end
 
----@param one weir.private.StepNode
----@param another weir.private.StepNode
----@return boolean
-local function can_share_chain(one, another)
-  return not (one.reads or another.reads) and (one.kernel == nil) == (another.kernel == nil)
-end
-
 ---What the driver makes stages of: the nodes that have a class, and chains for the steps.
 ---@param nodes weir.private.Node[]
 ---@return table[]
@@ -150,12 +144,8 @@ function plan.parts(nodes)
     end
     local steps = node.step_nodes
     for number, step in ipairs(steps) do
-      if chain and not can_share_chain(chain.steps[1], step) then
-        chain.lua_follows, chain = chain.lua_follows or not step.kernel, nil
-      end
       if not chain then
-        local class = step.reads and core.stages.sieve or core.stages.chain
-        chain = { class = class, steps = {}, name = node.name, tally = node.tally }
+        chain = { class = core.stages.chain, steps = {}, name = node.name, tally = node.tally }
         parts[#parts + 1] = chain
       end
       chain.steps[#chain.steps + 1], chain.lua_follows = step, node.lua_follows

@@ -1,6 +1,7 @@
 -- Selectors and keys, as steps.
 
 local check = require "weir.check"
+local config = require "weir.config"
 local core = require "weir.core"
 local errors = require "weir.errors"
 
@@ -79,17 +80,26 @@ function selector.key_reader(caller, selectors)
   end
 end
 
----Judges a field that no row of a run had, though a function upstream was free to add it. That may
----be down to the data, so only a name that looks like a slip raises.
----@param step {name: string, field: string|integer, sample: table}
+---Judges a field that no row of a run had, though the rows were free to have it. That may be down to
+---the data, so only what looks like a slip for a column's name raises; any other goes to the log.
+---@param step {name: string, field: string|integer, sample: any, may_be_added: boolean}
 function selector.check_sample(step)
   local field = step.field
-  if type(field) == "string" and core.lacks_column(step.sample, field) then
+  if type(field) == "string" and not step.may_be_added and core.lacks_column(step.sample, field) then
     local nearest = check.nearest(field, step.sample)
     if nearest and core.is_slip_for(field, nearest) then
       check.unknown(step.name, "column", field, step.sample)
     end
   end
+  selector.log_absent(step.name, field)
+end
+
+---@param stage string
+---@param field string|integer
+function selector.log_absent(stage, field)
+  local err = errors.new("data", ("no row has the field %s"):format(check.describe(field)))
+  err.stage = stage
+  config.log_error(err)
 end
 
 return selector

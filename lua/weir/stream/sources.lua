@@ -119,7 +119,7 @@ function weir.range(first, last, step)
   if step == 0 then
     errors.usage("range", "step cannot be zero")
   end
-  local stage = { name = "range", class = core.stages.range, batches = "gives", at_hand = true }
+  local stage = { name = "range", class = core.stages.range, batches = "gives", scalars = true, at_hand = true }
   if math.type(first) == "float" or math.type(step) == "float" then
     stage.first, stage.last, stage.step = first + 0.0, last + 0.0, step + 0.0
   elseif integer_limit(last, step) then

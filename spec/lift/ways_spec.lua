@@ -1,0 +1,156 @@
+-- Which way each function takes, and what follows from that.
+local support = require "spec.support"
+local uv = require "luv"
+local weir = require "weir"
+
+-- busted's own globals are behind an __index function, which lifting never calls.
+local error, ipairs, os, print, select, string, table, tonumber =
+  error, ipairs, os, print, select, string, table, tonumber
+local mentions, raises = support.mentions, support.raises
+
+local function orders()
+  local text = "id,tags,note\n1,\"a, b\",x-17\n2,,y-4\n3,c,z\n"
+  return weir.csv(weir.of(text), { types = { id = "integer" } })
+end
+
+local function way(f, stage)
+  local source = orders()
+  return (source[stage or "map"](source, f):explain():match("\n[%w_]+: (.*)"):gsub("line %d+: ", ""))
+end
+
+describe("a function", function()
+  local settings
+  before_each(function()
+    settings = support.configured { lift = true }
+  end)
+  after_each(function()
+    local _ <close> = settings
+  end)
+
+  it("is lifted with patterns, loops, tables, helpers and inner functions", function()
+    local function split(text, separator)
+      local parts = {}
+      for part in text:gmatch("[^" .. separator .. "]+") do
+        table.insert(parts, part)
+      end
+      return parts
+    end
+    local RULES = { { "^x", "first" }, { "%d$", "numbered" } }
+    local functions = {
+      function(r) return table.concat(split(r.note, "-"), "+") end,
+      function(r) local letter, number = table.unpack(split(r.note, "-")); return { letter, tonumber(number or 0) } end,
+      function(r) return (r.note:gsub("(%a)(.*)", function(a, rest) return a:upper() .. rest end)) end,
+      function(r) return (r.note:gsub("%a", { x = "ex", y = false })) end,
+      function(r) for _, rule in ipairs(RULES) do if r.note:find(rule[1]) then return rule[2] end end return "" end,
+      function(r) local n, steps = r.id, 0; repeat n, steps = n // 2, steps + 1 until n == 0; return steps end,
+      function(r) local sum = 0; for i = #r.note, 1, -2 do sum = sum + r.note:byte(i) end return sum end,
+      function(r) local seen = {}; for c in r.note:gmatch(".") do seen[c] = (seen[c] or 0) + 1 end return seen end,
+      function(r) return select("#", string.find(r.note, "(%d)")) end,
+      function(r) return weir.format_time(r.id * 86400500) .. weir.format_time(r.id, " %Y") end,
+    }
+    for i, f in ipairs(functions) do
+      local expected = support.exact(weir.from(orders():collect()):map(f):collect())
+      assert.equal(expected, support.exact(orders():map(f):collect()))
+      assert.is_true(weir.stats()[3].lifted, "function " .. i)
+    end
+  end)
+
+  it("is lifted in a flat_map, whose items keep their place", function()
+    local folder <close> = support.folder()
+    local path = folder:file("a.txt", "a b\n\nc d e\n")
+    for _, lift in ipairs { true, false } do
+      local _ <close> = support.configured { lift = lift }
+      local words = weir.lines(path):flat_map(function(line)
+        local found = {}
+        for word in line:gmatch("%a") do
+          found[#found + 1] = { word = word }
+        end
+        return found
+      end)
+      assert.equal(5, words:count())
+      assert.same({ lift, 3, 5 }, { weir.stats()[2].lifted, weir.stats()[2].input, weir.stats()[2].output })
+      local failing = words:tap(function(r) return r.word == "e" and error("no") end)
+      local err = raises("callback", failing.drain, failing)
+      assert.same({ path, 3 }, { err.file, err.line })
+    end
+    assert.equal(3000, weir.range(2):flat_map(function(n) return { ("x"):rep(n * 1000):byte(1, -1) } end):count())
+    local wrong = orders():flat_map(function(r) return r end)
+    mentions(raises("callback", wrong.drain, wrong), "must return an array or a stream")
+  end)
+
+  it("with an effect gets a narrow row, unless the row could be seen whole", function()
+    local calls, kept = 0, {}
+    local function bump(r) calls = calls + 1; r.n = r.id end
+    assert.equal("lua (calls os.time) on a narrow row (at)", way(function(r) r.at = os.time(); return r end))
+    assert.equal("lua (assigns to calls) on a narrow row (n, id)", way(function(r) bump(r); return r end))
+    assert.equal("lua (calls print) on a narrow row (empty)", way(function() print() end, "tap"))
+    mentions(way(function(r) kept[1] = r; return r end), "on the whole row (puts the row in a table)")
+    mentions(way(function(r) kept = r; return kept end), "on the whole row (keeps the row in kept)")
+    mentions(way(function(r) print(r); return r end), "on the whole row (hands the row to print)")
+    mentions(way(function(r) return r[os.time()] end), "on the whole row (computes the name of a field)")
+    mentions(way(function(r) bump = print; bump(r); return r end), "whole row (may replace a helper that gets the row)")
+  end)
+
+  it("with an effect leaves the stages after it lifted", function()
+    local total = 0
+    local stream = orders()
+      :map(function(r) total = total + r.id; return { id = r.id, total = total } end)
+      :filter(function(r) return r.total > 1 end)
+      :map(function(r) return r.total * 10 + r.id end)
+    assert.same({ 32, 63 }, stream:collect())
+    assert.same({ false, true, true }, { weir.stats()[3].lifted, weir.stats()[4].lifted, weir.stats()[5].lifted })
+  end)
+
+  it("gives the right result after a long loop, and can be interrupted in an endless one", function()
+    local function triangle(n) local sum = 0; for i = 1, n do sum = sum + i end return sum end
+    assert.same({ 1, 8796095119360 }, weir.range(1, 1 << 22, (1 << 22) - 1):map(triangle):collect())
+    local code = 'local uv = require "luv"; uv.kill(uv.os_getpid(), "sigint");'
+      .. "weir.range(5000):map(function(x) while x > 0 do x = x % 7 + 1 end return x end):count()"
+    local command = support.quote(uv.cwd() .. "/bin/weir") .. " -e " .. support.quote(code)
+    assert.equal(130, select(2, support.shell(command)))
+  end)
+
+  it("fails with its file and line after steps that ran on other threads", function()
+    local folder <close> = support.folder()
+    local path = folder:file("a.csv", "n,pad\n" .. ("1,xxxxxxxx\n"):rep(60000) .. "0,x\n1,x\n")
+    for _, threads in ipairs { 1, 2, 8 } do
+      local _ <close> = support.configured { threads = threads }
+      local stream = weir.csv(path):filter(function(r) return r.pad ~= "" end):select("n")
+        :map(function(r) return r.n == "0" and error("zero") or os.time() end)
+      local err = raises("callback", stream.drain, stream)
+      assert.same({ path, 60002 }, { err.file, err.line })
+    end
+  end)
+
+  it("shows its program to those who ask", function()
+    local code = "print(weir.range(9):filter(function(x) return x % 2 == 0 end):explain())"
+    mentions(support.shell("WEIR_EXPLAIN=programs " .. support.lua_command(code)), "v0 = modulo(item, 2)", "keep")
+  end)
+end)
+
+describe("a name that no row has", function()
+  local function totalled()
+    return orders():map(function(r) r.total = r.id > 5 and 1 or nil; return r end)
+  end
+
+  it("raises after a function whose fields are known", function()
+    local source = totalled()
+    mentions(raises("usage", source.sum, source, "revenue"), "revenue")
+    local distinct, joined = source:distinct("customer"), source:join(weir.of { cust = 1 }, { on = "cust" })
+    mentions(raises("usage", distinct.count, distinct), "customer")
+    mentions(raises("usage", joined.count, joined), "cust")
+    assert.equal(3, source:select("revenue"):count())
+  end)
+
+  it("goes to the log where the rows were free to have it", function()
+    local lines = {}
+    local _ <close> = support.configured { log = { error = function(err) lines[#lines + 1] = tostring(err) end } }
+    assert.equal(0, weir.jsonl(weir.of('{"a":1}\n{"b":2}\n')):sum("revenue"))
+    assert.equal(1, orders():map(function(r) return weir.from_json(weir.to_json(r)) end):distinct("who"):count())
+    assert.equal(0, totalled():sum("total"))
+    assert.equal(2, weir.jsonl(weir.of('{"a":1}\n{"b":2}\n')):sum("b"))
+    assert.equal(3, #lines)
+    mentions(lines[1], "sum", '"revenue"')
+    mentions(lines[2], "distinct", '"who"')
+  end)
+end)
