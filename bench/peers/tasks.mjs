@@ -4,7 +4,7 @@ const queue = new PQueue({ concurrency: 100 });
 let done = 0;
 
 async function work() {
-  await new Promise(setImmediate);
+  await null;
   done++;
 }
 

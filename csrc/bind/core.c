@@ -1,6 +1,7 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "task/task.h"
 
 #if LUA_VERSION_NUM != 504 || LUA_VERSION_RELEASE_NUM < 50403
 #error "weir needs Lua 5.4.3 or a later 5.4"
@@ -21,6 +22,7 @@ int luaopen_weir_core(lua_State *L) {
   bind_writers(L);
   bind_json(L);
   bind_flows(L);
+  scheduler_register(L);
   bind_tasks(L);
   bind_descriptors(L);
   bind_watchdog(L);

@@ -2,6 +2,7 @@
 
 #include "bind/bind.h"
 #include "stream/steps/step.h"
+#include "task/task.h"
 #include "value/account.h"
 #include "value/builtin.h"
 #include "value/push.h"
@@ -14,7 +15,7 @@ static const Program *program_in(lua_State *L, int box) {
 
 /* core.has_hook() */
 static int has_hook(lua_State *L) {
-  lua_pushboolean(L, lua_gethook(L) != NULL);
+  lua_pushboolean(L, scheduler_sees_foreign_hook(L));
   return 1;
 }
 

@@ -62,6 +62,9 @@ end)
 check.period = check.that("a number of milliseconds above 0", function(value)
   return type(value) == "number" and value > 0
 end)
+check.handler = check.that('"skip" or a function', function(value)
+  return value == "skip" or check.is_callable(value)
+end)
 check.share = check.that("a number from 0 to 1", function(value)
   return type(value) == "number" and value >= 0 and value <= 1
 end)

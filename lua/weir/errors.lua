@@ -11,6 +11,7 @@ local core = require "weir.core"
 ---| "limit"
 ---| "overflow"
 ---| "timeout"
+---| "quota"
 ---| "cancelled"
 ---| "deadlock"
 
@@ -97,6 +98,9 @@ end
 -- A sandbox may have no `debug`, and errors then have no `where`.
 local getinfo = debug and debug.getinfo or function() end
 local own_folder = (getinfo(1, "S") or { source = "" }).source:match("^(.*)errors") or "="
+
+---How the source names of weir's own Lua begin.
+errors.own_source = own_folder
 
 ---The innermost place on a stack that is the user's.
 ---@param thread? thread

@@ -98,10 +98,11 @@ static Move abandon_run(Stage *stage, lua_State *L) {
 static bool pause_is_due(Run *run) {
   if (--run->until_clock > 0)
     return false;
-  bool due = uv_hrtime() >= run->pause_at;
+  uint64_t now = uv_hrtime();
+  bool due = now >= run->pause_at || scheduler_wants_pause(run->scheduler, now);
   run->pulls_per_clock =
       due ? 1 : run->pulls_per_clock + (run->pulls_per_clock < MOST_PULLS_PER_CLOCK);
-  run->until_clock = run->pulls_per_clock;
+  run->until_clock = run->pulls_per_clock + due; /* the pull that paused is not stopped again */
   return due;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "stream/run/stage.h"
+#include "task/task.h"
 
 /* The Lua functions that a run relies on, in its first slots. lua/weir/stream/run.lua has them. */
 typedef enum Service {
@@ -21,6 +22,7 @@ typedef struct Call {
 
 struct Run {
   Account *account; /* of the Lua state */
+  const Scheduler *scheduler;
   Stage root;       /* stands for the caller, and consumes the last stage */
   Stage *current;   /* the stage whose move it is */
   Stage *closing;   /* the stage that has finished, while it and its inputs are being closed */

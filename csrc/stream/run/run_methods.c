@@ -190,6 +190,7 @@ int run_new(lua_State *L) {
   Run *run = lua_newuserdatauv(L, sizeof *run, 1);
   *run = (Run){.root = {.class = &root_class, .run = run, .first_slot = SERVICE_COUNT + 1},
                .account = account_enter_state(L),
+               .scheduler = scheduler_of(L),
                .slot_count = SERVICE_COUNT + SLOT_OWN,
                .pause_at = uv_hrtime() + PAUSE_NANOSECONDS,
                .until_clock = 1};

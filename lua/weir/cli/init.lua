@@ -4,12 +4,12 @@ local core = require "weir.core"
 local errors = require "weir.errors"
 local files = require "weir.cli.files"
 local grid = require "weir.display.grid"
+local host = require "weir.task.host"
 local interrupts = require "weir.cli.interrupts"
 local parser = require "weir.cli.parser"
 local results = require "weir.cli.results"
 local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
-local tree = require "weir.task.tree"
 local weir = require "weir"
 
 local cli = {}
@@ -64,7 +64,7 @@ end
 local function execute(options)
   commands[options.command](options)
   if options.command ~= "repl" then
-    tree.wait_for_all()
+    host.wait_for_all()
   end
   local flushed, message, number = io.stdout:flush()
   if not flushed then
@@ -91,12 +91,13 @@ local function supervise(options)
     end
     return raised
   end
+  scheduler.provide("trace", errors.on_raise or nil)
   local succeeded, err = pcall(errors.traced(execute), options)
   local signal = interrupts.settle()
   pcall(weir.shutdown)
   if signal then
     return 128 + signal
-  elseif succeeded and scheduler.outside.has_lost_failure and options.command ~= "repl" then
+  elseif succeeded and scheduler.has_lost_failure() and options.command ~= "repl" then
     io.stderr:write((traceback:gsub("^\n(.*)", "%1\n")))
     return FAILURE
   elseif succeeded or is_output_unwanted(err) then

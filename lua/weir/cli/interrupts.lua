@@ -7,8 +7,6 @@ local scheduler = require "weir.task.scheduler"
 
 local interrupts = {}
 
-local outside = scheduler.outside
-
 interrupts.SIGINT = 2
 
 local NUMBERS = { sigint = interrupts.SIGINT, sigterm = 15 }
@@ -28,10 +26,7 @@ local function on_signal(name)
     os.exit(128 + received)
   end
   received, received_at = NUMBERS[name], core.now()
-  outside.cancelled = errors.new("cancelled", "interrupted")
-  if not outside.shields then
-    scheduler.wake(outside)
-  end
+  scheduler.cancel_outside(errors.new("cancelled", "interrupted"))
 end
 
 ---@param is_interactive boolean Then one Ctrl-C never ends the process.
@@ -58,7 +53,8 @@ end
 function interrupts.settle()
   loop.turn("nowait")
   local signal = received
-  received, outside.cancelled = nil, nil
+  received = nil
+  scheduler.cancel_outside(nil)
   return signal
 end
 

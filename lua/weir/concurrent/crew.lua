@@ -8,7 +8,6 @@ local failure = require "weir.stream.failure"
 local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
 local streams = require "weir.stream.class"
-local tree = require "weir.task.tree"
 local wait = require "weir.task.wait"
 
 ---@class weir.private.Crew
@@ -66,7 +65,7 @@ end
 ---Lets the consumer come back first, if it is not waiting for anything else.
 ---@param needs_it fun(crew: weir.private.Crew): any
 function Crew:give_way(needs_it)
-  while self.consumer.is_ready and needs_it(self) do
+  while scheduler.is_ready(self.consumer) and needs_it(self) do
     scheduler.yield()
   end
 end
@@ -76,8 +75,15 @@ function Crew:cancel(cause)
   for timer in pairs(self.timers) do
     self.clock:cancel(timer)
   end
-  for _, task in ipairs(tree.oldest_first(self.tasks)) do
-    tree.cancel(task, cause)
+  local tasks = {}
+  for task in pairs(self.tasks) do
+    tasks[#tasks + 1] = task
+  end
+  table.sort(tasks, function(a, b)
+    return scheduler.id(a) < scheduler.id(b)
+  end)
+  for _, task in ipairs(tasks) do
+    scheduler.cancel(task, cause)
   end
 end
 
@@ -117,10 +123,11 @@ end
 ---@param ... any
 ---@return weir.private.Task
 function Crew:spawn(f, ...)
-  local task = tree.start_helper(function(task)
+  local task = scheduler.start_helper(function(task)
     self.tasks[task] = nil
-    if task.has_failed or task.outcome == "cancelled" and not failure.is_stop(task.cancelled) then
-      self:finish(true, select(2, pcall(tree.results, task)))
+    local status = scheduler.status(task)
+    if status == "failed" or status == "cancelled" and not failure.is_stop(scheduler.cancellation(task)) then
+      self:finish(true, select(2, pcall(scheduler.results, task)))
     elseif not next(self.tasks) then
       self:finish()
     end
@@ -128,7 +135,7 @@ function Crew:spawn(f, ...)
   end, f, ...)
   self.tasks[task] = true
   if self.has_ended then
-    tree.cancel(task, self:new_stop())
+    scheduler.cancel(task, self:new_stop())
   end
   return task
 end
@@ -140,12 +147,11 @@ end
 ---@return any result
 function Crew:read(stream, has_room, deliver)
   local running <close> = run.open_input(stream, self.node)
-  local task = scheduler.current()
   while true do
     if has_room then
       self:wait_until(has_room)
     end
-    scheduler.check_cancelled(task)
+    scheduler.check_cancelled()
     local item, result = running:next()
     if item == nil then
       return result
@@ -261,7 +267,7 @@ end
 ---Waits for the tasks to end, and raises a failure that has yet to be raised.
 function Crew:join()
   while next(self.tasks) do
-    scheduler.shield(tree.wait_for, (next(self.tasks)))
+    scheduler.shield(scheduler.wait_for, (next(self.tasks)))
   end
   if self.has_failed and not self.is_told then
     self.is_told = true
@@ -282,8 +288,8 @@ end
 ---@return weir.private.Crew
 function Crew.new(node)
   local task = scheduler.enter()
-  local crew = { node = node, clock = task.clock, consumer = task, out = core.new_queue(), tasks = {}, timers = {} }
-  crew.consumers, crew.producers = wait.line(), wait.line()
+  local crew = { node = node, clock = scheduler.clock(), consumer = task, tasks = {}, timers = {} }
+  crew.out, crew.consumers, crew.producers = core.new_queue(), wait.line(), wait.line()
   return setmetatable(crew, Crew)
 end
 

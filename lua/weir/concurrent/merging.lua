@@ -5,7 +5,6 @@ local core = require "weir.core"
 local failure = require "weir.stream.failure"
 local scheduler = require "weir.task.scheduler"
 local streams = require "weir.stream.class"
-local tree = require "weir.task.tree"
 local wait = require "weir.task.wait"
 
 ---@class weir
@@ -149,15 +148,15 @@ function Stream:switch_map(f)
     end
     crew:pump(self, nil, function(item, running)
       for _ = 1, older and MOST_TURNS_BEFORE_A_SWITCH or 0 do
-        if older.outcome or not (older.is_ready or crew.consumer.is_ready) then
+        if scheduler.has_settled(older) or not (scheduler.is_ready(older) or scheduler.is_ready(crew.consumer)) then
           break
         end
         scheduler.yield()
       end
       local inner = inner_stream(crew, f, item, running)
       if inner and older then
-        tree.cancel(older, crew:new_stop())
-        tree.wait_for(older)
+        scheduler.cancel(older, crew:new_stop())
+        scheduler.wait_for(older)
       end
       older = inner and crew:spawn(crew.read, crew, inner, crew.is_awaited, emit) or older
     end)

@@ -171,10 +171,8 @@ end
 ---@return any
 ---@return any err
 function flows.try(flow, method, argument)
-  local graph, ban = flow.graph, scheduler.ban
-  scheduler.ban = "in a callback of a flow"
-  local returned, result, raised, blamed, item = pcall(graph[method], graph, argument)
-  scheduler.ban = ban
+  local graph, ban = flow.graph, "in a callback of a flow"
+  local returned, result, raised, blamed, item = scheduler.pcall_banned(ban, graph[method], graph, argument)
   if returned and result then
     return result
   end

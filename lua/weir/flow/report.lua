@@ -1,9 +1,22 @@
 -- What a flow says of itself.
 local flows = require "weir.flow.class"
-local tree = require "weir.task.tree"
 
 ---@class weir.Flow
 local Flow = flows.Flow
+
+---@generic T: {id: integer}
+---@param set table<T, true>
+---@return T[]
+local function oldest_first(set)
+  local list = {}
+  for part in pairs(set) do
+    list[#list + 1] = part
+  end
+  table.sort(list, function(a, b)
+    return a.id < b.id
+  end)
+  return list
+end
 
 ---@class weir.FlowStats
 ---@field stage string
@@ -27,7 +40,7 @@ end
 ---@return weir.FlowStats[]
 function Flow:stats()
   local flow, stats = flows.state_of("stats", self), {}
-  for i, part in ipairs(tree.oldest_first(flow.running)) do
+  for i, part in ipairs(oldest_first(flow.running)) do
     local rows, work = flow.graph:measure(part.node)
     stats[i] = { stage = name_of(part), rows = rows, work = work }
   end
@@ -44,7 +57,7 @@ end
 ---The stages that run, as the text of a Mermaid diagram.
 ---@return string
 function Flow:diagram()
-  local parts = tree.oldest_first(flows.state_of("diagram", self).running)
+  local parts = oldest_first(flows.state_of("diagram", self).running)
   local lines, numbers = { "flowchart TD" }, {}
   for i, part in ipairs(parts) do
     numbers[part] = i
@@ -63,7 +76,7 @@ end
 ---@param flow weir.Flow
 ---@return string
 function flows.flow_metatable.__tostring(flow)
-  return ("weir.Flow (%d stages running)"):format(#tree.oldest_first(flow[flows.STATE].running))
+  return ("weir.Flow (%d stages running)"):format(#oldest_first(flow[flows.STATE].running))
 end
 
 ---@param collection weir.Collection

@@ -2,7 +2,6 @@
 local check = require "weir.check"
 local config = require "weir.config"
 local flows = require "weir.flow.class"
-local scheduler = require "weir.task.scheduler"
 local scopes = require "weir.task.scope"
 
 ---@class weir.Flow
@@ -37,12 +36,8 @@ local function apply(flow, staging)
   return news, err
 end
 
----A transaction that the caller has open is not the subscribers'.
 ---@param news any[]
-local function call_subscribers(news)
-  local task, ban = scheduler.current(), scheduler.ban
-  local scope = task.scope
-  scheduler.ban, task.scope = "in a subscriber; start a task with weir.spawn, or use view:changes()", nil
+local function tell_each(news)
   for i = 1, #news, 2 do
     if news[i].tell then
       local returned, err = pcall(news[i].tell, news[i + 1])
@@ -51,7 +46,12 @@ local function call_subscribers(news)
       end
     end
   end
-  scheduler.ban, task.scope = ban, scope
+end
+
+---A transaction that the caller has open is not the subscribers'.
+---@param news any[]
+local function call_subscribers(news)
+  scopes.call_apart("in a subscriber; start a task with weir.spawn, or use view:changes()", tell_each, news)
 end
 
 ---Calls subscribers, and then commits the changes that they made, whose failures no caller can receive.

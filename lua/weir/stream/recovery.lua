@@ -9,16 +9,12 @@ local streams = require "weir.stream.class"
 ---@class weir.Stream
 local Stream = streams.methods
 
-local check_handler = check.that('"skip" or a function', function(value)
-  return value == "skip" or check.is_callable(value)
-end)
-
 ---Drops an item that fails upstream (a bad row, a callback that raised on it), and goes on.
 ---Failures of I/O, wrong usage and cancellation are never skipped.
 ---@param x "skip"|fun(err: any) A function gets each error, and may raise to end the run.
 ---@return weir.Stream
 function Stream:on_error(x)
-  check_handler("on_error", "the argument", x)
+  check.handler("on_error", "the argument", x)
   return streams.extend(self, {
     name = "on_error",
     calls_lua = x ~= "skip",

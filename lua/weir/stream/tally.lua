@@ -79,13 +79,13 @@ end
 function tally.publish(tallies)
   local sink = tallies[#tallies]
   sink.of = { name = sink.stage, class = sink.of.class, steps = sink.of.steps, inputs = sink.of.inputs }
-  scheduler.current().tallies = tallies
+  scheduler.notes().tallies = tallies
 end
 
 ---Describes the calling task's last finished run, stage by stage from the source on.
 ---@return weir.StageStats[]
 function weir.stats()
-  return flatten(scheduler.current().tallies or {}, {})
+  return flatten(scheduler.notes().tallies or {}, {})
 end
 
 return tally

@@ -100,7 +100,7 @@ function Connection:close()
       ducts.close(state.duct)
     end,
   })
-  if not (scheduler.obstacle() or scheduler.current().cancelled) then
+  if not (scheduler.obstacle() or scheduler.cancellation(scheduler.current())) then
     linger(state.duct)
   end
 end

@@ -1,7 +1,7 @@
 -- Tasks, and what they wait for.
-require "weir.task.threads"
 require "weir.task.deadlock"
 require "weir.task.tasks"
+require "weir.task.host"
 require "weir.task.retry"
 require "weir.task.pool"
 require "weir.task.limiter"

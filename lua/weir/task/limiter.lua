@@ -55,7 +55,7 @@ end
 ---Waits until one more is allowed.
 function Limiter:acquire()
   local state = limiters.check("acquire", "self", self)[STATE] --[[@as weir.private.Limiter]]
-  local clock, is_first = scheduler.current().clock, not state.line:first()
+  local clock, is_first = scheduler.clock(), not state.line:first()
   if is_first and clock ~= state.clock then
     state.clock, state.grants = clock, core.new_queue()
   end
@@ -80,7 +80,6 @@ function Limiter:set(n, ms)
   local state = limiters.check("set", "self", self)[STATE]
   state.n, state.ms = check.positive_count("set", "the count", n), check.duration("set", "the span", ms)
   serve(state)
-  scheduler.note_timer()
 end
 
 ---A limiter that can be shared, and changed while it is in use.

@@ -2,7 +2,6 @@
 --
 -- The ways of luv 1.44 that this guards against: it calls back on the coroutine that loaded it; a
 -- nested run delivers events twice; and Lua must not end between a handle's close and the next turn.
-local config = require "weir.config"
 local core = require "weir.core"
 local errors = require "weir.errors"
 
@@ -95,16 +94,8 @@ function loop.finish_closing()
 end
 
 ---An error in a callback would make luv end the process.
----@param callback function
----@return function
-function loop.protect(callback)
-  return function(...)
-    local returned, err = pcall(callback, ...)
-    if not returned then
-      config.log_error(err)
-    end
-  end
-end
+---@type fun(callback: function): function
+loop.protect = core.tasks.protect
 
 -- The two handles by which the loop wakes the scheduler. They exist only while they are needed.
 local idle, timer

@@ -43,8 +43,7 @@ end
 ---@param log? weir.Log
 ---@return boolean
 function retry.back_off(policy, err, attempt, log)
-  local task = scheduler.current()
-  local is_final = errors.is(err, "cancelled") or errors.is(err, "deadlock") or task.cancelled and not task.shields
+  local is_final = errors.is(err, "cancelled") or errors.is(err, "deadlock") or scheduler.must_stop()
   if is_final or attempt >= policy.attempts then
     return false
   elseif policy.when and not check.says_yes(policy.when(err, attempt)) then

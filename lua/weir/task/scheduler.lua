@@ -1,359 +1,168 @@
--- Runs the tasks that are ready, and waits for the next thing to happen when none is.
---
--- A task parks, and whatever it waits for wakes it. A wake may be for no reason, so the task looks
--- again. Code outside any task is the task `outside`, which parks by running the scheduler itself.
--- While it does not, luv's loop runs the scheduler, whoever turns that.
-local Clock = require "weir.task.clock"
+-- The scheduler, which is in the core, and what joins it to luv's loop. csrc/task/state.h has its design.
+local config = require "weir.config"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local fiber = require "weir.task.fiber"
 local loop = require "weir.task.loop"
 
----@class weir.private.Task
----@field id integer
----@field clock weir.private.Clock
----@field thread? thread|false
----@field waits_for? string While it is parked.
----@field is_ready? boolean It is in the queue.
----@field cancelled? weir.Error What its waits raise.
----@field was_told? boolean One has.
----@field shields? integer
+---@class weir.private.Task: userdata
+---@class weir.private.Timer: userdata
+---@class weir.private.Quota: userdata
+
+---Is told when a task has settled, and takes its failure. It cannot wait.
+---@alias weir.private.Overseer fun(task: weir.private.Task, is_awaited: boolean, parent: weir.private.Task): any
+
+---@class weir.private.Clock
+---@field now fun(clock: weir.private.Clock): number
+---@field at fun(clock: weir.private.Clock, time: number, fire: function, argument: any): weir.private.Timer
+---@field cancel fun(clock: weir.private.Clock, timer?: weir.private.Timer)
+
+---Tasks that wait for one thing, in the order in which they came. Each brings a value, and is given one.
+---@class weir.private.Line
+---@field wait fun(line: weir.private.Line, what: string, brought?: any): any
+---@field first fun(line: weir.private.Line): weir.private.Task? Those that were cancelled do not count.
+---@field serve fun(line: weir.private.Line, given?: any): boolean, any Whether one waited, and what it brought.
+---@field serve_all fun(line: weir.private.Line, given?: any)
+
+---@class weir.private.Scheduler
+---@field outside weir.private.Task Stands for code that is in no task.
+---@field real weir.private.Clock
+---@field metatable table Of the tasks that a script is given.
+---@field current fun(): weir.private.Task
+---@field clock fun(): weir.private.Clock The calling task's.
+---@field now fun(): number By that clock.
+---@field spawn fun(f: function, ...: any): weir.private.Task
+---@field start_child fun(overseer: weir.private.Overseer, f: function, ...: any): weir.private.Task
+---A task that belongs to no other, and that its maker must see to its end. It has the maker's clock and quota.
+---@field start_helper fun(overseer: weir.private.Overseer, f: function, ...: any): weir.private.Task
+---@field cancel fun(task: weir.private.Task, cause: weir.Error)
+---@field fail fun(task: weir.private.Task, err: any) Makes it end with an error, unless it has one.
+---@field wait_for fun(task: weir.private.Task) Until it has settled.
+---@field results fun(task: weir.private.Task): ... Of a settled task; or raises its error.
+---@field failure fun(task: weir.private.Task): boolean, any
+---@field cancellation fun(task: weir.private.Task): weir.Error?, boolean Its cause, and whether a shield is up.
+---@field must_stop fun(): boolean Whether the calling task's waits would raise.
+---@field check_cancelled fun() Raises if so.
+---@field enter fun(): weir.private.Task The calling task, which is about to wait. Raises if it cannot.
+---Returns once the calling task has been woken, by whatever; with a deadlock, if that was why.
+---@field park fun(what: string): weir.Error?
+---@field wake fun(task: weir.private.Task, deadlock?: weir.Error)
+---@field yield fun() Lets the other ready tasks run.
+---@field yield_to_host fun() The same, but in a poll with a budget it waits for the next poll.
+---@field shield fun(f: function, ...: any): ... Calls `f` as cleanup, which may wait though the task is cancelled.
+---@field pcall_banned fun(why: string, f: function, ...: any): boolean, ... Nothing may wait meanwhile.
+---A table for Lua's own use. The core reads `scope`, `resources` and `before_settling`.
+---@field notes fun(task?: weir.private.Task): table
+---@field note fun(task: weir.private.Task, name: string): any Reads it without making it.
+---@field is_interrupted fun(task: weir.private.Task): boolean Its code is a callback of luv, while it waits.
+---@field instant fun(): integer Changes whenever time has passed with every task waiting.
+---@field next_delay fun(): number? Until there is something to do; nil for no timer.
 ---@field [string] any
+local scheduler = core.tasks
 
-local scheduler = {}
+local provide = scheduler.provide
 
-local real = Clock.new(false)
-
----@type weir.private.Task
-local outside = { id = 0, clock = real }
-
-scheduler.outside, scheduler.real = outside, real
-
----Those that have tasks, oldest first.
----@type weir.private.Clock[]
-scheduler.virtual_clocks = {}
-
----Why nothing may wait just now, if so.
----@type string?
-scheduler.ban = nil
-
--- Set by threads.lua and deadlock.lua, which know how tasks begin and end.
----@type fun(task: weir.private.Task)
-scheduler.resume = nil
----@type fun()
-scheduler.break_deadlock = nil
-
-local PARKED = {}
-scheduler.PARKED = PARKED
-
-local MS_BETWEEN_TURNS = 1
-
-local running_thread, is_yieldable, yield = coroutine.running, coroutine.isyieldable, coroutine.yield
-
----@type weir.private.Task?
-local running
-local is_driving, is_blocking = false, false
-local switches, switches_at_pause, turned_at, rests = 0, -1, 0, 0
-
--- The queue: the round in hand, and the next.
-local round, done, count, next_round, next_count = {}, 0, 0, {}, 0
-
----@return weir.private.Task
-function scheduler.current()
-  return running or outside
+---@param message? string
+---@return weir.Error
+function scheduler.new_cause(message)
+  return errors.new("cancelled", message or "the task was cancelled")
 end
 
----Whether code that runs as this task is a callback of luv, while the main program waits.
----@param task weir.private.Task
----@return any
-function scheduler.is_interrupted(task)
-  return task == outside and (outside.waits_for or outside.is_ready)
-end
+---An overseer by which a failure stays with its task, for its maker to look at.
+function scheduler.keep_failure() end
 
----@return boolean
-function scheduler.has_ready()
-  return done < count or next_count > 0
-end
+provide("lose", config.log_error)
+provide("need_loop", loop.get)
+provide("finish_closing", loop.finish_closing)
+provide("own_source", errors.own_source)
+provide("failure", scheduler.new_cause("a task failed"))
+provide("quota", scheduler.new_cause("the quota is used up"))
+provide("interrupt", scheduler.new_cause("the host interrupted the task"))
+provide("giving_up", scheduler.new_cause("weir was shut down, and gave up on cleanup"))
+provide("stray_yield", errors.new("usage", "a task called coroutine.yield; to wait, use weir.suspend"))
 
----Changes whenever time has passed with every task waiting.
----@return integer
-function scheduler.instant()
-  return rests
-end
-
----Runs the tasks of one round, or up to `outside`.
-local function run_round()
-  if done == count then
-    round, next_round, done, count, next_count = next_round, round, 0, next_count, 0
-  end
-  local resume = scheduler.resume
-  while done < count do
-    done = done + 1
-    local task = round[done]
-    round[done], task.is_ready, switches = false, false, switches + 1
-    if task == outside then
-      return
-    end
-    running = task
-    resume(task)
-    running = nil
-  end
-end
-
----@return weir.private.Clock?
-local function virtual_clock_with_timer()
-  local clocks = scheduler.virtual_clocks
-  for i = #clocks, 1, -1 do
-    if clocks[i].timers[1] then
-      return clocks[i]
-    end
-  end
-end
-
----@return number? delay Until there is something to do; nil for no timer.
-function scheduler.next_delay()
-  if scheduler.has_ready() or virtual_clock_with_timer() then
-    return 0
-  end
-  return real.timers[1] and math.max(real.timers[1].at - core.now(), 0)
-end
-
----Does what can be done without blocking, and says whether there was anything.
----@return boolean
-local function advance()
-  real:fire_due()
-  if core.now() - turned_at >= MS_BETWEEN_TURNS then
-    loop.turn("nowait")
-    turned_at = core.now()
-  end
-  local virtual = not scheduler.has_ready() and virtual_clock_with_timer()
-  if virtual then
-    rests = rests + (virtual.timers[1].at > virtual.time and 1 or 0)
-    virtual:fire_first()
-  elseif not scheduler.has_ready() then
-    return false
-  end
-  run_round()
-  return true
-end
-
-local function stop_blocking()
-  loop.get().stop()
-end
-
-local function block()
-  local delay = scheduler.next_delay()
-  loop.call_after(delay, stop_blocking)
-  loop.finish_closing()
-  if scheduler.has_ready() then
-    return
-  elseif delay or loop.loaded() and loop.get().loop_alive() then
-    rests, is_blocking = rests + 1, true
-    loop.turn("once")
-    is_blocking = false
-  else
-    scheduler.break_deadlock()
-  end
-end
-
-local on_wish
-
----Leaves what is still to be done to luv's loop.
-local function hand_over()
-  if loop.loaded() then
-    loop.call_after(scheduler.next_delay(), on_wish)
-    loop.finish_closing()
-  end
-end
-
----@param steps function
-local function drive(steps)
-  is_driving = true
-  local returned, err = pcall(steps)
-  is_driving, is_blocking, running = false, false, nil
-  hand_over()
-  if not returned then
-    outside.waits_for = nil
-    error(err, 0)
-  end
-end
-
-on_wish = loop.protect(function()
-  if not is_driving then
-    drive(advance)
-  end
-end)
-
-local function until_outside_runs()
-  while outside.waits_for or outside.is_ready do
-    if not advance() then
-      block()
-    end
-  end
-end
-
----For a timer that was set outside any task, where the loop may be waiting for a later one.
-function scheduler.note_timer()
-  if is_blocking then
-    stop_blocking()
-  elseif not is_driving then
-    hand_over()
-  end
-end
-
----Queues a task that is new, or has just been woken.
----@param task weir.private.Task
-local function make_ready(task)
-  next_round[next_count + 1], task.is_ready = task, true
-  next_count = next_count + 1 -- last, since the line above can run out of memory
-  if is_blocking then
-    stop_blocking()
-  elseif not is_driving and next_count == 1 and loop.loaded() then
-    loop.call_after(0, on_wish)
-  end
-end
-scheduler.make_ready = make_ready
-
----@param task weir.private.Task
-function scheduler.wake(task)
-  if task.waits_for then
-    make_ready(task)
-    task.waits_for = nil
-  end
-end
-
----@param thread thread
+---@param tasks_thread? thread
+---@param is_yieldable boolean
 ---@return string?
-local function fault_of_thread(thread)
-  local task = running --[[@as weir.private.Task]]
-  local here = thread --[[@as thread?]]
-  while here and coroutine.isyieldable(here) and here ~= task.thread do
+local function fault_of_thread(tasks_thread, is_yieldable)
+  local here = coroutine.running() --[[@as thread?]]
+  while here and is_yieldable and here ~= tasks_thread do
     here = fiber.resumer(here)
+    is_yieldable = here ~= nil and coroutine.isyieldable(here)
   end
   if not here then
     return "inside a task's own coroutine, which would swallow the wait; use weir.spawn"
-  elseif not coroutine.isyieldable(here) then
+  elseif not is_yieldable then
     return "inside a callback of a C function, such as gsub or table.sort"
   end
+end
+
+---@param is_yieldable boolean
+---@return string?
+local function obstacle(is_yieldable)
+  local ban, is_driving, is_in_task, thread = scheduler.situation()
+  if ban then
+    return ban
+  elseif is_in_task then
+    return fault_of_thread(thread, is_yieldable)
+  end
+  return (is_driving or loop.is_turning()) and "inside a callback of luv; start a task with weir.spawn" or nil
 end
 
 ---Why the calling code cannot wait, if so.
 ---@return string?
 function scheduler.obstacle()
-  if scheduler.ban then
-    return scheduler.ban
-  elseif running then
-    local thread = coroutine.running()
-    return not (thread == running.thread and coroutine.isyieldable()) and fault_of_thread(thread) or nil
-  end
-  return (is_driving or loop.is_turning()) and "inside a callback of luv; start a task with weir.spawn" or nil
+  return obstacle(coroutine.isyieldable())
 end
 
----Raises if the task has been cancelled, and is not shielded.
----@param task weir.private.Task
-function scheduler.check_cancelled(task)
-  if task.cancelled and not task.shields then
-    task.was_told = true
-    error(task.cancelled, 0)
-  end
-end
-local check_cancelled = scheduler.check_cancelled
+provide("check_wait", function(is_yieldable)
+  local why = obstacle(is_yieldable)
+  return why and errors.usage(nil, "cannot wait %s", why)
+end)
 
----The calling task, which is about to wait. Raises if it cannot.
----@return weir.private.Task
-function scheduler.enter()
-  local obstacle = scheduler.obstacle()
-  if obstacle then
-    errors.usage(nil, "cannot wait %s", obstacle)
-  end
-  return running or outside
-end
+provide("turn", function()
+  loop.turn("nowait")
+end)
 
----Returns once the calling task has been woken, by whatever.
----@param task weir.private.Task From `enter`.
----@param what string Completes "waits for".
----@return weir.Error? deadlock If it was woken because nothing else could.
-function scheduler.park(task, what)
-  task.waits_for = what
-  if task == outside then
-    drive(until_outside_runs)
+local function stop_blocking()
+  loop.get().stop()
+end
+provide("stop_blocking", stop_blocking)
+
+local on_timer, on_wish = loop.protect(stop_blocking), loop.protect(scheduler.advance)
+
+provide("block", function(delay)
+  loop.call_after(delay, on_timer)
+  loop.finish_closing()
+  if scheduler.has_ready() then
+    return
+  elseif delay or loop.loaded() and loop.get().loop_alive() then
+    scheduler.sleep_in(loop.turn, "once")
   else
-    yield(PARKED)
+    scheduler.break_deadlock()
   end
-  local deadlock = task.deadlock
-  if deadlock then
-    task.deadlock = nil
-    return deadlock
-  end
-end
+end)
 
----Lets the other ready tasks run.
-function scheduler.yield()
-  local task = running
-  if not (task and task.thread == running_thread() and is_yieldable() and not scheduler.ban) then
-    task = scheduler.enter()
+-- Leaves what is still to be done to luv's loop, if there is one.
+provide("hand_over", function(delay)
+  if loop.loaded() then
+    loop.call_after(delay, on_wish)
   end
-  if task.cancelled then
-    check_cancelled(task)
-  end
-  make_ready(task)
-  if task == outside then
-    drive(until_outside_runs)
-  else
-    yield(PARKED)
-  end
-  if task.cancelled then
-    check_cancelled(task)
-  end
-end
-
----One turn that never blocks.
-function scheduler.poll()
-  turned_at = -math.huge
-  drive(advance)
-end
+  return loop.loaded()
+end)
 
 ---Called every few milliseconds of a run. It raises to cancel the run, and gives others a turn if
 ---the run has not done so itself.
 ---@return boolean others_ran
 function scheduler.pause()
-  local before, task = switches, running or outside
-  local has_waited = switches ~= switches_at_pause
-  if not has_waited and scheduler.obstacle() then
-    real:fire_due()
-  elseif not has_waited and (running or scheduler.next_delay() or scheduler.has_tasks() or loop.is_watching()) then
+  local before, is_due = scheduler.begin_pause()
+  if is_due and scheduler.obstacle() then
+    scheduler.fire_due()
+  elseif is_due and (scheduler.has_tasks() or scheduler.next_delay() or loop.is_watching()) then
     scheduler.yield()
   end
-  switches_at_pause = switches
-  check_cancelled(task)
-  return switches > before + 1 or switches > before and loop.loaded() ~= nil and loop.get().loop_alive()
-end
-
----@param task weir.private.Task
----@param returned boolean
----@param ... any
----@return any ...
-local function unshield(task, returned, ...)
-  task.shields = task.shields > 1 and task.shields - 1 or nil
-  if not returned then
-    error((...), 0)
-  end
-  return ...
-end
-
----Calls `f` as cleanup, which may wait even though the task is cancelled.
----@param f function
----@param ... any
----@return any ...
-function scheduler.shield(f, ...)
-  local task = running or outside
-  task.shields = (task.shields or 0) + 1
-  return unshield(task, pcall(f, ...))
-end
-
----@return boolean
-function scheduler.has_tasks()
-  return outside.children ~= nil and next(outside.children) ~= nil
+  local switches = scheduler.end_pause() - before
+  return switches > 1 or switches > 0 and loop.loaded() ~= nil and loop.get().loop_alive()
 end
 
 return scheduler

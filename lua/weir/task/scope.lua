@@ -1,6 +1,5 @@
 -- A value that the code of one call can find, in its own task and in those that it starts.
 local scheduler = require "weir.task.scheduler"
-local tree = require "weir.task.tree"
 
 ---@class weir.private.Scope
 ---@field key any Nil once the call is over.
@@ -15,14 +14,29 @@ local tree = require "weir.task.tree"
 
 local scopes = {}
 
-local current = scheduler.current
+local current, note, notes = scheduler.current, scheduler.note, scheduler.notes
+
+---The scope that a task's code is in. That of a suspended coroutine is nobody else's, and a callback of
+---luv is not in that of the program which it interrupts.
+---@param task weir.private.Task
+---@return weir.private.Scope?
+local function scope_of(task)
+  local scope, here, of_resumer = note(task, "scope"), coroutine.running(), nil
+  while scope and scope.task == task and scope.thread ~= here do
+    of_resumer = of_resumer or coroutine.status(scope.thread) == "normal" and scope
+    scope = scope.before
+  end
+  scope = not (scope and scope.task == task) and of_resumer or scope
+  return scope and (scope.in_callback or not scheduler.is_interrupted(task)) and scope or nil
+end
+scheduler.provide("scope_of", scope_of)
 
 ---The value of the innermost call with this key that the caller is in.
 ---@param key any
 ---@return any
 function scopes.find(key)
   local task = current()
-  local scope = task.scope and tree.scope_of(task)
+  local scope = note(task, "scope") and scope_of(task)
   while scope and scope.key ~= key do
     scope = scope.outer
   end
@@ -32,20 +46,20 @@ end
 ---Has the call that a task was spawned in wait for it, and take its failure.
 ---@param task weir.private.Task
 function scopes.adopt(task)
-  local scope = task.scope
-  if scope.key and scope.task == task.parent then
+  local scope = note(task, "scope")
+  if scope and scope.key and scope.task == current() then
     scope.spawned = scope.spawned or {}
     scope.spawned[#scope.spawned + 1] = task
-    task.on_settled = tree.keep_failure
+    scheduler.oversee(task, scheduler.keep_failure)
   end
 end
 
 ---@param scope weir.private.Scope
 local function wait_for_spawned(scope)
   for _, task in ipairs(scope.spawned) do
-    tree.wait_for(task)
-    if task.has_failed and not task.was_awaited then
-      error(task.err, 0)
+    scheduler.wait_for(task)
+    if scheduler.failure(task) and not note(task, "was_awaited") then
+      scheduler.results(task)
     end
   end
 end
@@ -53,17 +67,17 @@ end
 ---@param scope weir.private.Scope
 local function cancel_spawned(scope)
   for _, task in ipairs(scope.spawned) do
-    tree.cancel(task, tree.cancellation())
+    scheduler.cancel(task, scheduler.new_cause())
   end
   for _, task in ipairs(scope.spawned) do
-    pcall(scheduler.shield, tree.wait_for, task)
+    pcall(scheduler.shield, scheduler.wait_for, task)
   end
 end
 
 ---Coroutines of one task may leave their scopes in any order.
 ---@param scope weir.private.Scope
 local function unlink(scope)
-  local holder, field = scope.task --[[@as table]], "scope"
+  local holder, field = notes(scope.task), "scope"
   while holder[field] and holder[field] ~= scope do
     holder, field = holder[field], "before"
   end
@@ -84,11 +98,10 @@ local function leave(scope, returned, ...)
     cancel_spawned(scope)
   end
   unlink(scope)
-  local task = scope.task
   if not waited then
     return false, err
-  elseif returned and task.cancelled and not (scope.cancelled or task.shields) then
-    return pcall(scheduler.check_cancelled, task)
+  elseif returned and not scope.cancelled and scheduler.must_stop() then
+    return pcall(scheduler.check_cancelled)
   end
   return returned, ...
 end
@@ -104,14 +117,28 @@ end
 function scopes.pcall(key, value, f, ...)
   local task = current()
   local scope = { key = key, value = value, task = task, thread = coroutine.running() }
-  if task.scope or task.cancelled then
-    scope.before, scope.outer, scope.cancelled = task.scope, tree.scope_of(task), task.cancelled
+  local noted, cancelled = notes(task), scheduler.cancellation(task)
+  if noted.scope or cancelled then
+    scope.before, scope.outer, scope.cancelled = noted.scope, scope_of(task), cancelled
   end
   if scheduler.is_interrupted(task) then
     scope.in_callback = true
   end
-  task.scope = scope
+  noted.scope = scope
   return leave(scope, pcall(f, ...))
+end
+
+---Calls `f` in no scope, and with a ban on waiting.
+---@param why string Completes "cannot wait".
+---@param f function
+---@param argument any
+function scopes.call_apart(why, f, argument)
+  local noted = notes()
+  local scope = noted.scope
+  noted.scope = nil
+  local returned, err = scheduler.pcall_banned(why, f, argument)
+  noted.scope = scope
+  return returned or error(err, 0)
 end
 
 return scopes

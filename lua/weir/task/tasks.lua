@@ -1,31 +1,27 @@
 -- Starting tasks, and waiting in them.
-local Clock = require "weir.task.clock"
 local check = require "weir.check"
 local config = require "weir.config"
 local errors = require "weir.errors"
 local loop = require "weir.task.loop"
-local resources = require "weir.task.resources"
 local scheduler = require "weir.task.scheduler"
 local scopes = require "weir.task.scope"
-local tree = require "weir.task.tree"
 local wait = require "weir.task.wait"
 
 ---@class weir
 local weir = require "weir.api"
 
-local tasks = {}
-
 ---A function that runs by turns with others.
 ---@class weir.Task
 local Task = {}
-tasks.metatable = { __index = Task, __name = "weir.Task" }
+local metatable = scheduler.metatable
+metatable.__index = Task
 
-local check_task = check.instance("a task", tasks.metatable)
+local check_task = check.instance("a task", metatable)
 
 ---@param task weir.Task
 ---@return string
-function tasks.metatable.__tostring(task)
-  return ("weir.Task %d (%s)"):format(task --[[@as weir.private.Task]].id, task:status())
+function metatable.__tostring(task)
+  return ("weir.Task %d (%s)"):format(scheduler.id(task), task:status())
 end
 
 ---Waits for the task to end, and returns its results or raises its error.
@@ -33,23 +29,24 @@ end
 function Task:await()
   local task = check_task("await", "self", self) --[[@as weir.private.Task]]
   if task == scheduler.current() then
-    error(errors.new("deadlock", ("task %d waits for itself"):format(task.id)))
+    error(errors.new("deadlock", ("task %d waits for itself"):format(scheduler.id(task))))
   end
-  tree.wait_for(task)
-  task.was_awaited = true
-  return tree.results(task)
+  scheduler.wait_for(task)
+  if scheduler.failure(task) then
+    scheduler.notes(task).was_awaited = true
+  end
+  return scheduler.results(task)
 end
 
 ---Cancels the task and its children. It does not wait for their cleanup; `await` does.
 function Task:cancel()
-  tree.cancel(check_task("cancel", "self", self), tree.cancellation())
+  scheduler.cancel(check_task("cancel", "self", self), scheduler.new_cause())
 end
 
 ---Where the task stands. It is "pending" until it has had its first turn.
 ---@return "pending"|"running"|"done"|"failed"|"cancelled"
 function Task:status()
-  local task = check_task("status", "self", self) --[[@as weir.private.Task]]
-  return task.outcome or (task.thread or task.has_ended) and "running" or "pending"
+  return scheduler.status(check_task("status", "self", self))
 end
 
 ---Starts a child task when the caller next waits. Outside any task it runs on luv's loop, whoever
@@ -58,51 +55,37 @@ end
 ---@param ... any Its arguments.
 ---@return weir.Task
 function weir.spawn(f, ...)
-  check.callable("spawn", "the first argument", f)
-  local parent = scheduler.current()
-  if parent == scheduler.outside then
-    loop.get()
-  end
-  local task = tree.new(parent, f, ...)
-  if task.scope then
-    scopes.adopt(task)
-  end
-  return setmetatable(tree.start(task), tasks.metatable) --[[@as weir.Task]]
+  local task = scheduler.spawn(check.callable("spawn", "the first argument", f), ...)
+  scopes.adopt(task)
+  return task --[[@as weir.Task]]
 end
 
----A child for `tasks.join`, not yet started.
+---A child for `join`.
 ---@param f function
 ---@param ... any
 ---@return weir.private.Task
-function tasks.new_joined(f, ...)
-  local parent = scheduler.enter()
-  scheduler.check_cancelled(parent)
-  local task = tree.new(parent, f, ...)
-  task.on_settled = tree.keep_failure
-  return task
+local function start_joined(f, ...)
+  scheduler.enter()
+  scheduler.check_cancelled()
+  return scheduler.start_child(scheduler.keep_failure, f, ...)
 end
 
----Runs a child to its end, which it is brought to however the caller's wait ends.
+---Waits for a child's end, which it is brought to however the caller's wait ends.
 ---@param task weir.private.Task
-function tasks.join(task)
-  local waited, err = pcall(tree.wait_for, tree.start(task))
+local function join(task)
+  local waited, err = pcall(scheduler.wait_for, task)
   if not waited then
-    tree.cancel(task, errors.is(err, "cancelled") and err or tree.cancellation())
-    pcall(scheduler.shield, tree.wait_for, task)
-    if task.has_failed and not errors.is(task.err, "deadlock") then
-      config.log_error(task.err)
+    scheduler.cancel(task, errors.is(err, "cancelled") and err or scheduler.new_cause())
+    pcall(scheduler.shield, scheduler.wait_for, task)
+    local has_failed, failure = scheduler.failure(task)
+    if has_failed and not errors.is(failure, "deadlock") then
+      config.log_error(failure)
     end
     error(err, 0)
   end
-  task.parent.tallies = task.tallies or task.parent.tallies
-end
-
----@param clock weir.private.Clock
-local function forget_clock(clock)
-  for i, other in ipairs(scheduler.virtual_clocks) do
-    if other == clock then
-      table.remove(scheduler.virtual_clocks, i)
-    end
+  local tallies = scheduler.note(task, "tallies")
+  if tallies then
+    scheduler.notes().tallies = tallies
   end
 end
 
@@ -114,26 +97,20 @@ end
 function weir.run(f, options)
   check.callable("run", "the first argument", f)
   local kind = check.options("run", options, { clock = check.one_of("real", "virtual") }).clock
-  local task = tasks.new_joined(f)
-  task.clock = kind == "real" and scheduler.real or task.clock
-  if kind == "virtual" then
-    task.clock = Clock.new(true)
-    table.insert(scheduler.virtual_clocks, task.clock)
-    function task.on_settled()
-      if not task.clock.timers[1] then
-        forget_clock(task.clock)
-      end
-    end
+  local clock = kind == "virtual" and scheduler.new_clock() or kind == "real" and scheduler.real
+  local task = start_joined(f)
+  if clock then
+    scheduler.set_clock(task, clock)
   end
-  tasks.join(task)
-  return tree.results(task)
+  join(task)
+  return scheduler.results(task)
 end
 
 ---Waits. `sleep(0)` lets the other ready tasks run.
 ---@param ms number
 function weir.sleep(ms)
   if ms == 0 or check.number("sleep", "the time", ms) < 0 then
-    return scheduler.yield()
+    return scheduler.yield_to_host()
   end
   wait.until_time(wait.now() + ms)
 end
@@ -144,10 +121,18 @@ function weir.now()
   return wait.now()
 end
 
+---Raises for a task that went past a bound, unless it got done all the same.
 ---@param task weir.private.Task
-local function expire(task)
-  task.has_expired = not task.cancelled
-  tree.cancel(task, tree.cancellation("the time is up"))
+---@param code "timeout"|"quota"
+---@param message string
+local function check_done(task, code, message)
+  if scheduler.status(task) ~= "done" then
+    local has_failed, failure = scheduler.failure(task)
+    if has_failed then
+      config.log_error(failure)
+    end
+    error(errors.new(code, message, { stage = code }))
+  end
 end
 
 ---Calls `f` as a task, and returns its results. After `ms` it cancels it, waits for its cleanup and
@@ -158,19 +143,37 @@ end
 ---@return any ...
 function weir.timeout(ms, f, ...)
   check.duration("timeout", "the time", ms)
-  local task = tasks.new_joined(check.callable("timeout", "the second argument", f), ...)
-  local timer = task.clock:at(task.clock:now() + ms, expire, task)
-  function task.on_settled()
-    task.clock:cancel(timer)
+  local task, has_expired = start_joined(check.callable("timeout", "the second argument", f), ...), false
+  local clock = scheduler.clock()
+  local timer = clock:at(clock:now() + ms, function()
+    has_expired = not scheduler.cancellation(task)
+    scheduler.cancel(task, scheduler.new_cause("the time is up"))
+  end)
+  scheduler.oversee(task, function()
+    clock:cancel(timer)
+  end)
+  join(task)
+  if has_expired then
+    check_done(task, "timeout", ("no result within %.14g ms"):format(ms))
   end
-  tasks.join(task)
-  if task.has_expired and task.outcome ~= "done" then
-    if task.has_failed then
-      config.log_error(task.err)
-    end
-    error(errors.new("timeout", ("no result within %.14g ms"):format(ms), { stage = "timeout" }))
+  return scheduler.results(task)
+end
+
+---As `timeout`, but counts the processor time of `f` and its children, and also stops code that never
+---waits. Raises `quota`. Nothing inside can swallow the stop, and cleanup gets 5 ms more.
+---@param ms number
+---@param f function
+---@param ... any Its arguments.
+---@return any ...
+function weir.quota(ms, f, ...)
+  local quota = scheduler.new_quota(check.duration("quota", "the time", ms))
+  local task = start_joined(check.callable("quota", "the second argument", f), ...)
+  scheduler.set_quota(task, quota)
+  join(task)
+  if scheduler.has_expired(quota) then
+    check_done(task, "quota", ("no result within %.14g ms of processor time"):format(ms))
   end
-  return tree.results(task)
+  return scheduler.results(task)
 end
 
 ---Waits until `resume` is called, from any task or luv callback, and returns its arguments. Only the
@@ -204,31 +207,3 @@ end
 function weir.shield(f, ...)
   return scheduler.shield(check.callable("shield", "the argument", f), ...)
 end
-
----@param caller string
-local function check_outside(caller)
-  if scheduler.enter() ~= scheduler.outside then
-    errors.usage(caller, "it is for hosts, and cannot be called inside a task")
-  end
-end
-
----For a host with its own loop: one turn that never blocks.
----@return boolean tasks_remain
----@return number? delay Milliseconds to the next timer: 0 if a task is ready, and nil for none.
-function weir.poll()
-  check_outside("poll")
-  scheduler.poll()
-  return scheduler.has_tasks(), scheduler.next_delay()
-end
-
----For a host: cancels every task, and waits for their cleanup.
-function weir.shutdown()
-  check_outside("shutdown")
-  if scheduler.outside.resources then
-    resources.close_all(scheduler.outside)
-  end
-  tree.cancel_children(scheduler.outside, tree.cancellation("weir was shut down"), true)
-  scheduler.shield(tree.wait_for_all)
-end
-
-return tasks

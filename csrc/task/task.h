@@ -1,0 +1,33 @@
+/* What the rest of the core may know of tasks. state.h has the design. */
+#ifndef WEIR_TASK_TASK_H
+#define WEIR_TASK_TASK_H
+
+#include <lua.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Scheduler Scheduler;
+
+/* Adds `tasks` to the table at the top. lua/weir/task/scheduler.lua describes its functions. */
+void scheduler_register(lua_State *L);
+
+/* NULL until weir has been loaded. */
+Scheduler *scheduler_of(lua_State *L);
+
+/* Whether a run must pause at once. The time is uv_hrtime's. */
+bool scheduler_wants_pause(const Scheduler *scheduler, uint64_t now);
+
+/* Whether the coroutine has a hook that is not weir's own. */
+bool scheduler_sees_foreign_hook(lua_State *L);
+
+/* These push the functions behind weir_poll and weir_descriptor. */
+void scheduler_push_poll(lua_State *L, const Scheduler *scheduler);
+void scheduler_push_descriptor(lua_State *L, const Scheduler *scheduler);
+
+/* From now on, tasks run under a hook that looks for interrupts. */
+void scheduler_allow_interrupts(Scheduler *scheduler);
+
+/* Safe on any thread, and in a signal handler. */
+void scheduler_interrupt(Scheduler *scheduler);
+
+#endif
