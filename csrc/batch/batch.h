@@ -47,6 +47,7 @@ typedef struct Batch {
   const Key *keys;
   uint32_t key_count;
   Origin origin;
+  uint32_t original; /* if its one lane was read from a loose item, the place of that; or 0 */
 } Batch;
 
 static inline const Value *column_cells(Column *column) {

@@ -49,6 +49,12 @@ static inline bool shape_equal(const Shape *a, const Shape *b) {
   return a == b || (a->hash == b->hash && text_equal(a->signature, b->signature));
 }
 
+/* Whether a shape is `base`, perhaps with further fields that are not declared. */
+static inline bool shape_extends(const Shape *shape, const Shape *base) {
+  return base->signature.length <= shape->signature.length &&
+         memcmp(shape->signature.bytes, base->signature.bytes, base->signature.length) == 0;
+}
+
 /* The number of the field with this very key, or -1. */
 int shape_find_exact(const Shape *shape, Value key);
 

@@ -19,7 +19,7 @@ typedef enum ValueType {
   VALUE_TEXT,
   VALUE_ARRAY,  /* a table with the keys 1 to `length` */
   VALUE_RECORD, /* any other table */
-  VALUE_OPAQUE, /* something that only Lua can hold, known by its address */
+  VALUE_OPAQUE, /* something that only Lua can hold, known by its address; see references.h */
 } ValueType;
 
 /* Whatever makes a value refuses to go past these, so its users may recurse and use 32 bits. */
@@ -39,7 +39,7 @@ typedef struct Value {
     const Record *record;
     const void *address;
   } as;
-  uint32_t length; /* of text or an array */
+  uint32_t length; /* of text or an array; or the place of an opaque value, if it has one */
   uint16_t type;   /* a ValueType */
   uint16_t marked; /* an array that stays one when empty, as from JSON; an opaque table */
 } Value;

@@ -122,6 +122,7 @@ static int collect_graph(lua_State *L) {
   Graph *graph = graph_of(L);
   flow_free(&graph->flow);
   buffer_free(&graph->listing);
+  shape_memo_free(&graph->memo);
   graph->is_freed = true;
   return 0;
 }

@@ -20,6 +20,7 @@ typedef struct Graph {
   bool is_freed;
   bool has_raised; /* a callback has, and its error is at the top */
   Buffer listing;
+  ShapeMemo memo; /* for the rows that are staged */
 } Graph;
 
 /* Where a method has its arguments. */
@@ -72,10 +73,7 @@ int graph_give_failure(lua_State *L);
 /* graph:new_staging() */
 int graph_new_staging(lua_State *L);
 
-/*
- * graph:stage(staging, inlet, operation, value, count, template): returns a template for the next
- * call if the value did not fit this one. It is too short to need the guard.
- */
+/* graph:stage(staging, inlet, operation, value, count). It is too short to need the guard. */
 int graph_stage(lua_State *L);
 
 /* graph:move(staging, to): appends one's changes to another's. */

@@ -1,6 +1,5 @@
 /* Staging a flow's changes, and committing them. */
 #include "bind/graph.h"
-#include "value/row.h"
 
 #define STAGING_METATABLE "weir.staging"
 
@@ -27,23 +26,21 @@ int graph_new_staging(lua_State *L) {
 }
 
 int graph_stage(lua_State *L) {
-  enum { STAGING = 2, INLET, OPERATION, VALUE, COUNT, TEMPLATE };
-  Flow *flow = &graph_check_idle(L)->flow;
+  enum { STAGING = 2, INLET, OPERATION, VALUE, COUNT };
+  Graph *graph = graph_check_idle(L);
+  Flow *flow = &graph->flow;
   Item item = {0};
   arena_reset(&flow->scratch);
-  bool is_alike =
-      lua_istable(L, TEMPLATE) && value_read_alike(L, VALUE, TEMPLATE, &flow->scratch, &item.value);
-  if (!is_alike)
-    item.value = graph_read_value(L, flow, VALUE);
-  if (!staging_add(lua_touserdata(L, STAGING), lua_touserdata(L, INLET),
-                   (Operation)lua_tointeger(L, OPERATION), &item, lua_tointeger(L, COUNT)))
+  Reading reading = {&flow->scratch, &flow->problem, .memo = &graph->memo};
+  if (!value_read(L, VALUE, &reading, &item.value))
+    return error_raise(L, &flow->problem);
+  bool added = staging_add(lua_touserdata(L, STAGING), lua_touserdata(L, INLET),
+                           (Operation)lua_tointeger(L, OPERATION), &item, lua_tointeger(L, COUNT));
+  shape_memo_detach(&graph->memo);
+  if (!added)
     return error_raise_no_memory(L);
   inlet_expect(lua_touserdata(L, INLET), &item);
-  Value row = store_item(&flow->store, item.row).value;
-  if (is_alike || row.type != VALUE_RECORD || row.as.record->shape->kind != SHAPE_PLAIN)
-    return 0;
-  row_push_template(L, row.as.record->shape);
-  return 1;
+  return 0;
 }
 
 int graph_move(lua_State *L) {

@@ -22,8 +22,8 @@ static int push_reshaped(lua_State *L) {
   Value item;
   lua_newtable(L);
   bool goes_deep = reshape->kind == RESHAPE_FLATTEN;
-  Reading reading = {&((Scratch *)lua_touserdata(L, 3))->arena, &problem, lua_gettop(L), !goes_deep,
-                     false};
+  Reading reading = {&((Scratch *)lua_touserdata(L, 3))->arena, &problem, lua_gettop(L),
+                     .shallow = !goes_deep};
   if (!value_read(L, 1, &reading, &item) || !reshape_item(reshape, &item, reading.arena, &problem))
     return error_raise(L, &problem);
   value_push(L, item, reading.anchors);

@@ -103,6 +103,7 @@ static uint32_t add_to_totals(Aggregate *aggregate, Key key, Members members, Pr
 /* One value a group */
 
 static inline bool own(Aggregate *aggregate, Value *value, Problem *problem) {
+  holder_keep(aggregate->holder, *value);
   return value->type < VALUE_TEXT || value_copy(value, &aggregate->arena) ||
          problem_no_memory(problem);
 }
@@ -150,6 +151,7 @@ static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Pr
       continue;
     if (!own(aggregate, &cell, problem))
       return i;
+    holder_drop(aggregate->holder, *held);
     *held = cell;
     aggregate->types |= 1U << cell.type;
   }
@@ -166,6 +168,7 @@ static uint32_t keep_ends(Aggregate *aggregate, Key key, Members members, Proble
       continue;
     if (!own(aggregate, &cell, problem))
       return i;
+    holder_drop(aggregate->holder, *held);
     *held = cell;
   }
   return members.selection.count;
@@ -225,10 +228,11 @@ static const struct {
     [AGGREGATE_LIST] = {sizeof(List), add_to_lists},
 };
 
-Aggregate aggregate_new(AggregateKind kind, bool grouped) {
-  Aggregate aggregate = {.kind = kind};
+Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder) {
+  Aggregate aggregate = {.kind = kind, .holder = holder};
   if (kind == AGGREGATE_COUNT_DISTINCT)
     aggregate.seen = key_table_new(grouped ? 2 : 1);
+  aggregate.seen.holder = holder;
   return aggregate;
 }
 

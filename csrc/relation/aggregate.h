@@ -28,6 +28,7 @@ typedef struct Aggregate {
   size_t outside; /* the bytes that states have allocated for themselves */
   Arena arena;    /* the text and tables that states hold */
   size_t live;    /* the arena's size when it last held nothing else */
+  Holder *holder; /* of the opaque values in them */
   KeyTable seen;  /* for count_distinct: each value, after its group if there can be several */
 } Aggregate;
 
@@ -38,7 +39,7 @@ typedef struct Members {
 } Members;
 
 /* An aggregate with no groups yet. Unless it is `grouped`, it may only ever have one. */
-Aggregate aggregate_new(AggregateKind kind, bool grouped);
+Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder);
 
 /* Adds empty groups until there are this many. False without memory. */
 bool aggregate_grow(Aggregate *aggregate, uint32_t groups);

@@ -31,6 +31,7 @@ static bool add_row(JoinTable *table, Value item, uint32_t id, bool can_match) {
       !buffer_append(&table->rows, &row, sizeof row))
     return false;
   if (can_match) {
+    table->has_repeats |= chain->first != JOIN_NONE;
     *(chain->first == JOIN_NONE ? &chain->first : &join_table_row(table, chain->last)->next) =
         number;
     chain->last = number;

@@ -17,8 +17,9 @@ typedef struct JoinTable {
   KeyTable keys;
   Buffer chains; /* the first and the last row of each tuple of keys */
   Buffer rows;
-  Buffer types;    /* for each key, a bit for each ValueType seen */
-  ShapeSet shapes; /* of the records */
+  Buffer types;     /* for each key, a bit for each ValueType seen */
+  ShapeSet shapes;  /* of the records */
+  bool has_repeats; /* some keys match several rows */
   Arena arena;
 } JoinTable;
 

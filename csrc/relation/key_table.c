@@ -130,6 +130,7 @@ static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
     Value key = keys[i].cells[lane];
     if (!shape_set_copy_value(&table->shapes, &key, &table->arena))
       return false;
+    holder_keep(table->holder, key);
     tuple[i] = key.type == VALUE_NIL ? value_null() : key;
   }
   table->tuples.length += table->width * sizeof(Value);
@@ -185,5 +186,5 @@ void key_table_free(KeyTable *table) {
   buffer_free(&table->tuples);
   arena_free(&table->arena);
   shape_set_free(&table->shapes);
-  *table = (KeyTable){.width = table->width, .seed = table->seed};
+  *table = (KeyTable){.width = table->width, .seed = table->seed, .holder = table->holder};
 }

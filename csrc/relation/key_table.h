@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "batch/batch.h"
+#include "batch/references.h"
 #include "batch/shape_set.h"
 
 #define KEY_TABLE_ABSENT UINT32_MAX
@@ -19,6 +20,8 @@ typedef struct KeyTable {
   Buffer tuples;
   Arena arena;     /* the text and tables of the tuples */
   ShapeSet shapes; /* of those tables */
+  Holder
+      *holder; /* the owner sets this if keys may be opaque, so that no other gets their address */
 } KeyTable;
 
 /* An empty table with a fresh seed. It has allocated nothing. */

@@ -69,9 +69,11 @@ static inline char *write_scalar(char *at, Value value) {
   case VALUE_INTEGER: /* the sign goes last, so that small negative numbers are short too */
     *at++ = TAG_INTEGER;
     return write_number(at, (uint64_t)value.as.integer << 1 ^ -(uint64_t)(value.as.integer < 0));
-  case VALUE_FLOAT:
   case VALUE_OPAQUE:
-    *at++ = value.type == VALUE_FLOAT ? TAG_FLOAT : TAG_OPAQUE;
+    *at++ = TAG_OPAQUE;
+    return write_number(at, value.length);
+  case VALUE_FLOAT:
+    *at++ = TAG_FLOAT;
     memcpy(at, &value.as, sizeof value.as);
     return at + sizeof value.as;
   case VALUE_BOOLEAN:
@@ -185,10 +187,14 @@ static inline const char *take_value(const Packer *packer, const char *at, Arena
     *value = value_integer((int64_t)(folded >> 1 ^ -(folded & 1)));
     return at;
   }
-  if (tag == TAG_FLOAT || tag == TAG_OPAQUE) {
-    *value = (Value){.type = tag == TAG_FLOAT ? VALUE_FLOAT : VALUE_OPAQUE};
+  if (tag == TAG_FLOAT) {
+    *value = (Value){.type = VALUE_FLOAT};
     memcpy(&value->as, at, sizeof value->as);
     return at + sizeof value->as;
+  }
+  if (tag == TAG_OPAQUE) {
+    *value = (Value){.type = VALUE_OPAQUE, .length = (uint32_t)take_number(&at)};
+    return at;
   }
   if (tag >= TAG_ARRAY)
     return take_table(packer, (Tag)tag, at, arena, value);

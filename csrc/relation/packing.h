@@ -1,7 +1,7 @@
 /*
  * Items as compact bytes, and back. A cell is a tag byte and its content, and a shape is a number
- * that only the same Packer can read. Packed items hold no pointer but an opaque value's, so they
- * may be moved, or written to a file. A zeroed Packer is empty.
+ * that only the same Packer can read. Of an opaque value only the place is kept. So packed items
+ * hold no pointer, and may be moved, or written to a file. A zeroed Packer is empty.
  */
 #ifndef WEIR_RELATION_PACKING_H
 #define WEIR_RELATION_PACKING_H

@@ -56,7 +56,7 @@ static bool add_cells(Summaries *all, Field field, const Value *cells, Selection
   return added;
 }
 
-bool summaries_add_item(Summaries *all, Value item) {
+static bool add_item(Summaries *all, Value item) {
   if (!value_is_table(item))
     return add_cells(all, (Field){.key = value_text(text_of("value"))}, &item, selection_all(1));
   bool is_array = item.type == VALUE_ARRAY;
@@ -73,7 +73,7 @@ bool summaries_add_item(Summaries *all, Value item) {
 bool summaries_add_batch(Summaries *all, const Batch *batch) {
   bool added = true;
   for (uint32_t i = 0; batch->shape == NULL && added && i < batch->selection.count; i++)
-    added = summaries_add_item(all, column_cells(batch->columns[0])[batch->selection.lanes[i]]);
+    added = add_item(all, column_cells(batch->columns[0])[batch->selection.lanes[i]]);
   for (uint32_t i = 0; batch->shape != NULL && added && i < batch->shape->count; i++)
     added =
         add_cells(all, batch->shape->fields[i], column_cells(batch->columns[i]), batch->selection);

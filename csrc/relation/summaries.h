@@ -12,8 +12,7 @@ typedef struct Summaries {
   size_t held; /* by the columns' distinct values */
 } Summaries;
 
-/* These three are false without memory. */
-bool summaries_add_item(Summaries *all, Value item);
+/* These two are false without memory. */
 bool summaries_add_batch(Summaries *all, const Batch *batch);
 
 /* The row of one column, out of this many items. It stands on the summaries and the arena. */

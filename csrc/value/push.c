@@ -77,7 +77,7 @@ void value_push(lua_State *L, Value value, int anchors) {
     push_record(L, value.as.record, anchors);
     break;
   case VALUE_OPAQUE:
-    lua_rawgetp(L, anchors, value.as.address);
+    lua_rawgeti(L, anchors, value.length);
     break;
   }
 }

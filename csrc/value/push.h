@@ -7,8 +7,8 @@
 #include "batch/batch.h"
 
 /*
- * Opaque values are found in `anchors`: the absolute stack index of a table that has each under
- * its address, as light userdata. Batches that pass between stages hold none.
+ * Opaque values are found in `anchors`: the absolute stack index of a table that has each in its
+ * place. Only the batches that stream/run/gather.c makes hold any, and those go no further.
  */
 enum { NO_ANCHORS = 0 };
 

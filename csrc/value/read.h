@@ -1,6 +1,7 @@
 /*
  * Lua values into C. Tables are read raw, so no Lua code runs. Text is borrowed from Lua's
- * strings: a value lasts while the Lua value is alive and unchanged, or else needs value_copy.
+ * strings: a value lasts while the Lua value is alive and unchanged, or else needs value_copy,
+ * or a holder.
  */
 #ifndef WEIR_VALUE_READ_H
 #define WEIR_VALUE_READ_H
@@ -8,7 +9,24 @@
 #include <lua.h>
 
 #include "base/problem.h"
+#include "batch/references.h"
 #include "value/push.h"
+
+enum { MEMO_FIELDS = 64 };
+
+/* The shape of the last table read, so that the next is quick if it is alike. Zeroed, it has none.
+ */
+typedef struct ShapeMemo {
+  const Shape *shape;
+  bool is_attached;           /* the shape stands on the arena that it was read into */
+  uint8_t order[MEMO_FIELDS]; /* the fields, as a traversal last met them */
+  Arena arena;
+} ShapeMemo;
+
+/* To be called before that arena is reset. What was read with the memo ends here too. */
+void shape_memo_detach(ShapeMemo *memo);
+
+void shape_memo_free(ShapeMemo *memo);
 
 typedef struct Reading {
   Arena *arena;
@@ -16,17 +34,13 @@ typedef struct Reading {
   int anchors;        /* gains each opaque value (see push.h); with NO_ANCHORS they are refused */
   bool shallow;       /* tables inside the outermost one are opaque, so they keep their identity */
   bool keeps_objects; /* so are tables with a metatable of the user's */
+  Holder *holder;     /* if set, gives the places, and the value lasts until it is swept */
+  ShapeMemo *memo;    /* for the outermost table, or NULL */
 } Reading;
 
 /* Refuses nesting past VALUE_MAX_DEPTH, and so cycles, keys that are not scalars, and tables that
  * are shared so often that no copy could hold them. */
 bool value_read(lua_State *L, int index, const Reading *reading, Value *value);
-
-/*
- * A quicker value_read for a table without a metatable that has just the fields of a plain shape,
- * all of them scalars. `template` is the absolute index of that shape's. False for any other value.
- */
-bool value_read_alike(lua_State *L, int index, int template, Arena *arena, Value *value);
 
 /* Gives a table, a function or a userdata as an opaque value that nothing anchors. */
 Value value_read_scalar(lua_State *L, int index);

@@ -1,13 +1,12 @@
 /*
  * Handlers append bytes to a target's `pending`, tell the set, and go on with `advance`, which
- * sends whatever is due before it asks for more. An item of Lua's is encoded as a batch of one.
+ * sends whatever is due before it asks for more.
  */
 #include "stream/files/writer.h"
 
 #include <lauxlib.h>
 
 #include "io/output_set.h"
-#include "value/read.h"
 
 /* Each target as light userdata, under every name that it goes by. */
 enum { SLOT_TARGETS = SLOT_OWN };
@@ -18,7 +17,6 @@ typedef struct Writer {
   bool sends;    /* its one target has no file, only pending bytes */
   bool finished; /* the input has ended, and what closes each file is pending */
   OutputSet set;
-  Arena arena; /* of the item in hand */
 } Writer;
 
 static void open_writer(Stage *stage, lua_State *L, int node) {
@@ -191,35 +189,11 @@ static uint32_t encode(Writer *writer, Target *target, const Batch *batch, Probl
   return count;
 }
 
-static Move write_item(Stage *stage, lua_State *L);
-
 static Move open_keyed_target(Stage *stage, lua_State *L) {
   Problem problem;
   if (!add_target((Writer *)stage, L, lua_tostring(L, stage_key(0)), &problem))
     return stage_fail_with(stage, L, &problem);
-  return write_item(stage, L);
-}
-
-static Move write_item(Stage *stage, lua_State *L) {
-  Writer *writer = (Writer *)stage;
-  Target *target = writer->set.targets;
-  if (writer->is_keyed) {
-    lua_pushvalue(L, stage_key(0));
-    target = find_target(writer, L);
-  }
-  if (target == NULL) {
-    lua_pushvalue(L, stage_key(0));
-    return prepare_target(stage, L, open_keyed_target);
-  }
-  Problem problem;
-  Value item;
-  Column column = {.cells = &item}, *columns = &column;
-  Batch batch = {.columns = &columns, .size = 1, .selection = selection_all(1)};
-  arena_reset(&writer->arena);
-  if (!value_read(L, STAGE_ITEM, &(Reading){.arena = &writer->arena, .problem = &problem}, &item) ||
-      encode(writer, target, &batch, &problem) == 0)
-    return stage_fail_with(stage, L, &problem);
-  return advance(writer, L);
+  return MOVE_PULL;
 }
 
 /* The target of the first selected lane, if it is open, and how many lanes in a row go there. */
@@ -256,28 +230,43 @@ static Move write_encoded(Writer *writer, lua_State *L, Text encoded) {
   return advance(writer, L);
 }
 
-/* A lane that has no file yet, or cannot be encoded, comes again as an item: that has a place. */
+/* The first lane has no file yet, and comes again once it has. */
+static Move open_front_target(Stage *stage, lua_State *L, const Batch *batch) {
+  stage_unpack(stage, L, batch, batch->selection.lanes[0]);
+  stage_put_back(stage, batch->selection);
+  lua_pushvalue(L, stage_key(0));
+  return prepare_target(stage, L, open_keyed_target);
+}
+
+/* What comes before a lane that has no file, or cannot be encoded, is sent first. */
 static Move write_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Writer *writer = (Writer *)stage;
   const Prepared *prepared = stage_prepared(stage);
   if (prepared != NULL && prepared->encoded.bytes != NULL)
     return write_encoded(writer, L, prepared->encoded);
   Batch rest = *batch;
-  while (rest.selection.count > 0) {
-    Problem unused;
+  Problem problem;
+  Target *target = NULL;
+  for (uint32_t written = 1; written > 0 && rest.selection.count > 0;) {
     Batch front = rest;
-    Target *target = find_front_target(writer, L, &rest, &front.selection.count);
-    uint32_t written = target == NULL ? 0 : encode(writer, target, &front, &unused);
+    target = find_front_target(writer, L, &rest, &front.selection.count);
+    written = target == NULL ? 0 : encode(writer, target, &front, &problem);
     selection_take(&rest.selection, written);
-    if (written == 0)
-      break;
   }
-  if (rest.selection.count == batch->selection.count) {
-    stage_unpack_first(stage, L, batch);
-    return write_item(stage, L);
+  if (rest.selection.count < batch->selection.count) {
+    stage_put_back(stage, rest.selection);
+    return advance(writer, L);
   }
-  stage_put_back(stage, rest.selection);
-  return advance(writer, L);
+  if (target == NULL)
+    return open_front_target(stage, L, batch);
+  stage_unpack_first(stage, L, batch);
+  return stage_fail_with(stage, L, &problem);
+}
+
+/* A key that is no path is for `prepare` to refuse. */
+static CellForm form_of(const Stage *stage, int key) {
+  (void)stage;
+  return key == THE_ITEM ? CELL_DATA : CELL_ITSELF;
 }
 
 /* Nobody sees a draft, and the bytes of any other file are due at once. */
@@ -293,7 +282,6 @@ static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
 static void release_writer(Stage *stage) {
   Writer *writer = (Writer *)stage;
   output_set_free(&writer->set);
-  arena_free(&writer->arena);
 }
 
 const StageClass writer_stage = {
@@ -301,7 +289,7 @@ const StageClass writer_stage = {
     .size = sizeof(Writer),
     .open = open_writer,
     .pull = pull_writer,
-    .item = write_item,
+    .form = form_of,
     .batch = write_batch,
     .may_defer = accepts_lane,
     .finish = finish_writer,

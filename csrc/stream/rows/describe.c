@@ -2,7 +2,6 @@
 #include "relation/summaries.h"
 #include "stream/rows/holding.h"
 #include "stream/rows/relations.h"
-#include "value/read.h"
 
 typedef struct Describe {
   Stage stage;
@@ -17,28 +16,13 @@ static void open_describe(Stage *stage, lua_State *L, int node) {
   ((Describe *)stage)->summaries.names = key_table_new(1);
 }
 
-static Move go_on(Describe *describe, lua_State *L, bool added) {
-  if (!added)
-    return stage_fail_no_memory(&describe->stage, L);
-  return summaries_size(&describe->summaries) > describe->memory
-             ? holding_fail(&describe->stage, L, "the distinct values")
-             : MOVE_PULL;
-}
-
-static Move take_item(Stage *stage, lua_State *L) {
-  Describe *describe = (Describe *)stage;
-  Problem problem;
-  Value item;
-  arena_reset(&describe->scratch);
-  if (!value_read(L, STAGE_ITEM, &(Reading){.arena = &describe->scratch, .problem = &problem},
-                  &item))
-    return stage_fail_with(stage, L, &problem);
-  return go_on(describe, L, summaries_add_item(&describe->summaries, item));
-}
-
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Describe *describe = (Describe *)stage;
-  return go_on(describe, L, summaries_add_batch(&describe->summaries, batch));
+  if (!summaries_add_batch(&describe->summaries, batch))
+    return stage_fail_no_memory(stage, L);
+  return summaries_size(&describe->summaries) > describe->memory
+             ? holding_fail(stage, L, "the distinct values")
+             : MOVE_PULL;
 }
 
 static Move pull_describe(Stage *stage, lua_State *L) {
@@ -62,7 +46,7 @@ const StageClass describe_stage = {.name = "describe",
                                    .size = sizeof(Describe),
                                    .open = open_describe,
                                    .pull = pull_describe,
-                                   .item = take_item,
+                                   .form = stage_takes_data,
                                    .batch = take_batch,
                                    .may_defer = stage_defers_all,
                                    .finish = stage_again,

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "value/anchors.h"
+
 Move holding_fail(Stage *stage, lua_State *L, const char *what) {
   Problem problem;
   stage_push_field(stage, L, "memory");
@@ -12,22 +14,22 @@ Move holding_fail(Stage *stage, lua_State *L, const char *what) {
   return stage_fail_with(stage, L, &problem);
 }
 
-void holding_new_table(const Stage *stage, lua_State *L, int slot) {
-  lua_newtable(L);
-  stage_keep(stage, L, slot);
-}
-
-int holding_push_table(const Stage *stage, lua_State *L, int slot) {
-  stage_push(stage, L, slot);
-  return lua_gettop(L);
-}
-
-bool holding_is_empty(const Stage *stage, lua_State *L, int slot) {
-  int table = holding_push_table(stage, L, slot);
-  lua_pushnil(L);
-  bool is_empty = !lua_next(L, table);
-  lua_settop(L, table - 1);
-  return is_empty;
+/* Weighing takes long, so it waits until the whole heap would be too much, and then grows rarer. */
+bool holding_is_over(const Stage *stage, lua_State *L, Budget *budget, size_t bytes) {
+  const Holder *holder = &stage->holder;
+  if (bytes > budget->memory || holder->kept == 0)
+    return bytes > budget->memory;
+  size_t heap = heap_size(L), room = budget->memory - bytes;
+  if (heap <= room)
+    return false;
+  if (heap > budget->next_heap || holder->kept > budget->next_count || budget->weight > room) {
+    budget->weight = anchors_weigh(L, holder, room);
+    heap = heap_size(L);
+    size_t spare = budget->weight < room ? room - budget->weight : 0;
+    budget->next_heap = heap + (spare > budget->weight / 4 ? spare : budget->weight / 4);
+    budget->next_count = 2 * (size_t)holder->kept;
+  }
+  return budget->weight > room;
 }
 
 static size_t estimate(lua_State *L, int index, int depth) {

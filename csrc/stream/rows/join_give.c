@@ -1,5 +1,6 @@
 /* The output of a join: the left items in hand with their matches, then the lone right ones. */
 #include "stream/rows/join_state.h"
+#include "value/anchors.h"
 #include "value/row_copy.h"
 
 bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem) {
@@ -17,8 +18,11 @@ static bool note_left_columns(Join *join) {
   return column_union_add(&join->columns[SIDE_LEFT], join->last.shapes[SIDE_LEFT]);
 }
 
-bool join_read_left(Join *join, lua_State *L, int anchors, Value *left, Problem *problem) {
-  Reading reading = {&join->scratch, problem, anchors, .shallow = true};
+bool join_read_left(Join *join, lua_State *L, Value *left, Problem *problem) {
+  anchors_sweep(L, &join->stage.holder);
+  Reading reading = {
+      &join->scratch,     problem, STAGE_SLOTS, .shallow = true, .holder = &join->stage.holder,
+      .memo = &join->memo};
   return value_read(L, STAGE_ITEM, &reading, left) && join_as_side(left, &join->scratch, problem);
 }
 
@@ -47,7 +51,7 @@ Move join_give_pairs(Join *join, lua_State *L) {
     pairs->count += row != NULL || pads;
   }
   Batch batch;
-  arena_reset(&join->scratch);
+  join_reset_scratch(join);
   if ((pairs->count > 0 && !note_left_columns(join)) ||
       !pairs_to_batch(pairs, &join->scratch, &batch))
     return stage_fail_no_memory(&join->stage, L);
@@ -66,15 +70,14 @@ static Move give_one(Join *join, lua_State *L, Value right) {
   Stage *stage = &join->stage;
   Problem problem;
   Value left = value_nil();
-  int anchors = holding_push_table(stage, L, SLOT_ANCHORS);
   if (join->combines) {
     stage_push_field(stage, L, "call");
     lua_pushvalue(L, STAGE_ITEM);
-    value_push(L, right, anchors);
+    value_push(L, right, STAGE_SLOTS);
     return stage_call(stage, 2, 1, give_combined, stage_reject);
   }
-  arena_reset(&join->scratch);
-  if (!lua_isnil(L, STAGE_ITEM) && !join_read_left(join, L, anchors, &left, &problem))
+  join_reset_scratch(join);
+  if (!lua_isnil(L, STAGE_ITEM) && !join_read_left(join, L, &left, &problem))
     return stage_fail_with(stage, L, &problem);
   if (!join_plan_merge(join, left.type == VALUE_NIL ? NULL : left.as.record->shape,
                        right.type == VALUE_NIL ? NULL : right.as.record->shape, &problem))
@@ -83,7 +86,7 @@ static Move give_one(Join *join, lua_State *L, Value right) {
       merge_records(&join->last.merge, left.as.record, right.as.record, &join->scratch);
   if (merged == NULL || !note_left_columns(join))
     return stage_fail_no_memory(stage, L);
-  value_push(L, value_record(merged), anchors);
+  value_push(L, value_record(merged), STAGE_SLOTS);
   return stage_give_item(stage, L);
 }
 
@@ -92,7 +95,7 @@ Move join_give_next_match(Join *join, lua_State *L) {
   if (row == NULL && !join_keeps_lone(join, SIDE_LEFT))
     return MOVE_PULL;
   stage_push(&join->stage, L, SLOT_LEFT);
-  if (join->combines && join->done < join->count)
+  if (join->done < join->count)
     row_copy(L, -1);
   lua_replace(L, STAGE_ITEM);
   lua_settop(L, STAGE_ITEM);

@@ -4,7 +4,6 @@
  */
 #include "flow/staging.h"
 #include "stream/stages.h"
-#include "value/read.h"
 
 typedef struct Load {
   Stage stage;
@@ -20,20 +19,6 @@ static void open_load(Stage *stage, lua_State *L, int node) {
   ((Load *)stage)->inlet = lua_touserdata(L, -1);
 }
 
-static bool add(const Load *load, Item *item) {
-  return staging_add(load->staging, load->inlet, OPERATION_INSERT, item, 1);
-}
-
-static Move load_item(Stage *stage, lua_State *L) {
-  Load *load = (Load *)stage;
-  Problem problem;
-  Item item = {0};
-  arena_reset(&load->arena);
-  if (!value_read(L, STAGE_ITEM, &(Reading){.arena = &load->arena, &problem}, &item.value))
-    return stage_fail_with(stage, L, &problem);
-  return add(load, &item) ? MOVE_PULL : stage_fail_no_memory(stage, L);
-}
-
 static Move load_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Load *load = (Load *)stage;
   arena_reset(&load->arena);
@@ -47,7 +32,7 @@ static Move load_batch(Stage *stage, lua_State *L, const Batch *batch) {
     index_prefetch(&store->index, store_probe(store, &items[i]));
   }
   for (uint32_t i = 0; i < batch->selection.count; i++) {
-    if (!add(load, &items[i]))
+    if (!staging_add(load->staging, load->inlet, OPERATION_INSERT, &items[i], 1))
       return stage_fail_no_memory(stage, L);
   }
   return MOVE_PULL;
@@ -65,7 +50,7 @@ static void release_load(Stage *stage) {
 const StageClass load_stage = {.name = "load",
                                .size = sizeof(Load),
                                .open = open_load,
-                               .item = load_item,
+                               .form = stage_takes_data,
                                .batch = load_batch,
                                .may_defer = stage_defers_all,
                                .finish = finish_load,

@@ -7,53 +7,31 @@
 #include "batch/compare.h"
 #include "relation/key_table.h"
 #include "stream/rows/holding.h"
-#include "stream/rows/keys.h"
 #include "stream/rows/relations.h"
 
-/* Anchors keep the functions and userdata in keys alive, so that no other gets their address. */
-enum { SLOT_ANCHORS = SLOT_OWN, SLOT_LAST_ANCHORS, SLOT_RUN };
+enum { SLOT_RUN = SLOT_OWN };
 
 typedef struct Keyed {
   Stage stage;
   uint32_t key_count;
-  bool of_items;
-  Arena scratch;
   Lane kept[BATCH_LANES];
 } Keyed;
 
 static void open_keyed(Stage *stage, lua_State *L, int node) {
-  Keyed *keyed = (Keyed *)stage;
-  keyed->of_items = !node_flag(L, node, "key_count");
-  keyed->key_count = keyed->of_items ? 1 : (uint32_t)node_integer(L, node, "key_count");
-  holding_new_table(stage, L, SLOT_ANCHORS);
+  stage->keyed_by_item = !node_flag(L, node, "key_count");
+  ((Keyed *)stage)->key_count =
+      stage->keyed_by_item ? 1 : (uint32_t)node_integer(L, node, "key_count");
 }
 
-static bool read_item(Keyed *keyed, lua_State *L, Batch *batch, Problem *problem) {
-  if (keyed->of_items)
-    keys_push_item(L);
-  arena_reset(&keyed->scratch);
-  Reading reading = {.arena = &keyed->scratch,
-                     .problem = problem,
-                     .anchors = holding_push_table(&keyed->stage, L, SLOT_ANCHORS)};
-  return keys_read(L, keyed->key_count, keyed->key_count, &reading, batch);
+static CellForm form_of(const Stage *stage, int key) {
+  (void)stage;
+  return key == THE_ITEM ? CELL_UNUSED : CELL_CONTENT;
 }
 
-static bool read_batch(Keyed *keyed, Batch *batch) {
-  arena_reset(&keyed->scratch);
-  return !keyed->of_items || keys_add_items(batch, &keyed->scratch);
-}
-
-static Move give_item_if(bool kept, Stage *stage, lua_State *L) {
-  stage->counts.dropped += !kept;
-  lua_settop(L, STAGE_ITEM);
-  return kept ? MOVE_ITEM : MOVE_PULL;
-}
-
-static Move give_kept(Keyed *keyed, Batch *batch, uint32_t count) {
+static Move give_kept(Keyed *keyed, lua_State *L, const Batch *batch, uint32_t count) {
   keyed->stage.counts.dropped += batch->selection.count - count;
-  batch->selection = (Selection){keyed->kept, count};
-  batch->key_count = 0;
-  return stage_give_batch(&keyed->stage, batch);
+  return count == 0 ? MOVE_PULL
+                    : stage_give_lanes(&keyed->stage, L, batch, (Selection){keyed->kept, count});
 }
 
 /* distinct */
@@ -68,6 +46,7 @@ static void open_distinct(Stage *stage, lua_State *L, int node) {
   Distinct *distinct = (Distinct *)stage;
   open_keyed(stage, L, node);
   distinct->seen = key_table_new(distinct->keyed.key_count);
+  distinct->seen.holder = &stage->holder;
   distinct->memory = (size_t)node_integer(L, node, "memory");
 }
 
@@ -77,42 +56,27 @@ static Move pull_distinct(Stage *stage, lua_State *L) {
                                                             : MOVE_PULL;
 }
 
-static Move distinct_item(Stage *stage, lua_State *L) {
+static Move distinct_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Distinct *distinct = (Distinct *)stage;
-  Problem problem;
-  Batch batch;
-  uint32_t id = 0, known = distinct->seen.count;
-  if (!read_item(&distinct->keyed, L, &batch, &problem))
-    return stage_reject_with(stage, L, &problem);
-  if (!key_table_add(&distinct->seen, batch.keys, batch.selection, &id))
-    return stage_fail_no_memory(stage, L);
-  return give_item_if(id == known, stage, L);
-}
-
-static Move distinct_batch(Stage *stage, lua_State *L, const Batch *input) {
-  Distinct *distinct = (Distinct *)stage;
-  Batch batch = *input;
   uint32_t ids[BATCH_LANES], known = distinct->seen.count, count = 0;
-  if (!read_batch(&distinct->keyed, &batch) ||
-      !key_table_add(&distinct->seen, batch.keys, batch.selection, ids))
+  if (!key_table_add(&distinct->seen, batch->keys, batch->selection, ids))
     return stage_fail_no_memory(stage, L);
-  for (uint32_t i = 0; i < batch.selection.count; i++) {
-    distinct->keyed.kept[count] = batch.selection.lanes[i];
+  for (uint32_t i = 0; i < batch->selection.count; i++) {
+    distinct->keyed.kept[count] = batch->selection.lanes[i];
     count += ids[i] == known + count;
   }
-  return give_kept(&distinct->keyed, &batch, count);
+  return give_kept(&distinct->keyed, L, batch, count);
 }
 
 static void release_distinct(Stage *stage) {
   key_table_free(&((Distinct *)stage)->seen);
-  arena_free(&((Keyed *)stage)->scratch);
 }
 
 const StageClass distinct_stage = {.name = "distinct",
                                    .size = sizeof(Distinct),
                                    .open = open_distinct,
                                    .pull = pull_distinct,
-                                   .item = distinct_item,
+                                   .form = form_of,
                                    .batch = distinct_batch,
                                    .release = release_distinct};
 
@@ -133,36 +97,17 @@ static bool continues_run(const Neighbours *neighbours, const Key *keys, Lane la
 }
 
 static bool start_run(Neighbours *neighbours, const Key *keys, Lane lane) {
+  Holder *holder = &neighbours->keyed.stage.holder;
+  holder->kept = 0;
   arena_reset(&neighbours->arena);
   neighbours->last = ARENA_NEW(&neighbours->arena, Value, neighbours->keyed.key_count);
   for (uint32_t i = 0; neighbours->last != NULL && i < neighbours->keyed.key_count; i++) {
     neighbours->last[i] = keys[i].cells[lane];
+    holder_keep(holder, neighbours->last[i]);
     if (!value_copy(&neighbours->last[i], &neighbours->arena))
       return false;
   }
   return neighbours->last != NULL;
-}
-
-/* Sets whether the item in hand starts a run. */
-static bool compare_item(Neighbours *neighbours, lua_State *L, bool *starts, Problem *problem) {
-  Stage *stage = &neighbours->keyed.stage;
-  Batch batch;
-  if (!read_item(&neighbours->keyed, L, &batch, problem))
-    return false;
-  if (!holding_is_empty(stage, L, SLOT_ANCHORS)) {
-    stage_keep(stage, L, SLOT_LAST_ANCHORS);
-    holding_new_table(stage, L, SLOT_ANCHORS);
-  }
-  *starts = !continues_run(neighbours, batch.keys, 0);
-  return !*starts || start_run(neighbours, batch.keys, 0) || problem_no_memory(problem);
-}
-
-static Move dedupe_item(Stage *stage, lua_State *L) {
-  Problem problem;
-  bool starts = false;
-  if (!compare_item((Neighbours *)stage, L, &starts, &problem))
-    return stage_reject_with(stage, L, &problem);
-  return give_item_if(starts, stage, L);
 }
 
 static bool lanes_differ(const Batch *batch, Lane one, Lane other) {
@@ -173,33 +118,29 @@ static bool lanes_differ(const Batch *batch, Lane one, Lane other) {
   return false;
 }
 
-static Move dedupe_batch(Stage *stage, lua_State *L, const Batch *input) {
+static Move dedupe_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Neighbours *neighbours = (Neighbours *)stage;
-  Batch batch = *input;
-  if (!read_batch(&neighbours->keyed, &batch))
-    return stage_fail_no_memory(stage, L);
-  const Lane *lanes = batch.selection.lanes;
+  const Lane *lanes = batch->selection.lanes;
   Lane *kept = neighbours->keyed.kept;
   uint32_t count = 0;
-  for (uint32_t i = 0; i < batch.selection.count; i++) {
-    if (i == 0 ? !continues_run(neighbours, batch.keys, lanes[0])
-               : lanes_differ(&batch, lanes[i - 1], lanes[i]))
+  for (uint32_t i = 0; i < batch->selection.count; i++) {
+    if (i == 0 ? !continues_run(neighbours, batch->keys, lanes[0])
+               : lanes_differ(batch, lanes[i - 1], lanes[i]))
       kept[count++] = lanes[i];
   }
-  if (count > 0 && !start_run(neighbours, batch.keys, kept[count - 1]))
+  if (count > 0 && !start_run(neighbours, batch->keys, kept[count - 1]))
     return stage_fail_no_memory(stage, L);
-  return give_kept(&neighbours->keyed, &batch, count);
+  return give_kept(&neighbours->keyed, L, batch, count);
 }
 
 static void release_neighbours(Stage *stage) {
   arena_free(&((Neighbours *)stage)->arena);
-  arena_free(&((Keyed *)stage)->scratch);
 }
 
 const StageClass dedupe_stage = {.name = "dedupe",
                                  .size = sizeof(Neighbours),
                                  .open = open_keyed,
-                                 .item = dedupe_item,
+                                 .form = form_of,
                                  .batch = dedupe_batch,
                                  .release = release_neighbours};
 
@@ -209,22 +150,32 @@ static Move pull_run(Stage *stage, lua_State *L) {
   return MOVE_PULL;
 }
 
-static Move extend_run(Stage *stage, lua_State *L) {
-  Problem problem;
-  bool starts = false;
-  if (!compare_item((Neighbours *)stage, L, &starts, &problem))
-    return stage_reject_with(stage, L, &problem);
-  bool ends = stage_push(stage, L, SLOT_RUN) != LUA_TNIL && starts;
-  if (starts)
-    holding_new_table(stage, L, SLOT_RUN);
-  int run = holding_push_table(stage, L, SLOT_RUN);
-  lua_pushvalue(L, STAGE_ITEM);
-  lua_rawseti(L, run, (lua_Integer)lua_rawlen(L, run) + 1);
-  lua_pop(L, 1);
-  if (!ends)
-    return MOVE_PULL;
-  stage_set_peeked(stage, L, true);
-  return stage_give_combined(stage, L);
+/* The item that ends a run is the last to be taken. */
+static Move extend_run(Stage *stage, lua_State *L, const Batch *batch) {
+  Neighbours *neighbours = (Neighbours *)stage;
+  Selection rest = batch->selection;
+  while (rest.count > 0) {
+    Lane lane = selection_take(&rest, 1).lanes[0];
+    bool starts = !continues_run(neighbours, batch->keys, lane);
+    if (starts && !start_run(neighbours, batch->keys, lane))
+      return stage_fail_no_memory(stage, L);
+    stage_unpack_item(stage, L, batch, lane);
+    bool ends = stage_push(stage, L, SLOT_RUN) != LUA_TNIL && starts;
+    if (starts) {
+      lua_newtable(L);
+      stage_keep(stage, L, SLOT_RUN);
+    }
+    stage_push(stage, L, SLOT_RUN);
+    lua_pushvalue(L, STAGE_ITEM);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    lua_pop(L, 1);
+    if (ends) {
+      stage_put_back(stage, rest);
+      stage_set_peeked(stage, L, true);
+      return stage_give_combined(stage, L);
+    }
+  }
+  return MOVE_PULL;
 }
 
 static Move give_last_run(Stage *stage, lua_State *L) {
@@ -235,6 +186,7 @@ const StageClass group_adjacent_stage = {.name = "group_adjacent",
                                          .size = sizeof(Neighbours),
                                          .open = open_keyed,
                                          .pull = pull_run,
-                                         .item = extend_run,
+                                         .form = form_of,
+                                         .batch = extend_run,
                                          .finish = give_last_run,
                                          .release = release_neighbours};

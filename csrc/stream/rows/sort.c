@@ -9,7 +9,6 @@
 #include <lauxlib.h>
 
 #include "batch/compare.h"
-#include "stream/rows/keys.h"
 #include "stream/rows/relations.h"
 #include "stream/rows/sort_state.h"
 #include "value/error.h"
@@ -23,9 +22,7 @@ static void open_sort(Stage *stage, lua_State *L, int node) {
   sort->memory = sort->memory > LEAST_MEMORY ? sort->memory : LEAST_MEMORY;
   sort->limit = node_integer(L, node, "limit");
   sort->prune_at = sort->limit == INT64_MAX ? SIZE_MAX : LEAST_TO_PRUNE;
-  sort->of_items = node_flag(L, node, "of_items");
-  holding_new_table(stage, L, SLOT_OBJECTS);
-  holding_new_table(stage, L, SLOT_UNSPILLED);
+  stage->keyed_by_item = node_flag(L, node, "of_items");
   ordering->groups = key_table_new((uint32_t)node_integer(L, node, "per"));
   lua_getfield(L, node, "by");
   uint32_t count = (uint32_t)lua_rawlen(L, -1);
@@ -59,7 +56,7 @@ static bool may_rank(const Sort *sort, uint32_t i) {
                                      sort_record_key(sort->sorter.records.bytes + cutoff - 1)) < 0;
 }
 
-static bool add_lanes(Sort *sort, const Batch *batch) {
+static bool add_lanes(Sort *sort, lua_State *L, const Batch *batch) {
   Lane lanes[BATCH_LANES];
   uint32_t places[BATCH_LANES];
   Batch ranking = *batch;
@@ -70,6 +67,10 @@ static bool add_lanes(Sort *sort, const Batch *batch) {
       continue;
     places[ranking.selection.count] = i;
     lanes[ranking.selection.count++] = batch->selection.lanes[i];
+  }
+  for (uint32_t i = 0; batch->shape == NULL && i < ranking.selection.count; i++) {
+    if (batch_glance(batch, lanes[i]).type == VALUE_OPAQUE)
+      sort_hold_object(sort, L, batch_glance(batch, lanes[i]));
   }
   buffer_clear(&sort->items);
   buffer_clear(&sort->ends);
@@ -86,60 +87,29 @@ static bool add_lanes(Sort *sort, const Batch *batch) {
   return true;
 }
 
+static CellForm form_of(const Stage *stage, int key) {
+  (void)stage;
+  return key == THE_ITEM ? CELL_ITSELF : CELL_DATA;
+}
+
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Sort *sort = (Sort *)stage;
-  Batch keyed = *batch;
   Problem problem;
-  arena_reset(&sort->scratch);
-  if (sort->of_items && !keys_add_items(&keyed, &sort->scratch))
-    return stage_fail_no_memory(stage, L);
-  uint32_t checked = ordering_check(&sort->ordering, &keyed, &problem);
+  uint32_t checked = ordering_check(&sort->ordering, batch, &problem);
   if (checked == batch->selection.count)
-    return add_lanes(sort, &keyed) ? go_on_gathering(sort, L) : stage_fail_no_memory(stage, L);
-  stage_unpack(stage, L, batch, batch->selection.lanes[checked]);
+    return add_lanes(sort, L, batch) ? go_on_gathering(sort, L) : stage_fail_no_memory(stage, L);
+  stage_unpack_item(stage, L, batch, batch->selection.lanes[checked]);
   return stage_fail_with(stage, L, &problem);
 }
 
 static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
-  const Sort *sort = (const Sort *)stage;
-  const Ordering *ordering = &sort->ordering;
+  const Ordering *ordering = &((const Sort *)stage)->ordering;
   for (uint32_t i = 0; i < ordering->count; i++) {
-    bool is_item = sort->of_items && i == ordering->count - 1;
-    Value cell =
-        is_item ? batch_glance(batch, lane) : batch->keys[ordering->groups.width + i].cells[lane];
+    Value cell = batch->keys[ordering->groups.width + i].cells[lane];
     if (!value_is_missing(cell) && !value_surely_orders(cell, ordering->keys[i].sample.type))
       return false;
   }
   return true;
-}
-
-static Move take_item(Stage *stage, lua_State *L) {
-  Sort *sort = (Sort *)stage;
-  Problem problem;
-  Batch batch;
-  if (sort->of_items)
-    keys_push_item(L);
-  uint32_t count = keys_count(L);
-  arena_reset(&sort->scratch);
-  Reading reading = {.arena = &sort->scratch, .problem = &problem};
-  if (!keys_read(L, count, count, &reading, &batch))
-    return stage_reject_with(stage, L, &problem);
-  if (ordering_check(&sort->ordering, &batch, &problem) == 0)
-    return stage_fail_with(stage, L, &problem);
-  bool has_key = ordering_key(&sort->ordering, &batch, 0, &sort->key);
-  if (has_key && !may_rank(sort, 0))
-    return MOVE_PULL;
-  Value item = value_read_scalar(L, STAGE_ITEM);
-  if (item.type == VALUE_OPAQUE) {
-    int objects = holding_push_table(stage, L, SLOT_OBJECTS);
-    lua_pushvalue(L, STAGE_ITEM);
-    sort_hold_object(sort, L, objects);
-  }
-  buffer_clear(&sort->items);
-  if (!has_key || !packer_pack_item(&sort->packer, item, &sort->items) ||
-      !sorter_add(&sort->sorter, buffer_text(&sort->key), buffer_text(&sort->items)))
-    return stage_fail_no_memory(stage, L);
-  return go_on_gathering(sort, L);
 }
 
 static Move pull_sort(Stage *stage, lua_State *L) {
@@ -169,6 +139,7 @@ static void release_sort(Stage *stage) {
   packer_free(&sort->packer);
   sorter_free(&sort->sorter);
   sorted_runs_free(&sort->runs);
+  shape_memo_free(&sort->memo);
   buffer_free(&sort->cutoffs);
   buffer_free(&sort->next);
   buffer_free(&sort->key);
@@ -183,7 +154,7 @@ const StageClass sort_stage = {.name = "sort",
                                .size = sizeof(Sort),
                                .open = open_sort,
                                .pull = pull_sort,
-                               .item = take_item,
+                               .form = form_of,
                                .batch = take_batch,
                                .may_defer = accepts_lane,
                                .finish = finish_sort,

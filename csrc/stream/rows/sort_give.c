@@ -36,15 +36,10 @@ static bool list_from_runs(Sort *sort, Problem *problem) {
   return true;
 }
 
-static int slot_of_objects(const Sort *sort) {
-  return sort->phase == PHASE_MERGE ? SLOT_UNSPILLED : SLOT_OBJECTS;
-}
-
 static Move list_next(Sort *sort, lua_State *L) {
   Problem problem;
   buffer_clear(&sort->next);
   sort->given = 0;
-  sort->gives_objects = !holding_is_empty(&sort->stage, L, slot_of_objects(sort));
   if (sort->rank >= sorter_count(&sort->sorter) && sorted_runs_front(&sort->runs) == NULL) {
     sort->stage.counts.dropped = sort->stage.counts.input - sort->stage.counts.output;
     return MOVE_PULL;
@@ -64,7 +59,7 @@ Move sort_give(Sort *sort, lua_State *L) {
     return list_next(sort, L);
   const char *const *items = BUFFER_ITEMS(&sort->next, const char *) + sort->given;
   arena_reset(&sort->scratch);
-  if (!sort->gives_objects) {
+  if (stage->holder.kept == 0) {
     Batch batch;
     if (!packer_unpack_batch(&sort->packer, items, (uint32_t)left, &sort->scratch, &batch))
       return stage_fail_no_memory(stage, L);
@@ -75,6 +70,6 @@ Move sort_give(Sort *sort, lua_State *L) {
   if (!packer_unpack_item(&sort->packer, items[0], &sort->scratch, &item))
     return stage_fail_no_memory(stage, L);
   sort->given++;
-  value_push(L, item, holding_push_table(stage, L, slot_of_objects(sort)));
+  value_push(L, item, STAGE_SLOTS);
   return stage_give_combined(stage, L);
 }

@@ -9,9 +9,6 @@
 #include "stream/rows/holding.h"
 #include "value/read.h"
 
-/* Objects by address: those of the records in memory, and those that could not be spilled. */
-enum { SLOT_OBJECTS = SLOT_OWN, SLOT_UNSPILLED };
-
 enum { LEAST_TO_PRUNE = 1 << 12, BYTES_FOR_A_STEP = 1 << 18 };
 
 typedef enum Phase { PHASE_GATHER, PHASE_PRUNE, PHASE_SPILL, PHASE_GIVE, PHASE_MERGE } Phase;
@@ -21,7 +18,6 @@ typedef struct Sort {
   Ordering ordering;
   size_t memory;
   int64_t limit;
-  bool of_items;
   Phase phase;
   Packer packer;
   Sorter sorter;
@@ -29,6 +25,7 @@ typedef struct Sort {
   size_t prune_at;  /* a count of records */
   Buffer cutoffs;   /* size_t, for each group: the record that a newcomer must beat, plus one */
   SortedRuns runs;
+  ShapeMemo memo; /* for the objects that spill */
   /* going through the records in order */
   size_t rank;
   uint32_t group;
@@ -36,7 +33,6 @@ typedef struct Sort {
   Buffer next;   /* the packed items that are next to be given, as pointers */
   size_t given;  /* of those */
   Arena merged;  /* of those too, if they come from the file */
-  bool gives_objects;
   Buffer key, items, ends;
   Arena fixed, scratch;
 } Sort;
@@ -52,10 +48,12 @@ static inline Move sort_begin(Sort *sort, lua_State *L, Phase phase) {
   return sorter_start(&sort->sorter) ? MOVE_AGAIN : stage_fail_no_memory(&sort->stage, L);
 }
 
-/* Holds the object at the top, which is popped, in the table at `objects`. */
-static inline void sort_hold_object(Sort *sort, lua_State *L, int objects) {
+/* Keeps an opaque item, and counts what it takes in Lua. */
+static inline void sort_hold_object(Sort *sort, lua_State *L, Value object) {
+  holder_keep(&sort->stage.holder, object);
+  value_push(L, object, STAGE_SLOTS);
   sort->lua_bytes += holding_estimate(L, lua_gettop(L));
-  lua_rawsetp(L, objects, value_read_scalar(L, -1).as.address);
+  lua_pop(L, 1);
 }
 
 /* Counts the next record, and says whether it is within the limit of its group. */
@@ -76,7 +74,7 @@ Move sort_spill(Sort *sort, lua_State *L);
 
 /* sort_give.c */
 
-/* Items go one by one if any may hold an object, which a batch cannot. */
+/* Items go one by one if any may refer to a Lua value. */
 Move sort_give(Sort *sort, lua_State *L);
 
 #endif

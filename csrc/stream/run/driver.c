@@ -70,6 +70,7 @@ static Move close_one_stage(Run *run, lua_State *L) {
   run->current = stage;
   clear_stack(L);
   if (stage == &run->root) {
+    buffer_free(&run->references.links);
     run->finished = true;
     return MOVE_LEAVE;
   }

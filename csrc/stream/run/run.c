@@ -2,6 +2,8 @@
 #include "stream/run/run.h"
 
 #include "base/memory.h"
+#include "stream/run/gather.h"
+#include "value/anchors.h"
 #include "value/error.h"
 
 static int take_slots(Run *run, lua_State *L) {
@@ -12,12 +14,12 @@ static int take_slots(Run *run, lua_State *L) {
     lua_pop(L, 1);
     return first;
   }
-  first = run->slot_count + 1;
+  first = (int)run->references.used + 1;
   for (int i = 0; i < SLOTS_PER_STAGE; i++) { /* keeps them in the table's array part */
     lua_pushboolean(L, false);
     lua_rawseti(L, STAGE_SLOTS, first + i);
   }
-  run->slot_count += SLOTS_PER_STAGE;
+  run->references.used += SLOTS_PER_STAGE;
   return first;
 }
 
@@ -29,10 +31,8 @@ static void clear_slots(const Stage *stage, lua_State *L) {
 }
 
 /* The stage is in the tree before anything can raise, so the run's end frees it. */
-static Stage *add_stage(Stage *consumer, lua_State *L, int node) {
+static Stage *add_stage(Stage *consumer, lua_State *L, const StageClass *class, int node) {
   int first_slot = take_slots(consumer->run, L);
-  lua_getfield(L, node, "class");
-  const StageClass *class = lua_touserdata(L, -1);
   Stage *stage = memory_zeroed(1, class->size);
   if (stage == NULL) {
     error_raise_no_memory(L);
@@ -40,6 +40,7 @@ static Stage *add_stage(Stage *consumer, lua_State *L, int node) {
   }
   *stage = (Stage){.class = class,
                    .run = consumer->run,
+                   .holder = {.references = &consumer->run->references},
                    .consumer = consumer,
                    .next_input = consumer->first_input,
                    .first_slot = first_slot};
@@ -47,9 +48,21 @@ static Stage *add_stage(Stage *consumer, lua_State *L, int node) {
   clear_slots(stage, L);
   lua_pushvalue(L, node);
   stage_keep(stage, L, SLOT_NODE);
+  return stage;
+}
+
+/* The node is at the top. */
+static Stage *add_node(Stage *consumer, lua_State *L) {
+  int node = lua_gettop(L);
+  if (consumer->class->form != NULL) {
+    stage_push(consumer, L, SLOT_NODE);
+    consumer = add_stage(consumer, L, &gather_stage, node + 1);
+  }
+  lua_getfield(L, node, "class");
+  Stage *stage = add_stage(consumer, L, lua_touserdata(L, -1), node);
   stage->must_close = node_flag(L, node, "close");
-  if (class->open != NULL)
-    class->open(stage, L, node);
+  if (stage->class->open != NULL)
+    stage->class->open(stage, L, node);
   return stage;
 }
 
@@ -57,7 +70,7 @@ void run_add_input(Stage *consumer, lua_State *L) {
   int nodes = lua_gettop(L);
   for (lua_Integer i = (lua_Integer)lua_rawlen(L, nodes); i > 0; i--) {
     lua_rawgeti(L, nodes, i);
-    consumer = add_stage(consumer, L, nodes + 1);
+    consumer = add_node(consumer, L);
     lua_settop(L, nodes);
   }
   lua_pop(L, 1);
@@ -84,6 +97,8 @@ static void report_and_free_slots(Stage *stage, lua_State *L) {
     stage_push(stage, L, SLOT_NODE);
     run_report(L, stage->counts);
   }
+  stage->holder.kept = 0;
+  anchors_sweep(L, &stage->holder);
   clear_slots(stage, L);
   lua_pushinteger(L, stage->run->free_slots);
   stage_keep(stage, L, 0);
@@ -102,6 +117,7 @@ void run_remove_stage(Stage *stage, lua_State *L) {
   stage->run->file = NULL; /* the name may have been this stage's */
   if (stage->class->release != NULL)
     stage->class->release(stage);
+  buffer_free(&stage->holder.places);
   memory_free(stage);
 }
 

@@ -30,11 +30,11 @@ struct Run {
   Handler opened;   /* what follows stage_open_input */
   const char *file; /* the place of the item in hand, where known */
   int64_t line;
-  uint64_t epoch; /* changes whenever the user's Lua code may have run */
-  bool careful;   /* some lifted step went back to Lua, against the planner's assumptions */
-  int slot_count;
-  int free_slots; /* the first block of a list; each links to the next from its first slot */
-  uint64_t turn;  /* changes when `close` takes over from a drive that is suspended */
+  uint64_t epoch;        /* changes whenever the user's Lua code may have run */
+  bool careful;          /* some lifted step went back to Lua, against the planner's assumptions */
+  References references; /* their table is STAGE_SLOTS, so the stages take their slots there too */
+  int free_slots;        /* the first block of a list; each links to the next from its first slot */
+  uint64_t turn;         /* changes when `close` takes over from a drive that is suspended */
   uint64_t pause_at;
   int until_clock;     /* pulls left before the clock is read */
   int pulls_per_clock; /* what that starts from */

@@ -167,6 +167,7 @@ int run_collect(lua_State *L) {
     run_remove_stage(stage, NULL);
     stage = consumer;
   }
+  buffer_free(&run->references.links);
   run->finished = true;
   run->turn++;
   return 0;
@@ -191,7 +192,7 @@ int run_new(lua_State *L) {
   *run = (Run){.root = {.class = &root_class, .run = run, .first_slot = SERVICE_COUNT + 1},
                .account = account_enter_state(L),
                .scheduler = scheduler_of(L),
-               .slot_count = SERVICE_COUNT + SLOT_OWN,
+               .references = {.table = STAGE_SLOTS, .used = SERVICE_COUNT + SLOT_OWN},
                .pause_at = uv_hrtime() + PAUSE_NANOSECONDS,
                .until_clock = 1};
   luaL_setmetatable(L, RUN_METATABLE);

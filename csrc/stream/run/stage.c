@@ -32,6 +32,12 @@ Move stage_give_batch(Stage *stage, const Batch *batch) {
   return batch->selection.count > 0 ? MOVE_BATCH : MOVE_AGAIN;
 }
 
+CellForm stage_takes_data(const Stage *stage, int key) {
+  (void)stage;
+  (void)key;
+  return CELL_DATA;
+}
+
 bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane) {
   (void)stage;
   (void)batch;
@@ -56,10 +62,24 @@ Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch) {
   return stage_give_batch(stage, batch);
 }
 
+Move stage_give_lanes(Stage *stage, lua_State *L, const Batch *batch, Selection lanes) {
+  if (batch->original != 0 && lanes.count > 0) {
+    stage_unpack_item(stage, L, batch, lanes.lanes[0]);
+    return MOVE_ITEM;
+  }
+  Batch kept = *batch;
+  kept.selection = lanes;
+  kept.key_count = 0;
+  return lanes.count > 0 ? stage_give_batch(stage, &kept) : MOVE_AGAIN;
+}
+
 void stage_put_back(Stage *stage, Selection rest) {
-  stage->input->rest = rest;
   stage->input->counts.output -= rest.count;
   stage->counts.input -= rest.count;
+  if (stage->input->relays)
+    stage_put_back(stage->input, rest);
+  else
+    stage->input->rest = rest;
 }
 
 Move stage_end(Stage *stage, lua_State *L) {
@@ -130,17 +150,26 @@ Move stage_fail_no_memory(Stage *stage, lua_State *L) {
   return stage_fail_with(stage, L, &problem);
 }
 
-void stage_unpack(Stage *stage, lua_State *L, const Batch *batch, Lane lane) {
+void stage_unpack_item(Stage *stage, lua_State *L, const Batch *batch, Lane lane) {
   lua_settop(L, STAGE_ITEM - 1);
-  batch_push_item(L, batch, lane);
+  if (batch->original != 0)
+    lua_rawgeti(L, STAGE_SLOTS, batch->original);
+  else if (batch->shape == NULL)
+    value_push(L, column_cells(batch->columns[0])[lane], STAGE_SLOTS);
+  else
+    batch_push_item(L, batch, lane);
+  stage->run->file = batch->origin.file;
+  stage->run->line = batch_line(batch, lane);
+}
+
+void stage_unpack(Stage *stage, lua_State *L, const Batch *batch, Lane lane) {
+  stage_unpack_item(stage, L, batch, lane);
   if (batch->key_count > 0)
     luaL_checkstack(L, 2 * (int)batch->key_count + LUA_MINSTACK, NULL);
   for (uint32_t i = 0; i < batch->key_count; i++) {
-    value_push(L, batch->keys[i].cells[lane], NO_ANCHORS);
+    value_push(L, batch->keys[i].cells[lane], STAGE_SLOTS);
     lua_pushboolean(L, batch->keys[i].untyped);
   }
-  stage->run->file = batch->origin.file;
-  stage->run->line = batch_line(batch, lane);
 }
 
 void stage_unpack_first(Stage *stage, lua_State *L, const Batch *batch) {

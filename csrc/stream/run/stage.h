@@ -14,6 +14,7 @@
 #include <lua.h>
 
 #include "base/problem.h"
+#include "batch/references.h"
 #include "parallel/errands.h"
 #include "stream/run/node.h"
 
@@ -34,6 +35,16 @@ typedef enum Move {
 
 typedef Move (*Handler)(Stage *stage, lua_State *L);
 
+/* How a loose item, or one of its keys, becomes a cell. Scalars are the same in every form. */
+typedef enum CellForm {
+  CELL_UNUSED,  /* it is null */
+  CELL_ITSELF,  /* a table is opaque, and so keeps its identity */
+  CELL_CONTENT, /* a table is read; functions and userdata are opaque */
+  CELL_DATA,    /* a table is read; functions and userdata are refused */
+} CellForm;
+
+enum { THE_ITEM = -1 };
+
 /* Every handler may be NULL. */
 typedef struct StageClass {
   const char *name; /* in `core.stages` */
@@ -46,6 +57,11 @@ typedef struct StageClass {
   Handler item;
   /* The input gave a batch, never an empty one. Without this, its items come one by one. */
   Move (*batch)(Stage *stage, lua_State *L, const Batch *batch);
+  /*
+   * In place of `item`: the run gathers loose items into batches (gather.c), with THE_ITEM and each
+   * key in this form. Their opaque cells last until the next pull, unless `holder` keeps them.
+   */
+  CellForm (*form)(const Stage *stage, int key);
   /*
    * Whether a lane, which has its keys, may come later, together with those after it: taking it
    * can neither fail nor be seen by Lua, and gives nothing. That must hold whichever other lanes
@@ -74,7 +90,10 @@ struct Stage {
   bool failed;  /* how the last input to finish did so; its result or error is in SLOT_OUTCOME */
   Counts counts;
   const Prepared *prepared; /* a stage may set this for the batch that it has just given */
+  Holder holder;            /* of the Lua values that its cells refer to, in STAGE_SLOTS */
+  bool keyed_by_item;       /* with `form`, a stage may open with this: items are their last key */
   /* the driver's own */
+  bool relays; /* the last batch was its input's, which gets back what is put back */
   Stage *consumer, *first_input, *next_input;
   Batch batch;           /* the last one given */
   Selection rest;        /* what the consumer has yet to take of it */
@@ -121,6 +140,9 @@ static inline bool stage_may_defer(const Stage *stage, const Batch *batch, Lane 
   return consumer->class->may_defer != NULL && consumer->class->may_defer(consumer, batch, lane);
 }
 
+/* A `form` for a stage that takes only data. */
+CellForm stage_takes_data(const Stage *stage, int key);
+
 /* A `may_defer` for a stage that takes anything. */
 bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane);
 
@@ -132,6 +154,9 @@ const Prepared *stage_prepared(const Stage *stage);
 
 /* A batch handler that hands the batch on as it is. */
 Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch);
+
+/* Hands on some lanes of the input's batch, without their keys; a loose item goes on as one. */
+Move stage_give_lanes(Stage *stage, lua_State *L, const Batch *batch, Selection lanes);
 
 /* From a batch handler: these last lanes were not taken, and come again at the next MOVE_PULL. */
 void stage_put_back(Stage *stage, Selection rest);
@@ -161,6 +186,9 @@ Move stage_fail_no_memory(Stage *stage, lua_State *L);
 
 /* Makes a lane of the input's batch the item in hand, with its keys and its place. */
 void stage_unpack(Stage *stage, lua_State *L, const Batch *batch, Lane lane);
+
+/* As stage_unpack, without the keys. */
+void stage_unpack_item(Stage *stage, lua_State *L, const Batch *batch, Lane lane);
 
 /* From a batch handler: unpacks the first lane, and puts the others back. */
 void stage_unpack_first(Stage *stage, lua_State *L, const Batch *batch);

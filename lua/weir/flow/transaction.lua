@@ -99,7 +99,7 @@ function transactions.change(inlet, operation, value, count)
   local flow = inlet.flow
   local open = scopes.find(flow)
   local staging = open or take_staging(flow)
-  inlet.template = flow.graph:stage(staging, inlet.node, operation, value, count, inlet.template) or inlet.template
+  flow.graph:stage(staging, inlet.node, operation, value, count)
   if not open then
     commit(flow, staging)
   end
