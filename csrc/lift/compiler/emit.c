@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "lift/compiler/virtual.h"
 #include "lift/machine/scope.h"
 
 void symbol_check(Compiler *compiler, Symbol symbol) {
@@ -34,22 +35,6 @@ static void add_op(Compiler *compiler, Op op, const Symbol *inputs) {
 
 void emit_move(Compiler *compiler, Slot target, Symbol source) {
   add_op(compiler, (Op){OP_MOVE, target, .count = 1}, &source);
-}
-
-Symbol symbol_whole(Compiler *compiler, Symbol symbol, bool is_kept) {
-  if (symbol.table == NO_TABLE)
-    return symbol;
-  if (symbol.table != ITEM_TABLE)
-    site_make_real(compiler, symbol.table);
-  for (uint32_t i = 0; i < field_count(compiler); i++) {
-    if (path_has_changed(compiler, compiler->path, i))
-      compiler_refuse(compiler, "uses the whole row after it has changed a field");
-  }
-  compiler->item_escapes |= is_kept;
-  Symbol item = {symbol.types, .slot = slot_input(compiler, INPUT_ITEM, value_nil())};
-  if (symbol.slot != slot_input(compiler, INPUT_GLANCE, value_nil()))
-    item.slot = EMIT(compiler, OP_AND, symbol, item).slot;
-  return item;
 }
 
 /* lane_exit() unless every input is known, and the operation gives a result for them. */

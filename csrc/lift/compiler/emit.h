@@ -30,7 +30,4 @@ void emit_end(Compiler *compiler, uint32_t block);
 /* Refuses a symbol that has no place in a slot. */
 void symbol_check(Compiler *compiler, Symbol symbol);
 
-/* The symbol as no virtual table. If it `is_kept`, the item must never change. */
-Symbol symbol_whole(Compiler *compiler, Symbol symbol, bool is_kept);
-
 #endif

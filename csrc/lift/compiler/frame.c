@@ -3,6 +3,7 @@
 
 #include "lift/compiler/emit.h"
 #include "lift/compiler/tables.h"
+#include "lift/compiler/virtual.h"
 
 /* Follows an upvalue of a closure to the frame where it is a register, or Lua's own upvalue. */
 static const Frame *resolve(const Frame *frame, Operand *operand) {
@@ -169,7 +170,7 @@ static void set_list(const Frame *frame, const Instruction *instruction) {
   if (!pack_has_rest(&items))
     return;
   EMIT(compiler, OP_SET_LIST, tables_to_change(compiler, table), symbol_integer(key), items.rest);
-  tables_note_stored(compiler, (Symbol){items.rest_types, .is_shared = items.rest.is_shared});
+  note_stored(compiler, (Symbol){items.rest_types, .is_shared = items.rest.is_shared});
 }
 
 static void prepare_for(const Frame *frame, uint32_t first) {

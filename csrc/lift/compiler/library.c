@@ -4,6 +4,7 @@
 
 #include "lift/compiler/emit.h"
 #include "lift/compiler/tables.h"
+#include "lift/compiler/virtual.h"
 #include "lift/machine/scalar.h"
 
 typedef struct Builtin {
@@ -92,7 +93,7 @@ static Pack call_insert(const Call *call) {
       count == 2 ? symbol_nil() : emit_need(compiler, call_argument(call, 1), TYPES_NUMBER);
   Symbol value = call_argument(call, count - 1);
   EMIT(compiler, OP_INSERT, table, place, value);
-  tables_note_stored(compiler, value);
+  note_stored(compiler, value);
   return pack_of(compiler, NULL, 0);
 }
 

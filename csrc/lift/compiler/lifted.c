@@ -16,6 +16,11 @@ static void start_pass(Compiler *compiler) {
   compiler->path->block = block_add(compiler);
 }
 
+static void check_notes(Compiler *compiler) {
+  if (compiler->has_new_notes)
+    compiler_restart(compiler);
+}
+
 static void translate(Compiler *compiler, const Object *function, Role role, Program *program) {
   const Symbol arguments[] = {
       {TYPES_NUMBER | TYPES_BOOLEAN, .slot = slot_input(compiler, INPUT_ACCUMULATOR, value_nil())},
@@ -25,12 +30,12 @@ static void translate(Compiler *compiler, const Object *function, Role role, Pro
   Path *returned =
       call_paths(&(Call){compiler, symbol_known(value_opaque(function)),
                          pack_of(compiler, arguments + !is_fold, 1U + is_fold), .wanted = 1});
-  if (compiler->has_new_notes)
-    compiler_restart(compiler);
+  check_notes(compiler);
   if (returned == NULL)
     compiler_refuse(compiler, "never returns");
   *program = (Program){.seed = compiler->seed};
   output_translate(compiler, returned, role, program);
+  check_notes(compiler);
   compiler_need(compiler,
                 draft_finish(&compiler->draft, program, compiler->arena, &compiler->scratch));
 }

@@ -4,6 +4,7 @@
 
 #include "batch/compare.h"
 #include "lift/compiler/emit.h"
+#include "lift/compiler/virtual.h"
 #include "lift/machine/table.h"
 
 static bool is_same_value(Symbol a, Symbol b) {

@@ -2,6 +2,7 @@
 
 #include "batch/compare.h"
 #include "lift/compiler/emit.h"
+#include "lift/compiler/virtual.h"
 
 typedef struct Output {
   Compiler *compiler;
@@ -49,20 +50,13 @@ static bool is_the_item(Compiler *compiler, Symbol symbol) {
          symbol.slot == slot_input(compiler, INPUT_GLANCE, value_nil());
 }
 
-static bool is_a_record(const Compiler *compiler, Symbol symbol) {
-  for (uint32_t i = 0; i < field_count(compiler); i++) {
-    const VirtualField *field = field_note(compiler, i);
-    if (field->table == symbol.table && field->is_stored && field->key.type != VALUE_TEXT)
-      return false;
-  }
-  return symbol.table > ITEM_TABLE && !symbol.is_stale;
-}
-
 static Form choose_form(const Output *output, Role role) {
   bool are_items = true, are_records = true;
-  for (const Path *path = output->kept; path != NULL; path = path->next) {
+  for (Path *path = output->kept; path != NULL; path = path->next) {
+    output->compiler->path = path;
+    *result_of(path) = symbol_resolve(output->compiler, *result_of(path));
     are_items = are_items && is_the_item(output->compiler, *result_of(path));
-    are_records = are_records && is_a_record(output->compiler, *result_of(path));
+    are_records = are_records && symbol_is_record(output->compiler, *result_of(path));
   }
   if (role == ROLE_FLAT_MAP)
     return FORM_VALUE;
@@ -142,8 +136,9 @@ static bool may_hold_shared(const Compiler *compiler, Symbol value) {
 static void export_values(Compiler *compiler, Symbol *values, uint32_t count, const Field *edited) {
   Symbol *nested = SCRATCH(compiler, Symbol, count);
   uint16_t nested_count = 0;
-  for (uint32_t i = 0; i < count; i++) {
+  for (uint32_t i = 0; i < count; i++)
     values[i] = symbol_whole(compiler, values[i], true);
+  for (uint32_t i = 0; i < count; i++) {
     if (!may_hold_nested(compiler, values[i]) && !may_hold_shared(compiler, values[i]))
       continue;
     if (edited != NULL)
@@ -154,7 +149,7 @@ static void export_values(Compiler *compiler, Symbol *values, uint32_t count, co
     else
       nested[nested_count++] = values[i];
   }
-  if (nested_count > 1 || (nested_count == 1 && symbol_may_be(nested[0], TYPE_TABLE)))
+  if (nested_count > 1)
     emit_op(compiler, (Op){OP_NEED_DISTINCT, .count = nested_count}, nested);
   for (uint32_t i = 0; i < count; i++) {
     if (symbol_may_be(values[i], TYPE_TABLE))

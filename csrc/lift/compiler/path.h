@@ -51,7 +51,7 @@ static inline uint32_t field_count(const Compiler *compiler) {
   return (uint32_t)BUFFER_COUNT(&compiler->notes.fields, VirtualField);
 }
 
-/* The key is text or an integer. */
+/* The key is a scalar. */
 uint32_t field_number(Compiler *compiler, uint16_t table, Value key);
 
 /* Slots and blocks */

@@ -2,6 +2,7 @@
 
 #include "batch/compare.h"
 #include "lift/compiler/emit.h"
+#include "lift/compiler/virtual.h"
 #include "lift/machine/table.h"
 
 Symbol tables_new(Compiler *compiler, const void *constructor) {
@@ -29,7 +30,7 @@ static void check_is_table(Compiler *compiler, const Object *object) {
 
 /* A virtual table of constants, as one table for all lanes; NULL for any other. */
 static const Table *constant_table(Compiler *compiler, Symbol symbol) {
-  if (symbol.table <= ITEM_TABLE || symbol.is_stale || !symbol_is(symbol, TYPE_TABLE))
+  if (symbol.table <= ITEM_TABLE || !symbol_is(symbol, TYPE_TABLE))
     return NULL;
   Table *table = table_new(compiler->seed, compiler->arena);
   compiler_need(compiler, table != NULL);
@@ -49,6 +50,7 @@ static const Table *constant_table(Compiler *compiler, Symbol symbol) {
 }
 
 Symbol tables_to_read(Compiler *compiler, Symbol table) {
+  table = symbol_resolve(compiler, table);
   if (table.object == NULL) {
     const Table *constant = constant_table(compiler, table);
     return constant != NULL ? shared_table(constant) : symbol_whole(compiler, table, false);
@@ -78,8 +80,6 @@ static bool is_virtual_key(Symbol *key) {
 
 /* Lets the lanes exit in which the symbol has none of these types. */
 static uint32_t open_field(Compiler *compiler, Symbol table, unsigned types, Value key) {
-  if (table.is_stale)
-    site_make_real(compiler, table.table);
   emit_need(compiler, table, table.table == ITEM_TABLE ? types : TYPE_TABLE);
   return field_number(compiler, table.table, key);
 }
@@ -92,6 +92,7 @@ Symbol tables_get(Compiler *compiler, Symbol table, Symbol key) {
       compiler_refuse(compiler, "indexes %s, whose __index is a function", table.object->name);
     return symbol_known(value);
   }
+  table = symbol_resolve(compiler, table);
   if (table.table != NO_TABLE && is_virtual_key(&key))
     return *path_field(compiler, compiler->path,
                        open_field(compiler, table, TYPES_NESTED, key.known));
@@ -113,15 +114,8 @@ Symbol tables_to_change(Compiler *compiler, Symbol table) {
   return table;
 }
 
-void tables_note_stored(Compiler *compiler, Symbol value) {
-  Notes *notes = &compiler->notes;
-  compiler->has_new_notes |=
-      (value.types & ~notes->stored) != 0 || (value.is_shared && !notes->stores_shared);
-  notes->stored |= value.types;
-  notes->stores_shared |= value.is_shared;
-}
-
 void tables_set(Compiler *compiler, Symbol table, Symbol key, Symbol value) {
+  table = symbol_resolve(compiler, table);
   if (table.table != NO_TABLE && is_virtual_key(&key)) {
     uint32_t number = open_field(compiler, table, TYPE_RECORD, key.known);
     field_note(compiler, number)->is_stored = true;
@@ -133,5 +127,5 @@ void tables_set(Compiler *compiler, Symbol table, Symbol key, Symbol value) {
     compiler_refuse(compiler, "assigns to %s outside the item",
                     text_excerpt(value_as_text(key.known)).string);
   EMIT(compiler, OP_SET, tables_to_change(compiler, table), key, value);
-  tables_note_stored(compiler, value);
+  note_stored(compiler, value);
 }

@@ -17,9 +17,6 @@ Symbol tables_to_read(Compiler *compiler, Symbol table);
 /* A table as an operation can change it; it refuses any that is not the function's own. */
 Symbol tables_to_change(Compiler *compiler, Symbol table);
 
-/* Says that a real table may hold such a value. */
-void tables_note_stored(Compiler *compiler, Symbol value);
-
 /* Gives the types, and whether it is shared, to a value that was taken out of a table. */
 Symbol tables_describe_content(const Compiler *compiler, Symbol table, Symbol value);
 

@@ -13,23 +13,35 @@ typedef struct Roots {
   uint32_t count;
 } Roots;
 
+static bool add_root(Roots *roots, Value value) {
+  if (roots->count == MOST_ROOTS)
+    return false;
+  roots->values[roots->count++] = value;
+  return true;
+}
+
+static bool find_roots(const Value *values, size_t count, size_t stride, int depth, Roots *roots,
+                       Scope *scope);
+
+static bool find_roots_in(const Table *table, int depth, Roots *roots, Scope *scope) {
+  const Record *record = table->record;
+  return depth < DEEPEST_TABLE &&
+         scope_pay(scope, 8 * ((size_t)table->length + table->count + 1)) &&
+         find_roots(table->items, table->length, 1, depth + 1, roots, scope) &&
+         (record == NULL ||
+          find_roots(record->cells, record->shape->count, 1, depth + 1, roots, scope)) &&
+         (table->count == 0 ||
+          find_roots(&table->entries->value, table->count, 2, depth + 1, roots, scope));
+}
+
 static bool find_roots(const Value *values, size_t count, size_t stride, int depth, Roots *roots,
                        Scope *scope) {
   for (size_t i = 0; i < count; i++) {
     Value value = values[i * stride];
-    const Table *table = value.as.address;
-    if (value_is_table(value)) {
-      if (roots->count == MOST_ROOTS)
-        return false;
-      roots->values[roots->count++] = value;
-    } else if (value.type == VALUE_TABLE &&
-               (depth == DEEPEST_TABLE ||
-                !scope_pay(scope, 8 * ((size_t)table->length + table->count + 1)) ||
-                !find_roots(table->items, table->length, 1, depth + 1, roots, scope) ||
-                (table->count > 0 &&
-                 !find_roots(&table->entries->value, table->count, 2, depth + 1, roots, scope)))) {
+    if (value_is_table(value)
+            ? !add_root(roots, value)
+            : value.type == VALUE_TABLE && !find_roots_in(value.as.address, depth, roots, scope))
       return false;
-    }
   }
   return true;
 }
@@ -68,13 +80,17 @@ static bool see_once(const Value *values, size_t count, Seen *seen) {
   return true;
 }
 
+static bool are_distinct(const Roots *roots) {
+  Seen seen;
+  seen.count = 0;
+  return roots->count < 2 || see_once(roots->values, roots->count, &seen);
+}
+
 /* (values...): no array or record is in them twice. */
 Value evaluate_need_distinct(const Value *in, Scope *scope) {
   Roots roots;
-  Seen seen;
-  roots.count = seen.count = 0;
-  return find_roots(in, scope->op->count, 1, 0, &roots, scope) &&
-                 (roots.count < 2 || see_once(roots.values, roots.count, &seen))
+  roots.count = 0;
+  return find_roots(in, scope->op->count, 1, 0, &roots, scope) && are_distinct(&roots)
              ? value_nil()
              : lane_exit();
 }
@@ -127,48 +143,58 @@ static bool find_shape(const Table *table, Scope *scope, RecentShape *found) {
   return is_found;
 }
 
-static Value freeze_table(Value value, int depth, Scope *scope);
+static bool freeze_table(Value *value, int depth, Roots *roots, Scope *scope);
 
-static inline bool freeze(Value *value, int depth, Scope *scope) {
-  if (value->type == VALUE_TABLE)
-    *value = freeze_table(*value, depth, scope);
-  return value->type != VALUE_EXIT;
-}
-
-static Value freeze_entries(const Table *table, int depth, Scope *scope) {
-  RecentShape known;
-  Record *record = find_shape(table, scope, &known) ? record_new(scope->arena, known.shape) : NULL;
-  for (uint32_t i = 0; record != NULL && i < table->count; i++) {
-    record->cells[known.places[i]] = table->entries[i].value;
-    if (!freeze(&record->cells[known.places[i]], depth + 1, scope))
-      return lane_exit();
+/* Changes the values in place, and notes the arrays and records that were in them before. */
+static inline bool freeze(Value *values, size_t count, int depth, Roots *roots, Scope *scope) {
+  for (Value *value = values; value < values + count; value++) {
+    if (value->type >= VALUE_ARRAY && value->type != VALUE_OPAQUE &&
+        !(value->type == VALUE_TABLE ? freeze_table(value, depth, roots, scope)
+                                     : add_root(roots, *value)))
+      return false;
   }
-  return record == NULL ? lane_exit() : value_record(record);
+  return true;
 }
 
-static Value freeze_table(Value value, int depth, Scope *scope) {
-  Table *table = own_table(value);
-  if (table == NULL || table->is_frozen || depth == DEEPEST_TABLE || scope_is_spent(scope))
-    return lane_exit();
+/* NULL where the lane must exit. */
+static Record *record_of_entries(const Table *table, Scope *scope) {
+  RecentShape known;
+  Record *record = !scope_is_spent(scope) && find_shape(table, scope, &known)
+                       ? record_new(scope->arena, known.shape)
+                       : NULL;
+  for (uint32_t i = 0; record != NULL && i < table->count; i++)
+    record->cells[known.places[i]] = table->entries[i].value;
+  return record;
+}
+
+static bool freeze_table(Value *value, int depth, Roots *roots, Scope *scope) {
+  Table *table = own_table(*value);
+  if (table == NULL || table->is_frozen || depth == DEEPEST_TABLE)
+    return false;
   table->is_frozen = true;
-  if (table->length == 0)
-    return freeze_entries(table, depth, scope);
+  if (table->length == 0) {
+    Record *record =
+        table->record != NULL ? (Record *)table->record : record_of_entries(table, scope);
+    *value = value_record(record);
+    return record != NULL && freeze(record->cells, record->shape->count, depth + 1, roots, scope);
+  }
   for (uint32_t i = 0; i < table->count; i++) {
     if (table->entries[i].value.type != VALUE_NIL)
-      return lane_exit();
+      return false;
   }
-  for (uint32_t i = 0; i < table->length; i++) {
-    if (!freeze(&table->items[i], depth + 1, scope))
-      return lane_exit();
-  }
-  return value_array(table->items, table->length, false);
+  *value = value_array(table->items, table->length, false);
+  return freeze(table->items, table->length, depth + 1, roots, scope);
 }
 
-/* (value), with each of its Tables as an array or a record. The Tables are of no more use. */
+/*
+ * (value), with each of its Tables as an array or a record; no array or record may be in it twice.
+ * The Tables are of no more use.
+ */
 Value evaluate_freeze(const Value *in, Scope *scope) {
   Value value = *in;
-  freeze(&value, 0, scope);
-  return value;
+  Roots roots;
+  roots.count = 0;
+  return freeze(&value, 1, 0, &roots, scope) && are_distinct(&roots) ? value : lane_exit();
 }
 
 /* (value): an array, which an empty table is too. */

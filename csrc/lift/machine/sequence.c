@@ -11,6 +11,12 @@ Value evaluate_new_table(const Value *in, Scope *scope) {
   return table == NULL ? lane_exit() : value_table(table);
 }
 
+/* (values...), for the fields of the shape that is the `data`. */
+Value evaluate_new_record(const Value *in, Scope *scope) {
+  const Table *table = table_of_record(scope->op->data, in, scope->seed, scope->arena);
+  return table == NULL ? lane_exit() : value_table(table);
+}
+
 /* NULL unless the lane may change the table, and its length is certain. */
 static Table *own_sequence(Value value) {
   Table *table = own_table(value);

@@ -14,6 +14,18 @@ Table *table_new(uint64_t seed, Arena *arena) {
   return table;
 }
 
+Table *table_of_record(const Shape *shape, const Value *values, uint64_t seed, Arena *arena) {
+  Table *table = arena_alloc(arena, sizeof(Table) + sizeof(Record) + shape->count * sizeof(Value));
+  if (table == NULL)
+    return NULL;
+  Record *record = (Record *)(table + 1);
+  record->shape = shape;
+  for (uint32_t i = 0; i < shape->count; i++)
+    record->cells[i] = values[i];
+  *table = (Table){record, .seed = seed};
+  return table;
+}
+
 static bool is_same_key(Value a, Value b) {
   if (a.type == VALUE_TEXT)
     return b.type == VALUE_TEXT && text_equal(value_as_text(a), value_as_text(b));
@@ -82,6 +94,8 @@ Value table_get_any(const Table *table, Value key) {
   key = value_as_key(key);
   if (key.type == VALUE_INTEGER && (uint64_t)key.as.integer - 1 < table->length)
     return table->items[key.as.integer - 1];
+  if (table->record != NULL)
+    return key.type == VALUE_TEXT ? value_get(value_record(table->record), key) : value_nil();
   const TableEntry *entry = find_entry(table, key);
   return entry == NULL ? value_nil() : entry->value;
 }
@@ -121,8 +135,20 @@ static bool set_entry(Table *table, Value key, Value value, Arena *arena) {
   return true;
 }
 
+static bool make_entries(Table *table, Arena *arena) {
+  const Record *record = table->record;
+  table->record = NULL;
+  for (uint32_t i = 0; i < record->shape->count; i++) {
+    if (!set_entry(table, record->shape->fields[i].key, record->cells[i], arena))
+      return false;
+  }
+  return true;
+}
+
 bool table_set_any(Table *table, Value key, Value value, Arena *arena) {
   key = value_as_key(key);
+  if (table->record != NULL && !make_entries(table, arena))
+    return false;
   if (key.type == VALUE_NIL || key.type > VALUE_TEXT ||
       (key.type == VALUE_FLOAT && isnan(key.as.real)))
     return false;

@@ -12,7 +12,8 @@ typedef struct TableEntry {
 } TableEntry;
 
 typedef struct Table {
-  Value *items; /* under the keys 1 to `length`; none is nil */
+  const Record *record; /* it stands for the entries, until the table is first changed; or NULL */
+  Value *items;         /* under the keys 1 to `length`; none is nil */
   TableEntry *entries;
   uint32_t *buckets; /* of many entries, each one's number from 1; twice `entry_room` of them */
   uint32_t length, item_room, count, entry_room;
@@ -24,6 +25,9 @@ typedef struct Table {
 
 /* NULL without memory. */
 Table *table_new(uint64_t seed, Arena *arena);
+
+/* One that has these values under the text keys of a plain shape. NULL without memory. */
+Table *table_of_record(const Shape *shape, const Value *values, uint64_t seed, Arena *arena);
 
 /* Makes room for this many items and entries in all. False without memory. */
 bool table_reserve(Table *table, uint32_t items, uint32_t entries, Arena *arena);

@@ -49,58 +49,91 @@ static Lane *open_list(const Vector *vector, LaneList *list) {
   return list->lanes + list->count;
 }
 
+/* An operation under way: the next active lane, and where its result goes. */
+typedef struct Progress {
+  Lane *at, *end;
+  Value *cells;
+  Lane *passing, *failing;
+} Progress;
+
+static ALWAYS_INLINE void put(Vector *vector, Progress *progress, Outlet outlet, size_t lane,
+                              Value result) {
+  if (__builtin_expect(result.type == VALUE_EXIT, false)) {
+    exit_lane(vector, progress->at);
+  } else if (outlet == OUTLET_CELLS) {
+    progress->cells[lane] = result;
+  } else if (outlet == OUTLET_LISTS) {
+    *progress->passing = *progress->failing = (Lane)lane;
+    progress->passing += result.as.boolean;
+    progress->failing += !result.as.boolean;
+  }
+}
+
+/* What the first of two inputs mostly is, where the second is an integer. */
+static ALWAYS_INLINE uint16_t usual_type(OpCode code) {
+  return code == OP_BYTE  ? VALUE_TEXT
+         : code == OP_GET ? VALUE_TABLE
+         : code == OP_NTH ? VALUE_ARRAY
+                          : VALUE_INTEGER;
+}
+
+/*
+ * Goes on while the two inputs have their usual types. With those known to the C compiler, little
+ * is left of `scalar`.
+ */
+static ALWAYS_INLINE void run_usual(Vector *vector, const Op *op, Progress *progress, Scalar scalar,
+                                    uint16_t type, Outlet outlet, bool is_second_constant) {
+  const Cells a = vector->slots[op->inputs[0]], b = vector->slots[op->inputs[1]];
+  const Op own = {.reciprocal = op->reciprocal};
+  const int64_t constant = is_second_constant ? b.values->as.integer : 0;
+  Scope scope = {.op = &own};
+  for (; progress->at < progress->end; progress->at++) {
+    size_t lane = *progress->at;
+    const Value *first = &a.values[lane & a.mask],
+                *second = is_second_constant ? NULL : &b.values[lane];
+    if (first->type != type || (!is_second_constant && second->type != VALUE_INTEGER))
+      return;
+    Value x = {.as.integer = first->as.integer, type == VALUE_INTEGER ? 0 : first->length, type, 0};
+    Value y = value_integer(is_second_constant ? constant : second->as.integer);
+    put(vector, progress, outlet, lane, scalar(x, y, y, &scope));
+  }
+}
+
 /* The loop of every inlined operation. The C compiler leaves only what the constants call for. */
-static ALWAYS_INLINE void run_loop(Vector *vector, const Op *op, const BasicBlock *block,
-                                   Scalar scalar, uint32_t inputs, Outlet outlet,
-                                   bool is_second_constant) {
+static ALWAYS_INLINE void run_inlined(Vector *vector, const Op *op, const BasicBlock *block,
+                                      OpCode code, Scalar scalar, uint32_t inputs, Outlet outlet) {
   const Cells a = vector->slots[op->inputs[0]], b = vector->slots[op->inputs[inputs > 1]],
               c = vector->slots[op->inputs[inputs - 1]];
-  const Value constant = is_second_constant ? *b.values : value_nil();
-  Value *cells = outlet == OUTLET_CELLS ? vector->slots[op->target].values : NULL;
-  LaneList *passed = &vector->waiting[block->passed], *failed = &vector->waiting[block->next];
-  Lane *passing = outlet == OUTLET_LISTS ? open_list(vector, passed) : NULL;
-  Lane *failing = outlet == OUTLET_LISTS ? open_list(vector, failed) : NULL;
   Scope *scope = vector->scope;
-  for (Lane *at = vector->active.lanes, *end = at + vector->active.count; at < end; at++) {
-    size_t lane = *at;
-    Value result = is_second_constant ? scalar(a.values[lane], constant, constant, scope)
-                                      : scalar(a.values[lane & a.mask], b.values[lane & b.mask],
-                                               c.values[lane & c.mask], scope);
-    if (__builtin_expect(result.type == VALUE_EXIT, false)) {
-      exit_lane(vector, at);
-    } else if (outlet == OUTLET_CELLS) {
-      cells[lane] = result;
-    } else if (outlet == OUTLET_LISTS) {
-      *passing = *failing = (Lane)lane;
-      passing += result.as.boolean;
-      failing += !result.as.boolean;
-    }
+  if (code == OP_NEED && a.mask == 0 && (type_of(*a.values) & op->types) != 0)
+    return;
+  LaneList *passed = &vector->waiting[block->passed], *failed = &vector->waiting[block->next];
+  Progress progress = {vector->active.lanes, vector->active.lanes + vector->active.count,
+                       outlet == OUTLET_CELLS ? vector->slots[op->target].values : NULL,
+                       outlet == OUTLET_LISTS ? open_list(vector, passed) : NULL,
+                       outlet == OUTLET_LISTS ? open_list(vector, failed) : NULL};
+  if (inputs == 2 && b.mask != 0)
+    run_usual(vector, op, &progress, scalar, usual_type(code), outlet, false);
+  else if (inputs == 2 && b.values->type == VALUE_INTEGER)
+    run_usual(vector, op, &progress, scalar, usual_type(code), outlet, true);
+  for (; progress.at < progress.end; progress.at++) {
+    size_t lane = *progress.at;
+    put(vector, &progress, outlet, lane,
+        scalar(a.values[lane & a.mask], b.values[lane & b.mask], c.values[lane & c.mask], scope));
   }
   if (outlet == OUTLET_LISTS) {
-    passed->count = (uint32_t)(passing - passed->lanes);
-    failed->count = (uint32_t)(failing - failed->lanes);
+    passed->count = (uint32_t)(progress.passing - passed->lanes);
+    failed->count = (uint32_t)(progress.failing - failed->lanes);
   }
 }
 
-static ALWAYS_INLINE void run_inlined(Vector *vector, const Op *op, const BasicBlock *block,
-                                      Scalar scalar, uint32_t inputs, Outlet outlet) {
-  const Cells *a = &vector->slots[op->inputs[0]];
-  if (inputs == 1 && outlet == OUTLET_NONE && a->mask == 0 &&
-      scalar(*a->values, *a->values, *a->values, vector->scope).type != VALUE_EXIT)
-    return;
-  if (inputs == 2 && a->mask != 0 && vector->slots[op->inputs[1]].mask == 0)
-    run_loop(vector, op, block, scalar, inputs, outlet, true);
-  else
-    run_loop(vector, op, block, scalar, inputs, outlet, false);
-}
-
-#define DEFINE_LOOP(name, inputs, outlet)                                                          \
+#define DEFINE_LOOP(NAME, name, inputs, outlet)                                                    \
   static void run_##name(Vector *vector, const Op *op, const BasicBlock *block) {                  \
-    run_inlined(vector, op, block, scalar_##name, inputs, outlet);                                 \
+    run_inlined(vector, op, block, OP_##NAME, scalar_##name, inputs, outlet);                      \
   }
 #define DEFINE_INLINED(NAME, name, inputs, types, traits)                                          \
-  DEFINE_LOOP(name, inputs, (int)(types) == NO_RESULT ? OUTLET_NONE : OUTLET_CELLS)
-#define DEFINE_TEST(NAME, name, inputs, types, traits) DEFINE_LOOP(name, inputs, OUTLET_LISTS)
+  DEFINE_LOOP(NAME, name, inputs, (int)(types) == NO_RESULT ? OUTLET_NONE : OUTLET_CELLS)
+#define DEFINE_TEST(NAME, name, inputs, types, traits) DEFINE_LOOP(NAME, name, inputs, OUTLET_LISTS)
 INLINED_OPERATIONS(DEFINE_INLINED)
 TEST_OPERATIONS(DEFINE_TEST)
 
