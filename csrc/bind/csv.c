@@ -68,6 +68,7 @@ static Decoder *new_csv_decoder(lua_State *L, int node) {
       .dialect = read_dialect(L, node),
       .finds_trim = node_flag(L, node, "finds_trim"),
       .finds_title = node_flag(L, node, "finds_title"),
+      .doubts_separator = node_flag(L, node, "doubts_separator"),
       .doubts_quotes = node_flag(L, node, "doubts_quotes"),
       .decimal = node_byte(L, node, "decimal"),
       .has_header = node_flag(L, node, "has_header"),

@@ -204,11 +204,26 @@ describe("weir.csv", function()
       assert.equal('{"Name":"Ann","City":"Oslo"}', read("Staff list,\nName,City\nAnn,Oslo\n"))
     end)
 
+    it("passes over a title of single words, and one in another script", function()
+      assert.equal('{"Name":"Ann","Team":"Red","N":"3"}', read("Report,,\nQ4,,\nName,Team,N\nAnn,Red,3"))
+      assert.equal('{"Имя":"Аня","Итого 2026":"3"}', read("Отчёт о продажах;\nИмя;Итого 2026\nАня;3"))
+    end)
+
+    it("reads a file named .tsv that has another separator", function()
+      local folder <close> = support.folder()
+      assert.equal('{"a":1,"b":"x,y"}', as_json(weir.read(folder:file("a.tsv", "a;b\n1;x,y"))))
+      assert.equal('{"a;b":"1;2"}', as_json(weir.read(folder:file("a.tsv", "a;b\n1;2"), { separator = "\t" })))
+      assert.equal('{"Last, first":"Lee, Ann"}', as_json(weir.read(folder:file("a.tsv", "Last, first\nLee, Ann"))))
+      assert.equal('{"a":"x,y"}', as_json(weir.read(folder:file("a.tsv", "a\nx,y"))))
+    end)
+
     it("names skip and title where the file does not settle it", function()
       local text = "Staff,\nName,City\nAnn,Oslo\n"
       mentions(read(text), "usage line 1", "skip = 1", "title = false")
       assert.equal('{"Name":"Ann","City":"Oslo"}', read(text, { skip = 1 }))
       assert.equal('{"Staff":"Name","":"City"}\n{"Staff":"Ann","":"Oslo"}', read(text, { title = false }))
+      mentions(read("Full name,\nAnn,vip\nBob,new\n"), "usage line 1", "title = false")
+      mentions(read("Name,\nAnn,vip\nBob,3\n"), "usage line 1", "title = false")
       mentions(read("name\nAnn Lee\n\nSmith, John\nBo Ek\n"), "usage line 1")
     end)
 

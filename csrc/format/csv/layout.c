@@ -39,7 +39,7 @@ typedef struct Place {
 typedef struct Row {
   Place place;
   Split splits[CANDIDATES];
-  int best; /* of the splits: the widest, unless the row above agrees with another */
+  int best; /* of the splits: the likeliest, unless the row above agrees with another */
   bool follows_blank;
   bool has_space;
 } Row;
@@ -66,12 +66,14 @@ static bool starts_with_year(Text cell) {
 }
 
 static Look look_of(Text cell) {
-  size_t digits = 0, letters = 0;
+  enum { LONGEST_SIGN = 3 }; /* of a currency, in UTF-8 */
+  size_t digits = 0, letters = 0, wide = 0;
   bool is_address = false;
   for (size_t i = 0; i < cell.length; i++) {
     char byte = cell.bytes[i];
     digits += is_digit(byte);
     letters += (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+    wide += (unsigned char)byte >= 0x80;
     is_address |= (byte == '@' && i > 0 && cell.bytes[i - 1] != ' ') ||
                   text_starts_with(text_after(cell, i), text_of("://"));
   }
@@ -80,7 +82,7 @@ static Look look_of(Text cell) {
     return is_address ? LOOK_ADDRESS : LOOK_EMPTY;
   if (starts_with_year(cell) || (digits > 0 && date_parse(cell, &moment) != DATE_MALFORMED))
     return LOOK_TIME;
-  if (digits > 0 && letters == 0 && ((unsigned char)cell.bytes[0] < 0x80 || digits > 1))
+  if (digits > 0 && letters == 0 && wide <= LONGEST_SIGN)
     return LOOK_NUMBER;
   return cell.bytes[0] >= 'a' && cell.bytes[0] <= 'z' ? LOOK_LOWER : LOOK_WORD;
 }
@@ -169,6 +171,13 @@ static void pass_hint(Search *search) {
   }
 }
 
+/* A quote within a cell is more likely one that another separator would open a cell with. */
+static bool is_likelier(const Split *one, const Split *other) {
+  if (one->width > 1 && other->width > 1 && one->has_bare_quote != other->has_bare_quote)
+    return other->has_bare_quote;
+  return one->width > other->width;
+}
+
 /* Reads the next row that is not blank. At the end of the file that is LAYOUT_MORE too. */
 static LayoutStatus read_row(Search *search, Row *row) {
   *row = (Row){0};
@@ -189,7 +198,7 @@ static LayoutStatus read_row(Search *search, Row *row) {
     if (scan->count == 0 && scan->stop == CSV_UNFINISHED)
       return LAYOUT_MORE;
     row->splits[i] = scan->count > 0 ? measure(scan, rest) : (Split){0};
-    row->best = row->splits[i].width > split_of(row)->width ? i : row->best;
+    row->best = is_likelier(&row->splits[i], split_of(row)) ? i : row->best;
   }
   /* Where no other separator splits the row, one that finds a fault in it is the one. */
   for (int i = 0; split_of(row)->width == 1 && search->candidates[i] != '\0'; i++)
@@ -283,26 +292,37 @@ static bool open_alike(const Split *one, const Split *other) {
          (one->looks[0] == other->looks[0] && one->opens_with_words == other->opens_with_words);
 }
 
+/* Names are mostly all capitalised, or all not. */
+static bool is_in_one_case(const Split *row) {
+  return memchr(row->looks, LOOK_LOWER, LOOKED_AT) == NULL ||
+         memchr(row->looks, LOOK_WORD, LOOKED_AT) == NULL;
+}
+
 /* Padded lines may as well be a header with nameless columns, and rows that leave those empty. */
 static Verdict judge_padded(const Title *title, const Row *row, const Row *next) {
   const Split *top = &title->lines[0].splits[row->best], *header = split_of(row);
   const Split *bottom = &title->lines[title->count - 1].splits[row->best];
   const Split *under = &next->splits[row->best];
-  bool is_like_cells = open_alike(bottom, header) && open_alike(bottom, under);
-  bool is_lower = top->looks[0] == LOOK_LOWER;
+  bool is_lower = top->looks[0] == LOOK_LOWER, is_wide = header->extent > 2;
   bool is_phrase = top->opens_with_words && !is_lower && !open_alike(top, header);
   bool is_set_off = row->follows_blank && !next->follows_blank;
   Verdict as_header = looks_like_header(header, under);
-  if (as_header == VERDICT_NO && is_phrase && is_name(header->looks[0]))
-    return is_set_off ? VERDICT_YES : header->extent > 2 ? VERDICT_DOUBT : VERDICT_NO;
+  if (as_header == VERDICT_NO && is_phrase && header->looks[0] < LOOK_NUMBER)
+    return is_set_off ? VERDICT_YES : is_wide ? VERDICT_DOUBT : VERDICT_NO;
   if (as_header == VERDICT_NO)
     return VERDICT_NO;
-  if (is_phrase && (under->width == 0 || under->extent >= header->extent))
-    return VERDICT_YES;
-  bool is_shown = stands_out(header, under) || is_set_off;
-  if (is_like_cells && !is_phrase && (is_lower || title->count > 1))
-    return is_shown && as_header == VERDICT_YES ? VERDICT_DOUBT : VERDICT_NO;
-  return is_shown || (under->width == 0 && !is_like_cells) ? as_header : VERDICT_DOUBT;
+  int signs = stands_out(header, under) + is_set_off;
+  if (is_phrase)
+    return signs > 0 || (is_in_one_case(header) && under->extent != 1) ? VERDICT_YES
+                                                                       : VERDICT_DOUBT;
+  if (!open_alike(bottom, header) || !open_alike(bottom, under))
+    return signs > 0 || under->width == 0 ? as_header : VERDICT_DOUBT;
+  /* The lines look like cells of the first column, so it takes more to pass them over. */
+  if (is_lower)
+    return signs > 0 && as_header == VERDICT_YES ? VERDICT_DOUBT : VERDICT_NO;
+  if (signs > 1 || (signs > 0 && (is_wide || (title->count == 1 && is_in_one_case(header)))))
+    return as_header;
+  return signs == 0 && title->count > 1 && !is_wide ? VERDICT_NO : VERDICT_DOUBT;
 }
 
 /* Lines that nothing pads may as well be a file of one column, or of a few with spaces. */
@@ -446,8 +466,8 @@ static void list_candidates(Search *search) {
   }
 }
 
-LayoutStatus csv_find_layout(const CsvOptions *options, CsvScan *scan, Text input, bool last,
-                             Layout *layout, Problem *problem) {
+static LayoutStatus find_layout(const CsvOptions *options, CsvScan *scan, Text input, bool last,
+                                Layout *layout, Problem *problem) {
   Search search = {
       .options = options, .scan = scan, .input = input, .last = last, .problem = problem};
   scan->dialect = options->dialect;
@@ -470,8 +490,27 @@ LayoutStatus csv_find_layout(const CsvOptions *options, CsvScan *scan, Text inpu
                      .lines = first.place.lines,
                      .title = {input.bytes + top, first.place.offset - top},
                      .blank_rows = blank_rows,
+                     .cells = split->extent,
+                     .is_spaced = split->spaced > 0,
                      .padding = options->has_header ? split->width - split->extent : 0};
   scan->dialect.separator = search.candidates[first.best];
   scan->dialect.trim = options->finds_trim ? find_trim(split) : options->dialect.trim;
   return status;
+}
+
+LayoutStatus csv_find_layout(const CsvOptions *options, CsvScan *scan, Text input, bool last,
+                             Layout *layout, Problem *problem) {
+  LayoutStatus status = find_layout(options, scan, input, last, layout, problem);
+  if (status != LAYOUT_FOUND || !options->doubts_separator || layout->cells > 1)
+    return status;
+  CsvOptions any = *options;
+  CsvDialect given = scan->dialect;
+  Layout other;
+  any.dialect.separator = 0;
+  status = find_layout(&any, scan, input, last, &other, problem);
+  if (status == LAYOUT_FOUND && other.cells > 1 && !other.is_spaced)
+    *layout = other;
+  else
+    scan->dialect = given;
+  return status == LAYOUT_MORE && !last ? LAYOUT_MORE : LAYOUT_FOUND;
 }

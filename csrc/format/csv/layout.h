@@ -20,6 +20,8 @@ typedef struct Layout {
   int64_t lines;
   Text title;         /* the lines above that, if they are one */
   int64_t blank_rows; /* of empty cells, above the first row of a file with no header */
+  uint32_t cells;     /* of that row, before its padding */
+  bool is_spaced;     /* a space follows a separator in it */
   uint32_t padding;   /* the cells at the header's end that name no column */
 } Layout;
 

@@ -13,8 +13,9 @@ typedef struct CsvTyping {
 typedef struct CsvOptions {
   CsvDialect dialect; /* with 0 for a separator that is to be found */
   bool finds_trim, finds_title;
-  bool doubts_quotes; /* `quote` was not given, so a tab-separated file may have none */
-  char decimal;       /* 0 for either */
+  bool doubts_separator; /* it comes from the name of the file, and gives way to the header */
+  bool doubts_quotes;    /* `quote` was not given, so a tab-separated file may have none */
+  char decimal;          /* 0 for either */
   bool has_header;
   bool infers;
   bool tolerates; /* a cell that does not fit an inferred type is what it can be, and no bad row */

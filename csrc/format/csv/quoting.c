@@ -205,6 +205,15 @@ static bool mark_last_name(const CsvDialect *dialect, const CsvLine *line, size_
   return true;
 }
 
+/* Only the first line is read as a hint. A reader that is given its separator ignores which it
+ * names. */
+static void put_hint_before(const CsvDialect *dialect, size_t start, Buffer *bytes) {
+  char hint[] = "sep=,\n";
+  if (is_one_of(dialect->separator, CSV_USUAL_SEPARATORS))
+    hint[strlen("sep=")] = dialect->separator;
+  splice(bytes, start, 0, text_of(hint));
+}
+
 static Text line_from(const Buffer *bytes, size_t start) {
   return (Text){bytes->bytes + start, bytes->length - start - 1};
 }
@@ -225,9 +234,8 @@ bool csv_write_line(const CsvStyle *style, const CsvLine *line, Buffer *bytes, P
   keep_if_blank(dialect, start, bytes);
   if (line->is_header && !mark_last_name(dialect, line, start, bytes, problem))
     return false;
-  if (line->is_first &&
-      csv_read_hint(line_from(bytes, start)) != 0) /* only the first hint is one */
-    splice(bytes, start, 0, text_of((char[]){'s', 'e', 'p', '=', dialect->separator, '\n', 0}));
+  if (line->is_first && csv_read_hint(line_from(bytes, start)) != 0)
+    put_hint_before(dialect, start, bytes);
   bytes->bytes[bytes->length - 1] = '\n'; /* over the last separator */
   return true;
 }

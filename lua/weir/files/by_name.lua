@@ -62,7 +62,10 @@ function by_name.read(path, options, infers, ending)
     end
   end
   local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
-  return weir[format.name](paths, with_defaults("read", options, defaults))
+  local items = weir[format.name](paths, with_defaults("read", options, defaults))
+  local reader = streams.stages(items)[1]
+  reader.doubts_separator = format.separator and reader.has_header and not (options and options.separator)
+  return items
 end
 
 ---@param stream weir.Stream

@@ -141,7 +141,7 @@ def map_input(spark: SparkSession, plan: Plan, job: Job) -> RDD[bytes]:
 def run(spark: SparkSession, plan: Plan) -> None:
     spark.sparkContext.addFile(plan.job)
     job = Job(Path(plan.job).name, ["weir"], {})
-    if spark.sparkContext.master.startswith("local"):
+    if str(spark.sparkContext.master).startswith("local"):
         job = Job(job.name, plan.command, plan.environment)
     blocks = map_input(spark, plan, job)
     if plan.has_key:
