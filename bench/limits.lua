@@ -69,6 +69,7 @@ local function endless_groups()
   weir.configure { memory = 32 << 20 }
   local endless = numbered(math.huge, function(n) return { k = n } end)
   refuses("memory` with", endless:group_by("k"))
+  refuses("memory` with", endless:group_by({}, { all = weir.list(function(r) return { ("x"):rep(500) .. r.k } end) }))
   refuses("memory` with", endless:distinct("k"))
   refuses("memory` with", endless:describe())
   refuses("memory` with", endless:top(1, { by = "k", per = "k" }))
@@ -98,6 +99,23 @@ local function cancelled_waiters()
   end
 end
 
+local function opens_itself()
+  local endless
+  endless = weir.defer(function() return endless end)
+  refuses("nested", endless)
+end
+
+local function doubled_unions()
+  local inlet = weir.flow():inlet()
+  inlet:insert(1)
+  local doubled = weir.range(70):reduce(function(collection) return collection:union(collection) end, inlet)
+  assert(select(2, pcall(doubled.view, doubled)).code == "overflow")
+end
+
+local function long_flat_names()
+  refuses("names", weir.jsonl(weir.of('{"', ("k"):rep(100000), '":[', ("0,"):rep(40000), "0]}")):flatten())
+end
+
 local function past(cause, read, ...)
   local bytes = repeated(...)
   return function() refuses(cause, read(bytes)) end
@@ -113,6 +131,9 @@ local cases = {
   { "10 MiB of nesting", 96, past("nested", weir.jsonl, "", "[", 10) },
   { "endless groups, with `memory` at 32 MiB", 160, endless_groups },
   { "an `iterate` that never settles", 96, endless_rounds },
+  { "a `defer` that returns itself", 256, opens_itself },
+  { "a union with itself, 70 times", 64, doubled_unions },
+  { "`flatten` of a 100 kB key over 40,000 elements", 64, long_flat_names },
   { "1 GiB from 3 MB of gzip", 64, gzip_bomb },
   { "keys that are multiples of 2^32", 256, with_keys(function(n) return n << 32 end) },
   { "keys that differ in their last bytes", 256, with_keys(function(n) return ("x"):rep(60) .. n end) },

@@ -43,6 +43,34 @@ local function soak(_, count)
   assert(view:count() == 10 and open_descriptors() == at_first)
 end
 
+local function views_on_own_inlets(_, count)
+  local flow, views = weir.flow(), {}
+  for n = 1, count do
+    local inlet = flow:inlet()
+    inlet:insert(n)
+    views[n] = inlet:view()
+  end
+  assert(views[count]:rows()[1] == count)
+end
+
+local function unsubscribing(_, count)
+  local view, leave = weir.flow():inlet():view(), {}
+  for n = 1, count do
+    leave[n] = view:subscribe(print)
+  end
+  for n = 1, count do
+    leave[n]()
+  end
+end
+
+local function nested_concat(_, count)
+  local stream = weir.of()
+  for n = 1, count do
+    stream = weir.concat(stream, weir.of(n))
+  end
+  assert(stream:count() == count)
+end
+
 local function rows_of(width, cell)
   return function(path, count) write_rows(path, count, width, cell) end
 end
@@ -77,6 +105,9 @@ local cases = {
     end,
     run = function(path) return weir.sqlite(path, "select * from a"):write_sqlite(path, "b", { truncate = true }) end,
   },
+  { name = "views, each on its own inlet", size = 4000, run = views_on_own_inlets },
+  { name = "unsubscribing", size = 20000, run = unsubscribing },
+  { name = "nested `concat`", size = 4000, run = nested_concat },
   { name = "soak", size = 10000000, run = soak },
 }
 

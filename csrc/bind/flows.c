@@ -25,6 +25,7 @@ static int add(lua_State *L) {
   lua_setfield(L, FOURTH, "node"); /* first, so that it can be removed whatever fails */
   lua_pushvalue(L, FOURTH);
   lua_rawsetp(L, STAGES, node);
+  graph_read_kernels(L, node, FOURTH);
   return 0;
 }
 
@@ -110,6 +111,7 @@ static int guard(lua_State *L) {
   lua_pushvalue(L, 2); /* keeps the graph alive */
   lua_insert(L, 1);
   graph->L = L;
+  graph->flow.epoch++;
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
   graph->L = NULL;
   graph->has_raised = false;
@@ -130,8 +132,9 @@ static int collect_graph(lua_State *L) {
 /* core.new_graph() */
 static int new_graph(lua_State *L) {
   Graph *graph = lua_newuserdatauv(L, sizeof *graph, 1);
-  *graph =
-      (Graph){{graph_call_back}, {.store.seed = hash_new_seed(), .host = &graph->host}, .L = NULL};
+  *graph = (Graph){{graph_call_back, graph_kernel_is_current},
+                   {.store.seed = hash_new_seed(), .host = &graph->host},
+                   .L = NULL};
   lua_newtable(L);
   lua_setiuservalue(L, -2, 1);
   luaL_setmetatable(L, GRAPH_METATABLE);

@@ -1,7 +1,8 @@
 /*
  * A flow's graph, for lua/weir/flow. A stage is a light userdata. The graph's user value is a table
- * from each stage to its Lua side: the list of its callbacks, with its `name`, and for a view its
- * `subscribers`. Methods run under `guard`, so that no callback or finalizer can get in.
+ * from each stage to its Lua side: the list of its callbacks, with its `name`; `lifted`, which has
+ * the `kernel` and the `role` of some under their numbers; and for a view its `subscribers`.
+ * Methods run under `guard`, so that no callback or finalizer can get in.
  */
 #ifndef WEIR_BIND_GRAPH_H
 #define WEIR_BIND_GRAPH_H
@@ -64,6 +65,12 @@ static inline void graph_append_change(lua_State *L, const Flow *flow, Counted c
 /* The `call` of the graph's Host. */
 bool graph_call_back(Host *host, Node *node, int64_t number, const Value *arguments, int count,
                      bool is_test, Value *result);
+
+/* Its `is_current`. */
+bool graph_kernel_is_current(Host *host, Node *node, int64_t number);
+
+/* Gives a new stage the kernels of its Lua side, which is at this absolute index. */
+void graph_read_kernels(lua_State *L, Node *node, int side);
 
 /* Returns false, the error, the Lua side of the stage to blame, and the item. */
 int graph_give_failure(lua_State *L);

@@ -1,5 +1,7 @@
 #include "flow/flow.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "flow/stages.h"
 
@@ -19,12 +21,16 @@ const NodeClass *flow_class(const char *name) {
 
 static bool connect_inputs(Node *node, Node *const *inputs, uint32_t count) {
   node->inputs = ARENA_NEW(&node->arena, Node *, count);
-  for (; node->inputs != NULL && node->input_count < count; node->input_count++) {
+  node->edges = ARENA_NEW(&node->arena, uint32_t, count);
+  if (node->inputs == NULL || node->edges == NULL)
+    return false;
+  for (; node->input_count < count; node->input_count++) {
     Node *input = node->inputs[node->input_count] = inputs[node->input_count];
+    node->edges[node->input_count] = (uint32_t)BUFFER_COUNT(&input->consumers, Edge);
     if (!buffer_append(&input->consumers, &(Edge){node, node->input_count}, sizeof(Edge)))
       return false;
   }
-  return node->inputs != NULL;
+  return true;
 }
 
 Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *inputs,
@@ -48,18 +54,16 @@ Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *
   return NULL;
 }
 
-static void disconnect(Node *input, const Node *consumer) {
+static void disconnect(Node *input, uint32_t at) {
   Edge *edges = BUFFER_ITEMS(&input->consumers, Edge);
-  size_t last = BUFFER_COUNT(&input->consumers, Edge) - 1, at = last;
-  while (edges[at].consumer != consumer)
-    at--;
-  edges[at] = edges[last];
   input->consumers.length -= sizeof(Edge);
+  Edge last = edges[at] = edges[BUFFER_COUNT(&input->consumers, Edge)];
+  last.consumer->edges[last.input] = at;
 }
 
 void flow_remove(Flow *flow, Node *node) {
   for (uint32_t i = 0; i < node->input_count; i++)
-    disconnect(node->inputs[i], node);
+    disconnect(node->inputs[i], node->edges[i]);
   *(node->newer != NULL ? &node->newer->older : &flow->newest) = node->older;
   if (node->older != NULL)
     node->older->newer = node->newer;
@@ -68,6 +72,8 @@ void flow_remove(Flow *flow, Node *node) {
     node->class->release(node);
   for (int i = 0; i < NODE_BAGS; i++)
     bag_free(&node->bags[i]);
+  for (uint32_t i = 0; i < node->callback_count; i++)
+    arena_free(&node->callbacks[i].arena);
   buffer_free(&node->consumers);
   arena_free(&node->arena);
   memory_free(node);
@@ -82,6 +88,7 @@ void flow_free(Flow *flow) {
   store_free(&flow->store);
   arena_free(&flow->scratch);
   buffer_free(&flow->due);
+  buffer_free(&flow->wanted);
 }
 
 /* The stages that are due */
@@ -181,8 +188,23 @@ bool node_emit_all(Node *node, const Bag *bag) {
   return true;
 }
 
+/* The callback with this number, if it can still run in C. */
+static Callback *lifted_callback(Node *node, int64_t number) {
+  Flow *flow = node->flow;
+  Callback *callback = number <= node->callback_count ? &node->callbacks[number - 1] : NULL;
+  if (callback == NULL || callback->kernel == NULL)
+    return NULL;
+  if (callback->checked_epoch != flow->epoch && !flow->host->is_current(flow->host, node, number))
+    callback->kernel = NULL;
+  callback->checked_epoch = flow->epoch;
+  return callback->kernel != NULL ? callback : NULL;
+}
+
 bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *result) {
   Host *host = node->flow->host;
+  Callback *lifted = lifted_callback(node, callback);
+  if (lifted != NULL && callback_run(lifted, item, result))
+    return true;
   return host->call(host, node, callback, &item, 1, is_test, result);
 }
 
@@ -208,20 +230,43 @@ bool flow_propagate(Flow *flow) {
   return true;
 }
 
+static bool want_inputs(Flow *flow, const Node *node) {
+  for (uint32_t i = 0; i < node->input_count; i++) {
+    Node *input = node->inputs[i];
+    if (input->is_new || input->is_wanted)
+      continue;
+    if (!buffer_append(&flow->wanted, &input, sizeof input))
+      return problem_no_memory(&flow->problem);
+    input->is_wanted = true;
+  }
+  return true;
+}
+
+static int order_newest_first(const void *a, const void *b) {
+  return (*(Node *const *)a)->age < (*(Node *const *)b)->age ? 1 : -1;
+}
+
 /* Old stages with state replay their output, through old stages without, to the new ones. */
 bool flow_attach(Flow *flow) {
   flow->is_attaching = true;
-  for (Node *node = flow->newest; node != NULL; node = node->older) {
-    bool needs_input = node->is_new || (node->is_wanted && !has_state(node));
-    for (uint32_t i = 0; needs_input && i < node->input_count; i++)
-      node->inputs[i]->is_wanted = true;
-    if (node->is_new && has_state(node))
+  for (Node *node = flow->newest; node != NULL && node->is_new; node = node->older) {
+    if (!want_inputs(flow, node))
+      return blame(node, value_nil());
+    if (has_state(node))
       node_make_due(node);
   }
-  for (Node *node = flow->newest; node != NULL; node = node->older) {
-    if (node->is_wanted && !node->is_new && node->class->replay != NULL &&
-        !node->class->replay(node))
+  for (size_t i = 0; i < BUFFER_COUNT(&flow->wanted, Node *); i++) {
+    const Node *node = BUFFER_ITEMS(&flow->wanted, Node *)[i];
+    if (!has_state(node) && !want_inputs(flow, node))
       return blame(node, value_nil());
+  }
+  Node **wanted = BUFFER_ITEMS(&flow->wanted, Node *);
+  size_t count = BUFFER_COUNT(&flow->wanted, Node *);
+  if (count > 1)
+    qsort(wanted, count, sizeof *wanted, order_newest_first);
+  for (size_t i = 0; i < count; i++) {
+    if (wanted[i]->class->replay != NULL && !wanted[i]->class->replay(wanted[i]))
+      return blame(wanted[i], value_nil());
   }
   return flow_propagate(flow);
 }
@@ -236,8 +281,12 @@ void flow_finish(Flow *flow, bool is_kept) {
       bag_sweep(&node->bags[i]);
     node->is_due = node->is_touched = false;
   }
-  for (Node *node = flow->newest; flow->is_attaching && node != NULL; node = node->older)
-    node->is_new = node->is_wanted = false;
+  for (Node *node = flow->newest; flow->is_attaching && node != NULL && node->is_new;
+       node = node->older)
+    node->is_new = false;
+  for (size_t i = 0; i < BUFFER_COUNT(&flow->wanted, Node *); i++)
+    BUFFER_ITEMS(&flow->wanted, Node *)[i]->is_wanted = false;
+  buffer_clear(&flow->wanted);
   flow->touched = NULL;
   flow->blamed = NULL;
   flow->due.length = 0;

@@ -12,6 +12,7 @@
 #define WEIR_FLOW_FLOW_H
 
 #include "flow/bag.h"
+#include "flow/callback.h"
 
 typedef struct Flow Flow;
 typedef struct Node Node;
@@ -55,7 +56,10 @@ struct Node {
   Arena arena;    /* lasts as long as the node */
   Value settings; /* a record; lua/weir/flow/operators.lua makes them */
   Node **inputs;
+  uint32_t *edges; /* for each input, where this stage is among its consumers */
   uint32_t input_count;
+  Callback *callbacks; /* by number, less one; the host sets these if any has a kernel */
+  uint32_t callback_count;
   Buffer consumers; /* Edge */
   Bag bags[NODE_BAGS];
   int64_t work;    /* changes that it has handled, and entries that it has looked at */
@@ -73,6 +77,8 @@ struct Host {
   /* The result stands on the flow's scratch; of a test, it is a boolean. */
   bool (*call)(Host *host, Node *node, int64_t callback, const Value *arguments, int count,
                bool is_test, Value *result);
+  /* Whether all that a callback's kernel took from Lua is still the same. */
+  bool (*is_current)(Host *host, Node *node, int64_t callback);
 };
 
 /* A Flow that is zeroed but for its store's seed is empty. */
@@ -88,6 +94,8 @@ struct Flow {
   size_t node_count;
   Buffer due; /* a heap of Node *, with room for all */
   Node *touched;
+  Buffer wanted;  /* Node *: while it attaches, the old stages that the new ones need */
+  uint64_t epoch; /* the host changes this whenever Lua code may have run */
   bool is_attaching;
 };
 
@@ -129,7 +137,8 @@ bool node_emit_change(Node *node, Item item, int64_t before, int64_t after, bool
 bool node_emit_changes(Node *node, const Bag *bag);
 bool node_emit_all(Node *node, const Bag *bag);
 
-/* Calls a callback on an item. */
+/* Calls a callback on an item. The result lasts until it is called again, or the scratch is reset.
+ */
 bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *result);
 
 /* Nil where it is absent. */

@@ -6,9 +6,7 @@
 #include "flow/ranking.h"
 #include "flow/selector.h"
 #include "flow/stages.h"
-#include "relation/aggregate.h"
-#include "relation/median.h"
-#include "relation/total.h"
+#include "relation/aggregate_kind.h"
 
 /* A key's payload is its tallies. The values of each tally are a group of one of the other bags. */
 enum { KEYS, RANKED, DISTINCT };
@@ -28,7 +26,8 @@ typedef struct Saved {
 
 typedef struct Group {
   Node node;
-  Value keys, kinds, selectors;
+  Value keys, selectors;
+  AggregateKind *kinds;
   uint32_t width; /* the number of aggregates */
   const Shape *shape;
   Sighting *sightings;
@@ -38,20 +37,23 @@ typedef struct Group {
 static bool open_group(Node *node) {
   Group *group = (Group *)node;
   group->keys = node_setting(node->settings, "keys");
-  group->kinds = node_setting(node->settings, "kinds");
+  Value kinds = node_setting(node->settings, "kinds");
   group->selectors = node_setting(node->settings, "selectors");
-  group->width = group->kinds.length;
+  group->width = kinds.length;
+  group->kinds = ARENA_NEW(&node->arena, AggregateKind, group->width);
+  for (uint32_t i = 0; group->kinds != NULL && i < group->width; i++)
+    group->kinds[i] = aggregate_named(value_as_text(kinds.as.items[i]));
   group->shape = shape_of_names(&node->arena, node_setting(node->settings, "names"));
   group->sightings = sightings_new(&node->arena, group->width);
   node->bags[KEYS].likeness = node->bags[DISTINCT].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = group->width * sizeof(Tally);
   node->bags[RANKED].has_row_in_many_groups = node->bags[DISTINCT].has_row_in_many_groups = true;
   node->bags[RANKED].payload_size = sizeof(Rank);
-  return group->shape != NULL && group->sightings != NULL;
+  return group->kinds != NULL && group->shape != NULL && group->sightings != NULL;
 }
 
-static AggregateKind kind_of(const Group *group, uint32_t number) {
-  return (AggregateKind)group->kinds.as.items[number].as.integer;
+static SummaryKind summary_of(const Group *group, uint32_t number) {
+  return AGGREGATES[group->kinds[number]].summary;
 }
 
 static Tally *tally_of(const Group *group, EntryId key, uint32_t number) {
@@ -65,27 +67,24 @@ static Value ranked_at(const Group *group, const Tally *tally, int64_t place) {
   return bag_item(ranked, ranking_at(ranked, tally->root, place)).value;
 }
 
-static bool find_extreme(const Group *group, const Tally *tally, bool is_max, Value *result) {
-  Value least = ranked_at(group, tally, 0), most = ranked_at(group, tally, tally->count - 1);
-  *result = is_max ? most : least;
-  return value_check_order(most, least, &group->node.flow->problem);
-}
-
+/* Of the values that are ranked, only the ends or the middle matter. */
 static bool find_result(const Group *group, EntryId key, uint32_t number, Value *result) {
   const Tally *tally = tally_of(group, key, number);
   Problem *problem = &group->node.flow->problem;
-  AggregateKind kind = kind_of(group, number);
-  if (kind == AGGREGATE_SUM)
-    return total_sum(&tally->total, result, problem);
-  bool is_count = kind == AGGREGATE_COUNT || kind == AGGREGATE_COUNT_DISTINCT;
-  *result = is_count ? value_integer(tally->count) : total_mean(&tally->total);
-  if (is_count || kind == AGGREGATE_MEAN || tally->count == 0)
-    return true;
-  if (kind != AGGREGATE_MEDIAN)
-    return find_extreme(group, tally, kind == AGGREGATE_MAX, result);
-  Value middle[] = {ranked_at(group, tally, (tally->count - 1) / 2),
-                    ranked_at(group, tally, tally->count / 2)};
-  return median_of(middle, tally->count % 2 == 1 ? 1 : 2, result, problem);
+  Value picked[2];
+  Digest digest = {tally->count, &tally->total, picked};
+  if (summary_of(group, number) == SUMMARY_VALUES && tally->count > 0) {
+    picked[0] = ranked_at(group, tally, (tally->count - 1) / 2);
+    picked[1] = ranked_at(group, tally, tally->count / 2);
+    digest.count = 2 - tally->count % 2;
+  } else if (summary_of(group, number) == SUMMARY_EXTREME && tally->count > 0) {
+    picked[0] = ranked_at(group, tally, 0);
+    picked[1] = ranked_at(group, tally, tally->count - 1);
+    digest.values += group->kinds[number] == AGGREGATE_MAX;
+    if (!value_check_order(picked[1], picked[0], problem))
+      return false;
+  }
+  return aggregate_conclude(group->kinds[number], digest, result, problem);
 }
 
 /* The row of a group: as it is, or else with the results that were `saved`. */
@@ -159,16 +158,16 @@ static bool add_distinct(Node *node, Tally *tally, uint32_t number, Item *value,
 static bool add_value(Group *group, EntryId key, uint32_t number, Value value, int64_t delta) {
   Node *node = &group->node;
   Tally *tally = tally_of(group, key, number);
-  AggregateKind kind = kind_of(group, number);
+  SummaryKind summary = summary_of(group, number);
   uint32_t own = key * group->width + number;
-  if (kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN)
+  if (summary == SUMMARY_TOTAL)
     return total_add(&tally->total, value, delta, &node->flow->problem);
-  if (kind == AGGREGATE_COUNT_DISTINCT)
+  if (summary == SUMMARY_DISTINCT)
     return add_distinct(node, tally, own, &(Item){.value = value}, delta);
-  if (kind == AGGREGATE_MEDIAN && !value_is_number(value))
-    return total_refuse(value, &node->flow->problem);
+  if (!aggregate_check(group->kinds[number], value, &node->flow->problem))
+    return false;
   tally->count += delta;
-  return kind == AGGREGATE_COUNT || add_ranked(node, tally, own, &(Item){.value = value}, delta);
+  return summary == SUMMARY_COUNT || add_ranked(node, tally, own, &(Item){.value = value}, delta);
 }
 
 static bool receive_in_group(Node *node, uint32_t input, Item *item, int64_t delta) {
@@ -182,7 +181,7 @@ static bool receive_in_group(Node *node, uint32_t input, Item *item, int64_t del
     Value selector = group->selectors.as.items[i], value = value_boolean(true);
     if (value_says_yes(selector) && !select_value(node, selector, item->value, &value))
       return false;
-    if (kind_of(group, i) == AGGREGATE_MIN || kind_of(group, i) == AGGREGATE_MAX)
+    if (summary_of(group, i) == SUMMARY_EXTREME)
       sighting_add(&group->sightings[i], selector, item->value, delta);
     if (!value_is_missing(value) && !add_value(group, key, i, value, delta))
       return selector_is_field(selector) && shape_blame_column(selector, &node->flow->problem);

@@ -31,7 +31,8 @@ bool select_value(Node *node, Value selector, Value item, Value *value) {
     return false;
   if (value->type == VALUE_NIL)
     *value = value_null();
-  return true;
+  return selector.type != VALUE_ARRAY || node->callback_count == 0 ||
+         value_copy(value, &node->flow->scratch) || problem_no_memory(&node->flow->problem);
 }
 
 bool select_key(Node *node, Value selectors, Value item, Item *key) {

@@ -1,9 +1,12 @@
-/* distinct, except and intersect, as the setting `kind` says. Each input has a bag. */
+/*
+ * distinct, except and intersect, as the setting `kind` says. Each input has a bag. A union that
+ * consolidates, so that a change goes on once however many ways it came, puts both in one.
+ */
 #include "flow/stages.h"
 
 enum { LEFT, RIGHT };
 
-typedef enum SetKind { SET_DISTINCT, SET_EXCEPT, SET_INTERSECT } SetKind;
+typedef enum SetKind { SET_DISTINCT, SET_EXCEPT, SET_INTERSECT, SET_UNION } SetKind;
 
 typedef struct Set {
   Node node;
@@ -12,17 +15,19 @@ typedef struct Set {
 
 static bool open_set(Node *node) {
   ((Set *)node)->kind = (SetKind)node_setting(node->settings, "kind").as.integer;
-  node->bags[LEFT].likeness = node->bags[RIGHT].likeness = LIKENESS_EQUAL;
+  node->bags[LEFT].likeness = node->bags[RIGHT].likeness =
+      ((Set *)node)->kind == SET_UNION ? LIKENESS_IDENTICAL : LIKENESS_EQUAL;
   return true;
 }
 
 static bool receive_in_set(Node *node, uint32_t input, Item *item, int64_t delta) {
-  return bag_add(&node->bags[input], 0, item, delta, &node->flow->problem) != NO_ENTRY;
+  Bag *bag = &node->bags[((Set *)node)->kind == SET_UNION ? LEFT : input];
+  return bag_add(bag, 0, item, delta, &node->flow->problem) != NO_ENTRY;
 }
 
 static int64_t count_of(SetKind kind, int64_t left, int64_t right) {
   int64_t shared = left < right ? left : right;
-  return kind == SET_DISTINCT ? left > 0 : kind == SET_EXCEPT ? left - shared : shared;
+  return kind == SET_DISTINCT ? left > 0 : kind == SET_INTERSECT ? shared : left - shared;
 }
 
 static bool update(Set *set, EntryId id, bool is_replay) {

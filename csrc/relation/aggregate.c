@@ -1,12 +1,11 @@
 /*
- * Each kind keeps one of four states for a group: a count, a Total, one value, or a list of them.
- * A zeroed state is empty. Every kind adds a whole batch in one loop, so it is chosen once a batch.
+ * Each summary is one of four states for a group: a count, a Total, one value, or a list of them.
+ * A zeroed state is empty. Each adds a whole batch in one loop, so it is chosen once a batch.
  */
 #include "relation/aggregate.h"
 
 #include "base/memory.h"
 #include "batch/compare.h"
-#include "relation/median.h"
 #include "relation/total.h"
 
 enum { PREFETCH_DISTANCE = 16, GROUPS_IN_CACHE = 1 << 10, GARBAGE_ALLOWED = 1 << 14 };
@@ -200,8 +199,7 @@ static uint32_t add_to_lists(Aggregate *aggregate, Key key, Members members, Pro
     Value cell = member_cell(key, members, i);
     if (value_is_missing(cell))
       continue;
-    bool fits =
-        aggregate->kind == AGGREGATE_LIST || value_is_number(cell) || total_refuse(cell, problem);
+    bool fits = aggregate_check(aggregate->kind, cell, problem);
     if (!fits || !own(aggregate, &cell, problem) ||
         (list->count == list->capacity && !make_room(aggregate, list, problem)))
       return i;
@@ -210,23 +208,23 @@ static uint32_t add_to_lists(Aggregate *aggregate, Key key, Members members, Pro
   return members.selection.count;
 }
 
-/* The kinds */
+/* The summaries */
 
 static const struct {
   size_t state_size;
   uint32_t (*add)(Aggregate *aggregate, Key key, Members members, Problem *problem);
-} kinds[] = {
-    [AGGREGATE_COUNT] = {sizeof(int64_t), add_to_counts},
-    [AGGREGATE_COUNT_DISTINCT] = {sizeof(int64_t), count_new_values},
-    [AGGREGATE_SUM] = {sizeof(Total), add_to_totals},
-    [AGGREGATE_MEAN] = {sizeof(Total), add_to_totals},
-    [AGGREGATE_MIN] = {sizeof(Value), keep_extremes},
-    [AGGREGATE_MAX] = {sizeof(Value), keep_extremes},
-    [AGGREGATE_FIRST] = {sizeof(Value), keep_ends},
-    [AGGREGATE_LAST] = {sizeof(Value), keep_ends},
-    [AGGREGATE_MEDIAN] = {sizeof(List), add_to_lists},
-    [AGGREGATE_LIST] = {sizeof(List), add_to_lists},
+} summaries[] = {
+    [SUMMARY_COUNT] = {sizeof(int64_t), add_to_counts},
+    [SUMMARY_DISTINCT] = {sizeof(int64_t), count_new_values},
+    [SUMMARY_TOTAL] = {sizeof(Total), add_to_totals},
+    [SUMMARY_EXTREME] = {sizeof(Value), keep_extremes},
+    [SUMMARY_END] = {sizeof(Value), keep_ends},
+    [SUMMARY_VALUES] = {sizeof(List), add_to_lists},
 };
+
+static SummaryKind summary_of(const Aggregate *aggregate) {
+  return AGGREGATES[aggregate->kind].summary;
+}
 
 Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder) {
   Aggregate aggregate = {.kind = kind, .holder = holder};
@@ -239,7 +237,7 @@ Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder) {
 bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
   if (groups <= aggregate->groups)
     return true;
-  size_t extra = (groups - aggregate->groups) * kinds[aggregate->kind].state_size;
+  size_t extra = (groups - aggregate->groups) * summaries[summary_of(aggregate)].state_size;
   char *states = buffer_reserve(&aggregate->states, extra);
   if (states == NULL)
     return false;
@@ -250,35 +248,25 @@ bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
 }
 
 uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *problem) {
-  return kinds[aggregate->kind].add(aggregate, key, members, problem);
+  return summaries[summary_of(aggregate)].add(aggregate, key, members, problem);
 }
 
 static void *state_of(const Aggregate *aggregate, uint32_t group) {
-  return aggregate->states.bytes + group * kinds[aggregate->kind].state_size;
+  return aggregate->states.bytes + group * summaries[summary_of(aggregate)].state_size;
 }
 
 bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem) {
   void *state = state_of(aggregate, group);
-  const List *list = state;
-  switch (aggregate->kind) {
-  case AGGREGATE_COUNT:
-  case AGGREGATE_COUNT_DISTINCT:
-    *result = value_integer(*(int64_t *)state);
-    return true;
-  case AGGREGATE_SUM:
-    return total_sum(state, result, problem);
-  case AGGREGATE_MEAN:
-    *result = total_mean(state);
-    return true;
-  case AGGREGATE_MEDIAN:
-    return median_of(list->items, list->count, result, problem);
-  case AGGREGATE_LIST:
-    *result = value_array(list->items, list->count, true);
-    return true;
-  default:
-    *result = ((Value *)state)->type == VALUE_NIL ? value_null() : *(Value *)state;
-    return true;
-  }
+  Digest digest = {0};
+  if (summary_of(aggregate) == SUMMARY_TOTAL)
+    digest.total = state;
+  else if (summary_of(aggregate) == SUMMARY_VALUES)
+    digest = (Digest){.values = ((List *)state)->items, .count = ((List *)state)->count};
+  else if (summary_of(aggregate) == SUMMARY_EXTREME || summary_of(aggregate) == SUMMARY_END)
+    digest = (Digest){.values = state, .count = ((Value *)state)->type != VALUE_NIL};
+  else
+    digest.count = *(int64_t *)state;
+  return aggregate_conclude(aggregate->kind, digest, result, problem);
 }
 
 size_t aggregate_size(const Aggregate *aggregate) {
@@ -288,7 +276,7 @@ size_t aggregate_size(const Aggregate *aggregate) {
 
 void aggregate_free(Aggregate *aggregate) {
   for (uint32_t group = 0; aggregate->outside > 0 && group < aggregate->groups; group++) {
-    if (kinds[aggregate->kind].add == add_to_totals)
+    if (summary_of(aggregate) == SUMMARY_TOTAL)
       total_free(state_of(aggregate, group));
     else
       memory_free(((List *)state_of(aggregate, group))->items);

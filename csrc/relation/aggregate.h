@@ -2,21 +2,9 @@
 #ifndef WEIR_RELATION_AGGREGATE_H
 #define WEIR_RELATION_AGGREGATE_H
 
+#include "relation/aggregate_kind.h"
 #include "relation/key_table.h"
 #include "relation/untyped.h"
-
-typedef enum AggregateKind {
-  AGGREGATE_COUNT,
-  AGGREGATE_SUM,
-  AGGREGATE_MEAN,
-  AGGREGATE_MIN,
-  AGGREGATE_MAX,
-  AGGREGATE_MEDIAN,
-  AGGREGATE_COUNT_DISTINCT,
-  AGGREGATE_FIRST,
-  AGGREGATE_LAST,
-  AGGREGATE_LIST,
-} AggregateKind;
 
 typedef struct Aggregate {
   AggregateKind kind;
@@ -55,19 +43,13 @@ static inline bool aggregate_accepts(const Aggregate *aggregate, Value cell) {
   enum { NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT, TEXTS = 1 << VALUE_TEXT };
   if (value_is_missing(cell))
     return true;
-  switch (aggregate->kind) {
-  case AGGREGATE_SUM:
-  case AGGREGATE_MEAN:
-  case AGGREGATE_MEDIAN:
+  if (AGGREGATES[aggregate->kind].wants_numbers)
     return value_is_number(cell);
-  case AGGREGATE_MIN:
-  case AGGREGATE_MAX:
-    return cell.type == VALUE_TEXT ? aggregate->types == TEXTS
-                                   : value_is_number(cell) && aggregate->types != 0 &&
-                                         (aggregate->types & ~NUMBERS) == 0;
-  default:
+  if (AGGREGATES[aggregate->kind].summary != SUMMARY_EXTREME)
     return true;
-  }
+  return cell.type == VALUE_TEXT
+             ? aggregate->types == TEXTS
+             : value_is_number(cell) && aggregate->types != 0 && (aggregate->types & ~NUMBERS) == 0;
 }
 
 /* The result stands on the aggregate, until more is added. Only a sum can fail. */

@@ -3,6 +3,10 @@
 #include "batch/compare.h"
 #include "format/cell/scalar_text.h"
 
+/* A long key is repeated in the name of all that is below it, so a small row can have huge names.
+ */
+enum { MOST_NAME_BYTES = 64 << 20 };
+
 typedef struct Flattening {
   Field *fields;
   Value *cells;
@@ -27,6 +31,19 @@ static size_t count_leaves(Value table) {
     count += below > 0 ? below : cell.type != VALUE_NIL;
   }
   return count;
+}
+
+/* Roughly the bytes of the names below a prefix of this length. */
+static size_t measure_names(Value table, size_t prefix) {
+  size_t bytes = 0;
+  for (uint32_t i = 0; i < width_of(table) && bytes <= MOST_NAME_BYTES; i++) {
+    Value cell = cell_at(table, i);
+    size_t name = prefix + 1;
+    if (table.type == VALUE_RECORD)
+      name += table.as.record->shape->fields[i].key.length;
+    bytes += (prefix > 0 ? name : 0) + (value_is_table(cell) ? measure_names(cell, name) : 0);
+  }
+  return bytes;
 }
 
 /* `prefix` is nil at the top. False without memory. */
@@ -96,6 +113,9 @@ static bool make_shape(const Flattening *flat, const Shape **made, Problem *prob
 
 bool flatten_row(const Record *row, const Shape **shape, Value *flat, Arena *arena,
                  Problem *problem) {
+  if (measure_names(value_record(row), 0) > MOST_NAME_BYTES)
+    return problem_set(problem, PROBLEM_LIMIT, "the names of one row would take more than %d MiB",
+                       MOST_NAME_BYTES >> 20);
   size_t count = count_leaves(value_record(row));
   Record *made = arena_alloc(arena, sizeof *made + count * sizeof(Value));
   Field *fields = ARENA_NEW(arena, Field, count);

@@ -181,10 +181,14 @@ typedef struct ItemBinding {
   Arena *arena;
 } ItemBinding;
 
+/* Flat rows can be far larger than what they came from, so past a size they go one by one. */
 static LaneFate reshape_lane(Binding *binding, Lane lane) {
+  enum { MOST_BYTES = 64 << 20 };
   ItemBinding *bound = (ItemBinding *)binding;
   Value *item = &bound->items[lane];
   Problem problem;
+  if (bound->reshape->kind == RESHAPE_FLATTEN && bound->arena->held > MOST_BYTES)
+    return LANE_EXITED;
   return batch_item(&bound->input, lane, bound->arena, item) &&
                  reshape_next(bound->reshape, &bound->plan, item, bound->arena, &problem)
              ? LANE_KEPT

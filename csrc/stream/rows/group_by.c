@@ -25,13 +25,10 @@ typedef struct GroupBy {
 
 /* Reads the weir.private.Aggregate at the top. `*keys` counts those that are spoken for. */
 static Measure read_measure(GroupBy *group_by, lua_State *L, int *keys) {
-  static const char *const kinds[] = {"count",          "sum",   "mean", "min",  "max", "median",
-                                      "count_distinct", "first", "last", "list", NULL};
-  lua_getfield(L, -1, "kind");
-  AggregateKind kind = (AggregateKind)luaL_checkoption(L, -1, NULL, kinds);
-  bool has_key = lua_getfield(L, -2, "selector") != LUA_TNIL || group_by->stage.keyed_by_item;
+  AggregateKind kind = aggregate_named(node_text(L, lua_gettop(L), "kind"));
+  bool has_key = lua_getfield(L, -1, "selector") != LUA_TNIL || group_by->stage.keyed_by_item;
   Value selector = value_read_scalar(L, -1);
-  lua_pop(L, 2);
+  lua_pop(L, 1);
   return (Measure){.aggregate = aggregate_new(kind, group_by->grouping.groups.width > 0,
                                               &group_by->stage.holder),
                    .key = has_key ? (*keys)++ : -1,
@@ -63,7 +60,8 @@ static void open_group_by(Stage *stage, lua_State *L, int node) {
 /* Input */
 
 static bool compares_content(AggregateKind kind) {
-  return kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_COUNT_DISTINCT;
+  return AGGREGATES[kind].summary == SUMMARY_EXTREME ||
+         AGGREGATES[kind].summary == SUMMARY_DISTINCT;
 }
 
 static CellForm form_of(const Stage *stage, int key) {

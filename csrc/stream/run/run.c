@@ -67,10 +67,11 @@ static Stage *add_node(Stage *consumer, lua_State *L) {
 }
 
 void run_add_input(Stage *consumer, lua_State *L) {
-  int nodes = lua_gettop(L);
+  int nodes = lua_gettop(L), nesting = consumer->nesting + 1;
   for (lua_Integer i = (lua_Integer)lua_rawlen(L, nodes); i > 0; i--) {
     lua_rawgeti(L, nodes, i);
     consumer = add_node(consumer, L);
+    consumer->nesting = nesting;
     lua_settop(L, nodes);
   }
   lua_pop(L, 1);

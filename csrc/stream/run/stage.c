@@ -190,6 +190,13 @@ static Move add_planned_input(Stage *stage, lua_State *L) {
 }
 
 Move stage_open_input(Stage *stage, lua_State *L, Handler then) {
+  enum { DEEPEST = 50000 };
+  if (stage->nesting > DEEPEST) {
+    Problem problem;
+    problem_set(&problem, PROBLEM_LIMIT,
+                "streams are nested more than %d deep; does one open itself?", DEEPEST);
+    return stage_fail_with(stage, L, &problem);
+  }
   run_push_service(L, SERVICE_PLAN);
   lua_insert(L, -2);
   stage_push(stage, L, SLOT_NODE);

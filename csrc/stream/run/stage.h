@@ -99,6 +99,7 @@ struct Stage {
   Selection rest;        /* what the consumer has yet to take of it */
   uint64_t pushing_turn; /* the run's turn while a reducible's function is on the stack, or 0 */
   int first_slot;
+  int nesting;     /* how many streams it is inside of, each opened by the one before */
   bool must_close; /* the node has a `close` that is yet to be called */
 };
 

@@ -33,7 +33,9 @@ local Collection = {}
 ---@field settings table
 ---@field inputs weir.private.Part[]
 ---@field names? (string|integer)[] Its columns, if they are known.
+---@field steps? table<integer, {role: string, callback?: function, kernel?: userdata}> What its callbacks do.
 ---@field depth integer
+---@field paths? integer For one without state: the ways in which changes reach it from those with.
 ---@field loops table<weir.private.Part, true> The variables of `iterate` that it depends on.
 ---@field derived? table<string, weir.private.Part> Parts whose first input it is, so that equal ones are shared.
 ---@field node lightuserdata|false While it runs.
@@ -156,7 +158,8 @@ function flows.selectors(part, input, selectors)
     list[i] = selector
     if check.is_callable(selector) then
       part[#part + 1] = selector
-      list[i] = { #part }
+      list[i], part.steps = { #part }, part.steps or {}
+      part.steps[#part] = { role = "key", callback = selector }
     elseif selector and input.names and not known[tostring(selector):lower()] then
       check.unknown(part.name, "column", selector, known)
     end

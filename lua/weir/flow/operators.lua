@@ -46,7 +46,9 @@ local function step(collection, name, class, f, callback)
   local input = flows.part_of(name, collection)
   check.callable(name, "the argument", f)
   local names = class == "filter" and input.names or nil
-  return derive { callback, given = { f }, name = name, class = class, inputs = { input }, names = names }
+  local part = { callback, given = { f }, name = name, class = class, inputs = { input }, names = names }
+  part.steps, part.paths = { { role = name, callback = f } }, input.paths
+  return derive(part)
 end
 
 ---What `f` makes of each item.
@@ -106,7 +108,9 @@ end
 local function reshape(name, input, reshaping, names)
   local part = { name = name, class = "map", inputs = { input }, names = names, settings = reshaping, given = {} }
   flows.selectors(part, input, reshaping.columns)
-  part[1], part.detail = core.reshape(name, reshaping, false), describe(reshaping.columns)
+  local call, kernel = core.reshape(name, reshaping, false)
+  part[1], part.steps, part.paths = call, { { role = "map", kernel = kernel } }, input.paths
+  part.detail = describe(reshaping.columns)
   return derive(part)
 end
 
@@ -151,7 +155,10 @@ end
 
 -- Sets
 
-local SET_KINDS = { distinct = 0, except = 1, intersect = 2 }
+local SET_KINDS = { distinct = 0, except = 1, intersect = 2, union = 3 }
+
+-- A change goes down each path by itself, and unions multiply them. Past this many, one consolidates.
+local MOST_PATHS = 256
 
 ---@param name string
 ---@param inputs weir.private.Part[]
@@ -184,7 +191,12 @@ end
 ---@param other weir.Collection
 ---@return weir.Collection
 function Collection:union(other)
-  return derive { name = "union", class = "union", inputs = both("union", self, other) }
+  local inputs = both("union", self, other)
+  local paths = (inputs[1].paths or 1) + (inputs[2].paths or 1)
+  if paths > MOST_PATHS then
+    return derive { name = "union", class = "set", inputs = inputs, settings = { kind = SET_KINDS.union } }
+  end
+  return derive { name = "union", class = "union", inputs = inputs, paths = paths }
 end
 
 ---Counts subtract, to no less than 0. Holds the items of both.
@@ -260,8 +272,7 @@ end
 
 -- Groups
 
--- As csrc/relation/aggregate.h numbers them.
-local AGGREGATE_KINDS = { count = 0, sum = 1, mean = 2, min = 3, max = 4, median = 5, count_distinct = 6 }
+local needs_order = { first = true, last = true, list = true }
 
 ---A row for each group, as on streams. It holds each group's totals, and for `min`, `max`, `median` and
 ---`count_distinct` its different values.
@@ -273,8 +284,8 @@ function Collection:group_by(keys, aggregates)
   check_monotone("group_by", input)
   local kinds, selectors = {}, {}
   for i, aggregate in ipairs(grouping.aggregates) do
-    kinds[i], selectors[i] = AGGREGATE_KINDS[aggregate.kind], aggregate.selector or false
-    if not kinds[i] then
+    kinds[i], selectors[i] = aggregate.kind, aggregate.selector or false
+    if needs_order[aggregate.kind] then
       errors.usage("group_by", "%s needs an order, and a collection has none; try min, max or top", aggregate.kind)
     end
   end

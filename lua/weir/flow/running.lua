@@ -1,8 +1,21 @@
 -- Starts the stages that a view needs, and stops those that none needs any more.
 local config = require "weir.config"
 local flows = require "weir.flow.class"
+local lifting = require "weir.stream.lifting"
 
 local running = {}
+
+---Guards are looked at in each transaction, so only those that are cheap are taken on.
+---@param part weir.private.Part
+---@return table<integer, {kernel: userdata, role: string}>?
+local function lift_callbacks(part)
+  local lifted = {}
+  for number, step in pairs(part.steps or {}) do
+    local kernel = step.kernel or lifting.lift(step.callback, step.role, true)
+    lifted[number] = kernel and { kernel = kernel, role = step.role }
+  end
+  return next(lifted) and lifted
+end
 
 ---@param part weir.private.Part
 ---@param started weir.private.Part[]
@@ -13,6 +26,7 @@ local function start(part, started)
   end
   part.settings.is_in_loop, part.settings.memory = next(part.loops) ~= nil, config.memory
   started[#started + 1], flow.running[part] = part, true
+  part.lifted = lift_callbacks(part)
   flow.graph:add(part.class, part.settings, nodes, part)
   for _, input in ipairs(part.inputs) do
     input.users = input.users + 1

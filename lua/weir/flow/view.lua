@@ -49,6 +49,7 @@ local function attach(caller, collection)
     errors.usage(caller, "a collection inside iterate's function cannot be read; read the result of iterate")
   end
   local part = flows.new_part(input.flow, { name = "view", class = "view", inputs = { input }, subscribers = {} })
+  part.gone = 0
   running.attach(part)
   return setmetatable({ [STATE] = part }, metatable)
 end
@@ -87,8 +88,10 @@ function View:close()
   if part.node then
     running.detach(part)
     for _, subscriber in ipairs(part.subscribers) do
-      subscriber.tell = nil
-      subscriber.on_close()
+      if subscriber.tell then
+        subscriber.tell = nil
+        subscriber.on_close()
+      end
     end
     part.subscribers = {}
   end
@@ -96,6 +99,19 @@ end
 metatable.__close = View.close
 
 local function ignore() end
+
+---Subscribers that have gone stay in the list until they are half of it.
+---@param part weir.private.Part
+local function count_gone(part)
+  part.gone = part.gone + 1
+  if 2 * part.gone >= #part.subscribers then
+    local left = {}
+    for _, subscriber in ipairs(part.subscribers) do
+      left[#left + 1] = subscriber.tell and subscriber or nil
+    end
+    part.subscribers, part.gone = left, 0
+  end
+end
 
 ---@param part weir.private.Part
 ---@param tell fun(changes: weir.Change[])
@@ -108,11 +124,9 @@ local function subscribe(part, tell, on_close)
     transactions.tell(part.flow, { subscriber, rows })
   end
   return function()
-    subscriber.tell = nil
-    for i, other in ipairs(part.subscribers) do
-      if other == subscriber then
-        table.remove(part.subscribers, i)
-      end
+    if subscriber.tell then
+      subscriber.tell = nil
+      count_gone(part)
     end
   end
 end

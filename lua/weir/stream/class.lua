@@ -124,6 +124,12 @@ function streams.stages(stream)
   return stages
 end
 
+---@param stream weir.Stream
+---@return weir.private.Stage? source If nothing follows it.
+function streams.only_stage(stream)
+  return not stream[UPSTREAM] and stream[STAGE] or nil
+end
+
 ---@param stage weir.private.Stage
 ---@return string
 function streams.title_of(stage)

@@ -52,6 +52,8 @@ local function lift(callback, role, lua_between_items)
   return core.lift(callback, role, lua_between_items)
 end
 
+lifting.lift = lift
+
 ---@param step weir.private.StepNode
 ---@param added table<string|integer, true>
 ---@return table<string|integer, true>?

@@ -169,21 +169,49 @@ function weir.defer(f)
   }
 end
 
+-- Each item passes through every `concat` around it. So one that is nested deeper than this is not
+-- opened: the one around it opens its inputs.
+local MOST_OPENED_CONCATS = 16
+
+---@param node weir.private.Node Its `rest` has the `inputs` in hand, and `after` them those further out.
+---@param failed boolean
+---@return weir.Stream?
+local function next_input(node, failed)
+  while node.rest and not failed do
+    local rest = node.rest
+    rest.opened = rest.opened + 1
+    local input = rest.inputs[rest.opened]
+    local nested = input and streams.only_stage(input)
+    if not input then
+      node.rest = rest.after
+    elseif nested and (nested.height or 0) > MOST_OPENED_CONCATS then
+      node.rest = { inputs = nested.inputs, opened = 0, after = rest }
+    else
+      return input
+    end
+  end
+end
+
 ---The items of each stream in turn. A stream is opened when the one before has ended.
 ---@param ... weir.Stream
 ---@return weir.Stream
 function weir.concat(...)
   local inputs = streams.check_all("concat", ...)
+  local height = 1
+  for _, input in ipairs(inputs) do
+    local stage = streams.only_stage(input)
+    height = math.max(height, (stage and stage.height or 0) + 1)
+  end
   return streams.source {
     name = "concat",
     class = core.stages.relay,
     inputs = inputs,
+    height = height,
     batches = streams.batches_of(inputs),
-    opened = 0,
-    next = function(node, failed)
-      node.opened = node.opened + 1
-      return not failed and inputs[node.opened] or nil
+    start = function(node)
+      node.rest = { inputs = inputs, opened = 0 }
     end,
+    next = next_input,
   }
 end
 
