@@ -139,8 +139,8 @@ static void decode_arithmetic(Decoding *decoding, RawInstruction raw) {
   } else if (raw.opcode >= BC_ADDK) {
     compute.operation = (Operator)(raw.opcode - BC_ADDK);
     compute.b = constant(decoding, raw.c, raw.opcode >= BC_BANDK ? WHOLE : NUMBER);
-  } else if (raw.signed_c == 0 && nearby(decoding, 1).c == EVENT_SUBTRACT) {
-    compute.operation = OPERATOR_LESS_ZERO;
+  } else if (nearby(decoding, 1).c == EVENT_SUBTRACT) {
+    compute.operation = OPERATOR_ADD_NEGATED;
   }
   add(decoding, compute);
 }

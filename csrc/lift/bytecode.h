@@ -37,7 +37,7 @@ typedef enum Operator {
   OPERATOR_DIVIDE, OPERATOR_FLOOR_DIVIDE, OPERATOR_BIT_AND, OPERATOR_BIT_OR, OPERATOR_BIT_XOR,
   OPERATOR_SHIFT_LEFT, OPERATOR_SHIFT_RIGHT, OPERATOR_NEGATE, OPERATOR_BIT_NOT, OPERATOR_NOT,
   OPERATOR_LENGTH,
-  OPERATOR_LESS_ZERO, /* `a - 0`, which Lua runs as `a + 0` for a number, but not for text */
+  OPERATOR_ADD_NEGATED, /* `a - 1`, which Lua runs as `a + -1` for a number; b is the constant -1 */
   OPERATOR_IS_EQUAL, OPERATOR_IS_LESS, OPERATOR_IS_AT_MOST, OPERATOR_IS_TRUE,
 } Operator;
 /* clang-format on */

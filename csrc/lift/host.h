@@ -25,8 +25,17 @@ typedef struct Object {
 /* What Lua's own operators depend on. */
 typedef enum Assumption {
   ASSUME_C_LOCALE,
-  ASSUME_TEXT_ARITHMETIC, /* the string library's own */
-  ASSUME_PLAIN_TOSTRING,  /* no basic type has a say in it */
+  ASSUME_PLAIN_TOSTRING, /* no basic type has a say in it */
+  /* This arithmetic on text is the string library's own. */
+  ASSUME_TEXT_ADD,
+  ASSUME_TEXT_SUBTRACT,
+  ASSUME_TEXT_MULTIPLY,
+  ASSUME_TEXT_MODULO,
+  ASSUME_TEXT_POWER,
+  ASSUME_TEXT_DIVIDE,
+  ASSUME_TEXT_FLOOR_DIVIDE,
+  ASSUME_TEXT_NEGATE,
+  ASSUMPTION_COUNT,
 } Assumption;
 
 typedef struct Host Host;

@@ -41,6 +41,7 @@ bool basic_types_are_plain(lua_State *L) {
 static const char *const EVENTS[] = {"__add", "__sub", "__mul",  "__mod",
                                      "__pow", "__div", "__idiv", "__unm"};
 enum { EVENT_COUNT = sizeof EVENTS / sizeof *EVENTS };
+_Static_assert(EVENT_COUNT == ASSUMPTION_COUNT - ASSUME_TEXT_ADD, "an event for each assumption");
 
 /* Any script may have changed this state's library, so the addresses come from a fresh state. */
 typedef struct Originals {
@@ -130,14 +131,11 @@ int builtin_number(lua_State *L, int index) {
   return -1;
 }
 
-bool builtin_text_arithmetic_is_own(lua_State *L) {
-  const Originals *originals = originals_of(L);
-  int top = lua_gettop(L);
-  bool is_own = true;
-  lua_pushliteral(L, "");
-  for (int i = 0; is_own && i < EVENT_COUNT; i++, lua_settop(L, top + 1))
-    is_own = luaL_getmetafield(L, top + 1, EVENTS[i]) == LUA_TFUNCTION &&
-             lua_tocfunction(L, -1) == originals->events[i];
-  lua_settop(L, top);
-  return is_own;
+const char *builtin_event_name(Assumption arithmetic) {
+  return EVENTS[arithmetic - ASSUME_TEXT_ADD];
+}
+
+bool builtin_is_text_arithmetic(lua_State *L, int index, Assumption arithmetic) {
+  lua_CFunction function = lua_tocfunction(L, index);
+  return function != NULL && function == originals_of(L)->events[arithmetic - ASSUME_TEXT_ADD];
 }

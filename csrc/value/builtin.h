@@ -3,7 +3,8 @@
 #define WEIR_VALUE_BUILTIN_H
 
 #include <lua.h>
-#include <stdbool.h>
+
+#include "lift/host.h"
 
 /* weir.coalesce(x, default) */
 int builtin_coalesce(lua_State *L);
@@ -20,7 +21,10 @@ int builtin_number(lua_State *L, int index);
 /* (name, function): says which Lua function of weir's is the builtin with that name. */
 int builtin_declare(lua_State *L);
 
-/* Whether arithmetic on strings is still the string library's. */
-bool builtin_text_arithmetic_is_own(lua_State *L);
+/* The metamethod that an assumption about arithmetic on text speaks of. */
+const char *builtin_event_name(Assumption arithmetic);
+
+/* Whether the value at `index` is the string library's own such metamethod. */
+bool builtin_is_text_arithmetic(lua_State *L, int index, Assumption arithmetic);
 
 #endif

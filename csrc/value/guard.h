@@ -7,14 +7,14 @@
 
 #include <lua.h>
 
-#include "lift/host.h"
+#include <stdbool.h>
 
 typedef enum GuardKind {
-  GUARD_UPVALUE,    /* a function's, by number */
-  GUARD_FIELD,      /* of a table, or of one that it inherits from */
-  GUARD_TEXT_INDEX, /* the table of the methods of text */
-  GUARD_CONTENT,    /* of a table, as a string */
-  GUARD_ASSUMPTION,
+  GUARD_UPVALUE,   /* a function's, by number */
+  GUARD_FIELD,     /* of a table, or of one that it inherits from */
+  GUARD_METAFIELD, /* of any value */
+  GUARD_CONTENT,   /* of a table, as bytes */
+  GUARD_C_LOCALE,
 } GuardKind;
 
 /* The most entries, nested ones included, of a table whose content is guarded. */
@@ -27,6 +27,14 @@ enum { GUARD_MOST_ENTRIES = 1 << 20 };
  */
 bool guard_add(lua_State *L, int guards, GuardKind kind);
 
-bool guards_hold(lua_State *L, int guards);
+typedef struct Guards Guards;
+
+/*
+ * Replaces the list at the top with a value that keeps the result alive, and in which the guards
+ * are quick to check: that may be needed for every item. NULL if there are none.
+ */
+const Guards *guards_close(lua_State *L);
+
+bool guards_hold(lua_State *L, const Guards *guards);
 
 #endif

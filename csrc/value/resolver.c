@@ -23,7 +23,8 @@ enum { BOX_GUARDS = 1, BOX_OBJECTS };
 typedef struct LiftedBox {
   KernelBox box;
   Lifted lifted;
-  Arena arena;                  /* of the copies of tables */
+  Arena arena; /* of the copies of tables */
+  const Guards *guards;
   uint64_t lifted_at, guarding; /* nanoseconds */
 } LiftedBox;
 
@@ -160,17 +161,44 @@ static int answer_field(lua_State *L) {
   return answer_field_of(L, resolver, resolver->subject->name);
 }
 
+/* Replaces the value at the top with a field of its metatable, or with nil. */
+static void guard_metafield(lua_State *L, const char *name) {
+  lua_pushstring(L, name);
+  guard_add(L, GUARDS, GUARD_METAFIELD);
+}
+
 static int answer_text_method(lua_State *L) {
-  lua_pushnil(L);
-  return guard_add(L, GUARDS, GUARD_TEXT_INDEX)
-             ? answer_field_of(L, lua_touserdata(L, RESOLVER), "string")
-             : 0;
+  lua_pushliteral(L, "");
+  guard_metafield(L, "__index");
+  return lua_istable(L, -1) ? answer_field_of(L, lua_touserdata(L, RESOLVER), "string") : 0;
+}
+
+/* A null is left out, since its lane exits. */
+static bool guard_plain_tostring(lua_State *L) {
+  const Value samples[] = {value_nil(), value_boolean(true), value_integer(0),
+                           value_text(text_of(""))};
+  bool is_plain = true;
+  for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
+    value_push(L, samples[i], NO_ANCHORS);
+    guard_metafield(L, "__tostring");
+    is_plain = is_plain && lua_isnil(L, -1);
+  }
+  return is_plain;
 }
 
 static int answer_assumption(lua_State *L) {
   Resolver *resolver = lua_touserdata(L, RESOLVER);
-  lua_pushinteger(L, resolver->key.as.integer);
-  resolver->is_answered = guard_add(L, GUARDS, GUARD_ASSUMPTION);
+  Assumption assumption = (Assumption)resolver->key.as.integer;
+  if (assumption == ASSUME_C_LOCALE) {
+    lua_pushnil(L);
+    resolver->is_answered = guard_add(L, GUARDS, GUARD_C_LOCALE);
+  } else if (assumption == ASSUME_PLAIN_TOSTRING) {
+    resolver->is_answered = guard_plain_tostring(L);
+  } else {
+    lua_pushliteral(L, "");
+    guard_metafield(L, builtin_event_name(assumption));
+    resolver->is_answered = builtin_is_text_arithmetic(L, -1, assumption);
+  }
   return 0;
 }
 
@@ -245,8 +273,7 @@ static const Table *get_copy(Host *host, const Object *table) {
 }
 
 static bool assume(Host *host, Assumption assumption) {
-  bool is_too_dear = assumption == ASSUME_TEXT_ARITHMETIC && ((Resolver *)host)->lua_between_items;
-  return !is_too_dear && ask(host, answer_assumption, NULL, value_integer(assumption));
+  return ask(host, answer_assumption, NULL, value_integer(assumption));
 }
 
 /* The box */
@@ -257,9 +284,7 @@ static bool is_current(lua_State *L, int index) {
   LiftedBox *box = lua_touserdata(L, index);
   bool is_timed = box->arena.held > (size_t)FEW_ENTRIES << 8;
   uint64_t start = is_timed ? uv_hrtime() : 0;
-  lua_getiuservalue(L, index, BOX_GUARDS);
-  bool holds = guards_hold(L, lua_gettop(L));
-  lua_pop(L, 1);
+  bool holds = guards_hold(L, box->guards);
   box->guarding += is_timed ? uv_hrtime() - start : 0;
   return holds && (box->guarding < PATIENCE || 2 * box->guarding < start - box->lifted_at);
 }
@@ -307,8 +332,9 @@ static void close_resolver(Resolver *resolver) {
   buffer_free(&resolver->dump);
   arena_free(&resolver->scratch);
   lua_getiuservalue(L, resolver->box_index, BOX_GUARDS);
-  resolver->box->box.is_current = lua_rawgeti(L, -1, 1) == LUA_TNIL ? NULL : is_current;
-  lua_pop(L, 2);
+  resolver->box->guards = guards_close(L);
+  resolver->box->box.is_current = resolver->box->guards == NULL ? NULL : is_current;
+  lua_setiuservalue(L, resolver->box_index, BOX_GUARDS);
 }
 
 bool resolver_lift(lua_State *L, int function, Role role, bool lua_between_items) {

@@ -60,7 +60,7 @@ describe("lifting a random function", function()
       local context = ("seed %d, %s:\n%s"):format(seed, role, text)
       assert.same(expected, in_weir(source, role, compile(text)), context)
 
-      -- With no Lua between the items, it also does arithmetic on text and holds whole batches.
+      -- With no Lua between the items, it hands on whole batches.
       local kept = {}
       for i, lift in ipairs { false, true } do
         weir.configure { lift = lift }

@@ -91,23 +91,35 @@ static Symbol make_closure(const Frame *frame, const Bytecode *bytecode) {
   return symbol_known(value_opaque(closure));
 }
 
-static Symbol calculate(Compiler *compiler, OpCode code, Symbol a, Symbol b, bool may_coerce) {
-  Op op = {code, .count = code == OP_NEGATE ? 1 : 2};
-  op.takes_text = may_coerce && (symbol_may_be(a, TYPE_TEXT) || symbol_may_be(b, TYPE_TEXT)) &&
-                  compiler_assume(compiler, ASSUME_TEXT_ARITHMETIC) &&
-                  compiler_assume(compiler, ASSUME_C_LOCALE);
+/* Text that is a number in the C locale is that number in any other, and for the rest lanes exit.
+ */
+static Symbol calculate(Compiler *compiler, Operator operation, Symbol a, Symbol b) {
+  static const struct {
+    OpCode code;
+    Assumption on_text;
+  } table[] = {[OPERATOR_ADD] = {OP_ADD, ASSUME_TEXT_ADD},
+               [OPERATOR_SUBTRACT] = {OP_SUBTRACT, ASSUME_TEXT_SUBTRACT},
+               [OPERATOR_MULTIPLY] = {OP_MULTIPLY, ASSUME_TEXT_MULTIPLY},
+               [OPERATOR_MODULO] = {OP_MODULO, ASSUME_TEXT_MODULO},
+               [OPERATOR_POWER] = {OP_POWER, ASSUME_TEXT_POWER},
+               [OPERATOR_DIVIDE] = {OP_DIVIDE, ASSUME_TEXT_DIVIDE},
+               [OPERATOR_FLOOR_DIVIDE] = {OP_FLOOR_DIVIDE, ASSUME_TEXT_FLOOR_DIVIDE},
+               [OPERATOR_NEGATE] = {OP_NEGATE, ASSUME_TEXT_NEGATE}};
+  Op op = {table[operation].code, .count = operation == OPERATOR_NEGATE ? 1 : 2};
+  op.takes_text = (symbol_may_be(a, TYPE_TEXT) || symbol_may_be(b, TYPE_TEXT)) &&
+                  compiler_assume(compiler, table[operation].on_text);
+  return emit_op(compiler, op, SYMBOLS(a, b));
+}
+
+/* `a - 1` runs as `a + -1` for a number, but calls the metamethod of subtraction for text. */
+static Symbol add_negated(Compiler *compiler, Symbol a, Symbol b) {
+  Op op = {OP_ADD, .count = 2};
+  op.takes_text = b.known.as.integer != 0 && symbol_may_be(a, TYPE_TEXT) &&
+                  compiler_assume(compiler, ASSUME_TEXT_SUBTRACT);
   return emit_op(compiler, op, SYMBOLS(a, b));
 }
 
 static Symbol compute(Compiler *compiler, Operator operation, Symbol a, Symbol b) {
-  static const OpCode codes[] = {[OPERATOR_ADD] = OP_ADD,
-                                 [OPERATOR_SUBTRACT] = OP_SUBTRACT,
-                                 [OPERATOR_MULTIPLY] = OP_MULTIPLY,
-                                 [OPERATOR_MODULO] = OP_MODULO,
-                                 [OPERATOR_POWER] = OP_POWER,
-                                 [OPERATOR_DIVIDE] = OP_DIVIDE,
-                                 [OPERATOR_FLOOR_DIVIDE] = OP_FLOOR_DIVIDE,
-                                 [OPERATOR_NEGATE] = OP_NEGATE};
   switch (operation) {
   case OPERATOR_BIT_AND:
     return EMIT(compiler, OP_BIT_AND, a, b);
@@ -126,10 +138,10 @@ static Symbol compute(Compiler *compiler, Operator operation, Symbol a, Symbol b
                                       : EMIT(compiler, OP_NOT, a);
   case OPERATOR_LENGTH:
     return EMIT(compiler, OP_LENGTH, tables_to_read(compiler, a));
-  case OPERATOR_LESS_ZERO:
-    return calculate(compiler, OP_ADD, a, b, false);
+  case OPERATOR_ADD_NEGATED:
+    return add_negated(compiler, a, b);
   default:
-    return calculate(compiler, codes[operation], a, b, true);
+    return calculate(compiler, operation, a, b);
   }
 }
 
