@@ -52,7 +52,11 @@ Value value_to_text(Value value, Scope *scope) {
 }
 
 static char *append(char *end, Text text) {
-  return text.length == 0 ? end : (char *)memcpy(end, text.bytes, text.length) + text.length;
+  if (text.length == 1)
+    *end = *text.bytes;
+  else if (text.length > 1)
+    memcpy(end, text.bytes, text.length);
+  return end + text.length;
 }
 
 Value text_join(const Value *values, size_t count, Text separator, Scope *scope) {

@@ -45,6 +45,8 @@ static ALWAYS_INLINE Value ascend(Value a, Value b, bool may_be_equal, Scope *sc
   if (a.type != VALUE_TEXT || b.type != VALUE_TEXT || !scope->op->takes_text ||
       !scope_pay(scope, a.length))
     return lane_exit();
+  if (a.length > 0 && b.length > 0 && a.as.bytes[0] != b.as.bytes[0])
+    return value_boolean((unsigned char)a.as.bytes[0] < (unsigned char)b.as.bytes[0]);
   return value_boolean(text_compare(value_as_text(a), value_as_text(b)) < (int)may_be_equal);
 }
 
