@@ -27,7 +27,7 @@ static void add_op(Compiler *compiler, Op op, const Symbol *inputs) {
   for (uint16_t i = 0; i < op.count; i++)
     op.inputs[i] = slot_of(compiler, inputs[i]);
   if (op.count == 2 && symbol_is_known_as(inputs[1], TYPE_INTEGER) &&
-      inputs[1].known.as.integer > 0)
+      inputs[1].known.as.integer > 1)
     op.reciprocal = UINT64_MAX / (uint64_t)inputs[1].known.as.integer;
   if (!draft_add_op(&compiler->draft, compiler->path->block, op))
     compiler_overflow(compiler);

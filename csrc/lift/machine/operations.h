@@ -134,7 +134,7 @@ typedef struct Op {
   Slot *inputs;
   bool takes_text;     /* it may order text, or turn text into numbers and back */
   Types types;         /* that OP_IS and OP_NEED ask for */
-  uint64_t reciprocal; /* 2^64 over the second input, if that is a positive constant; or 0 */
+  uint64_t reciprocal; /* 2^64 over the second input, if that is a constant above 1; or 0 */
   const void *data;
 } Op;
 

@@ -55,26 +55,37 @@ SCALAR(power) {
   return real_result(as_real(b) == 2 ? as_real(a) * as_real(a) : pow(as_real(a), as_real(b)));
 }
 
-/* Rounds down. The divisor is not 0. A product with its reciprocal is short by one at most. */
-static inline uint64_t quotient_of(int64_t dividend, int64_t divisor, const Scope *scope) {
-  if (scope->op->reciprocal != 0 && dividend >= 0) {
-    uint64_t quotient = (uint64_t)((Uint128)(uint64_t)dividend * scope->op->reciprocal >> 64);
-    return quotient + ((uint64_t)dividend - quotient * (uint64_t)divisor >= (uint64_t)divisor);
-  }
+/* A product with the divisor's reciprocal, rounded up, is exact for a dividend below that. */
+static ALWAYS_INLINE bool divides_by_reciprocal(Value a, Value b, const Scope *scope) {
+  return __builtin_expect(are_integers(a, b) && (uint64_t)a.as.integer < scope->op->reciprocal,
+                          true);
+}
+
+static ALWAYS_INLINE uint64_t quotient_by_reciprocal(Value dividend, const Scope *scope) {
+  return (uint64_t)((Uint128)(uint64_t)dividend.as.integer * (scope->op->reciprocal + 1) >> 64);
+}
+
+/* Rounds down. The divisor is not 0. */
+static inline uint64_t quotient_of(int64_t dividend, int64_t divisor) {
   if (divisor == -1)
     return -(uint64_t)dividend;
   return (uint64_t)(dividend / divisor - ((dividend ^ divisor) < 0 && dividend % divisor != 0));
 }
 
 SCALAR(floor_divide) {
+  if (divides_by_reciprocal(a, b, scope))
+    return wrapped(quotient_by_reciprocal(a, scope));
   if (!are_integers(a, b) && !become_numbers(&a, &b, scope))
     return lane_exit();
   if (!are_integers(a, b))
     return real_result(floor(as_real(a) / as_real(b)));
-  return b.as.integer == 0 ? lane_exit() : wrapped(quotient_of(a.as.integer, b.as.integer, scope));
+  return b.as.integer == 0 ? lane_exit() : wrapped(quotient_of(a.as.integer, b.as.integer));
 }
 
 SCALAR(modulo) {
+  if (divides_by_reciprocal(a, b, scope))
+    return wrapped((uint64_t)a.as.integer -
+                   quotient_by_reciprocal(a, scope) * (uint64_t)b.as.integer);
   if (!are_integers(a, b) && !become_numbers(&a, &b, scope))
     return lane_exit();
   if (!are_integers(a, b)) {
@@ -84,7 +95,7 @@ SCALAR(modulo) {
   }
   if (b.as.integer == 0)
     return lane_exit();
-  uint64_t quotient = quotient_of(a.as.integer, b.as.integer, scope);
+  uint64_t quotient = quotient_of(a.as.integer, b.as.integer);
   return wrapped((uint64_t)a.as.integer - quotient * (uint64_t)b.as.integer);
 }
 

@@ -69,34 +69,75 @@ static ALWAYS_INLINE void put(Vector *vector, Progress *progress, Outlet outlet,
   }
 }
 
-/* What the first of two inputs mostly is, where the second is an integer. */
+/* What the first of two inputs mostly is, where the second is an integer; nil if that is rare. */
 static ALWAYS_INLINE uint16_t usual_type(OpCode code) {
-  return code == OP_BYTE  ? VALUE_TEXT
-         : code == OP_GET ? VALUE_TABLE
-         : code == OP_NTH ? VALUE_ARRAY
-                          : VALUE_INTEGER;
+  switch (code) {
+  case OP_BYTE:
+    return VALUE_TEXT;
+  case OP_GET:
+    return VALUE_TABLE;
+  case OP_NTH:
+    return VALUE_ARRAY;
+  case OP_POWER:
+  case OP_FMOD:
+  case OP_LOG:
+  case OP_ATAN:
+  case OP_COALESCE:
+  case OP_AND:
+  case OP_UNLESS_NIL:
+    return VALUE_NIL;
+  default:
+    return VALUE_INTEGER;
+  }
 }
 
+/* Which of two inputs is a constant, and whether the active lanes are 0, 1, 2 and so on. */
+typedef struct Layout {
+  bool is_first_constant, is_second_constant, is_dense;
+} Layout;
+
 /*
- * Goes on while the two inputs have their usual types. With those known to the C compiler, little
- * is left of `scalar`.
+ * Goes on while the two inputs have their usual types. With those and the layout known to the C
+ * compiler, little is left of `scalar`.
  */
 static ALWAYS_INLINE void run_usual(Vector *vector, const Op *op, Progress *progress, Scalar scalar,
-                                    uint16_t type, Outlet outlet, bool is_second_constant) {
-  const Cells a = vector->slots[op->inputs[0]], b = vector->slots[op->inputs[1]];
+                                    uint16_t type, Outlet outlet, Layout layout) {
+  const Value *a = vector->slots[op->inputs[0]].values, *b = vector->slots[op->inputs[1]].values;
+  const Value constant = layout.is_first_constant    ? *a
+                         : layout.is_second_constant ? *b
+                                                     : value_nil();
   const Op own = {.reciprocal = op->reciprocal};
-  const int64_t constant = is_second_constant ? b.values->as.integer : 0;
   Scope scope = {.op = &own};
-  for (; progress->at < progress->end; progress->at++) {
-    size_t lane = *progress->at;
-    const Value *first = &a.values[lane & a.mask],
-                *second = is_second_constant ? NULL : &b.values[lane];
-    if (first->type != type || (!is_second_constant && second->type != VALUE_INTEGER))
+  if ((layout.is_first_constant && constant.type != type) ||
+      (layout.is_second_constant && constant.type != VALUE_INTEGER))
+    return;
+#pragma GCC unroll 2
+  for (size_t i = 0; progress->at < progress->end; progress->at++, i++) {
+    size_t lane = layout.is_dense ? i : *progress->at;
+    const Value *first = layout.is_first_constant ? &constant : &a[lane];
+    const Value *second = layout.is_second_constant ? &constant : &b[lane];
+    if (__builtin_expect(first->type != type || second->type != VALUE_INTEGER, false))
       return;
     Value x = {.as.integer = first->as.integer, type == VALUE_INTEGER ? 0 : first->length, type, 0};
-    Value y = value_integer(is_second_constant ? constant : second->as.integer);
+    Value y = value_integer(second->as.integer);
     put(vector, progress, outlet, lane, scalar(x, y, y, &scope));
   }
+}
+
+static ALWAYS_INLINE void run_pairs(Vector *vector, const Op *op, Progress *progress, Scalar scalar,
+                                    uint16_t type, Outlet outlet) {
+  bool is_first_column = vector->slots[op->inputs[0]].mask != 0;
+  bool is_second_column = vector->slots[op->inputs[1]].mask != 0;
+  const LaneList *active = &vector->active;
+  if (is_first_column && is_second_column)
+    run_usual(vector, op, progress, scalar, type, outlet, (Layout){false, false, false});
+  else if (is_second_column)
+    run_usual(vector, op, progress, scalar, type, outlet, (Layout){true, false, false});
+  else if (is_first_column && !active->is_mixed &&
+           selection_is_dense((Selection){active->lanes, active->count}))
+    run_usual(vector, op, progress, scalar, type, outlet, (Layout){false, true, true});
+  else if (is_first_column)
+    run_usual(vector, op, progress, scalar, type, outlet, (Layout){false, true, false});
 }
 
 /* The loop of every inlined operation. The C compiler leaves only what the constants call for. */
@@ -112,10 +153,8 @@ static ALWAYS_INLINE void run_inlined(Vector *vector, const Op *op, const BasicB
                        outlet == OUTLET_CELLS ? vector->slots[op->target].values : NULL,
                        outlet == OUTLET_LISTS ? open_list(vector, passed) : NULL,
                        outlet == OUTLET_LISTS ? open_list(vector, failed) : NULL};
-  if (inputs == 2 && b.mask != 0)
-    run_usual(vector, op, &progress, scalar, usual_type(code), outlet, false);
-  else if (inputs == 2 && b.values->type == VALUE_INTEGER)
-    run_usual(vector, op, &progress, scalar, usual_type(code), outlet, true);
+  if (inputs == 2 && usual_type(code) != VALUE_NIL)
+    run_pairs(vector, op, &progress, scalar, usual_type(code), outlet);
   for (; progress.at < progress.end; progress.at++) {
     size_t lane = *progress.at;
     put(vector, &progress, outlet, lane,
