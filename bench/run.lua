@@ -27,9 +27,10 @@ local function duckdb_peer(statement)
 end
 
 -- Node finds packages beside the script, so the script goes to them.
-local function node_peer(name, script)
+local function node_peer(name, script, is_built_in)
   local copy = node_folder .. "/" .. script
-  local installed = uv.fs_stat(node_folder .. "/node_modules/" .. name) and measure.is_installed("node")
+  local package = node_folder .. "/node_modules/" .. (is_built_in and "" or name)
+  local installed = uv.fs_stat(package) and measure.is_installed("node")
   return {
     name = name,
     command = "node " .. quote(copy),
@@ -91,7 +92,8 @@ local jobs = {
   { name = "lots", target = 1, peer = duckdb_peer(duckdb.lots), answer = digest_of(duckdb.lots_digest) },
   { name = "opaque", target = 3, peer = miller },
   { name = "counted", target = 3, peer = miller },
-  { name = "tasks", target = 1, peer = node_peer("p-queue", "tasks.mjs") },
+  { name = "tasks", target = 1.5, peer = node_peer("p-queue", "tasks.mjs") },
+  { name = "concurrent", target = 3, peer = node_peer("Readable.map", "concurrent.mjs", true) },
   {
     name = "live",
     rounds = 3,
@@ -100,6 +102,18 @@ local jobs = {
     answer = function(output) return output:match("^%S+%s+%S+(.*)") end,
   },
 }
+
+for _, job in ipairs { "revenue", "export" } do
+  local command = ("%s %s "):format(lua("jobs/queued.lua"), job)
+  for _, queue in ipairs { "buffer", "timeout", "merge", "fork" } do
+    jobs[#jobs + 1] = {
+      name = ("%s, %s"):format(queue, job),
+      command = command .. queue,
+      target = queue == "fork" and 0.5 or 0.67,
+      peer = { name = "the job without", command = command .. "none", installed = true },
+    }
+  end
+end
 
 --- Whether two answers have the same words, and numbers that differ by no more than rounding.
 local function agree(ours, theirs)

@@ -9,7 +9,8 @@
 
 #include "bind/bind.h"
 #include "stream/waiting/cursor.h"
-#include "stream/waiting/queue.h"
+#include "stream/waiting/loan.h"
+#include "task/queue.h"
 #include "value/error.h"
 
 static int check_descriptor(lua_State *L) {
@@ -91,4 +92,8 @@ void bind_tasks(lua_State *L) {
   luaL_setfuncs(L, functions, 0);
   queue_register(L);
   cursor_register(L);
+  loan_register(L);
+  stage_register(L, &lender_stage);
+  stage_register(L, &outlet_stage);
+  stage_register(L, &feeder_stage);
 }

@@ -243,7 +243,11 @@ static int waits_for(lua_State *L) {
 
 static int after_shield(lua_State *L, int status, lua_KContext unused) {
   (void)unused;
-  task_at(L, 1)->shields--;
+  Task *task = task_at(L, 1);
+  task->shields--;
+  if (task_must_stop(task) &&
+      !task->was_told) /* a run that only ever waits in shields must hear of it */
+    scheduler_up(L)->pause_at = 0;
   return status == LUA_OK || status == LUA_YIELD ? lua_gettop(L) - 1 : lua_error(L);
 }
 

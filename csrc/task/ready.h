@@ -45,7 +45,4 @@ void scheduler_push_delay(lua_State *L, const Scheduler *scheduler);
 /* As lua_pcall, for a function of weir's own, which a host's hook must not cut short. */
 bool scheduler_call(lua_State *L, int arguments, int results);
 
-/* Pops a failure that no caller can receive, and has it logged. */
-void scheduler_lose(lua_State *L, const Scheduler *scheduler);
-
 #endif

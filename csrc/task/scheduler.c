@@ -2,6 +2,7 @@
 #include "task/clock.h"
 #include "task/drive.h"
 #include "task/handles.h"
+#include "task/mapping.h"
 #include "task/pool.h"
 #include "task/ready.h"
 #include "task/runner.h"
@@ -187,6 +188,7 @@ void scheduler_register(lua_State *L) {
   clock_register(L, scheduler);
   drive_register(L, scheduler);
   handles_register(L, scheduler);
+  mapping_register(L, scheduler);
   pool_register(L, scheduler);
   wait_register(L, scheduler);
   watch_register(L, scheduler);

@@ -161,6 +161,11 @@ static int serve_all(lua_State *L) {
   return 0;
 }
 
+void line_serve_everyone(lua_State *L, Scheduler *scheduler, Line *line) {
+  line_serve_all(scheduler, line);
+  scheduler_notify(L, scheduler);
+}
+
 static int new_line(lua_State *L) {
   ring_init(lua_newuserdatauv(L, sizeof(Link), 0));
   luaL_setmetatable(L, LINE_CLASS);

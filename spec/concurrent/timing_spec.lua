@@ -163,6 +163,15 @@ describe("map_concurrent", function()
     shows("5@5 callback@5", then_fail(weir.of(5)):map_concurrent(slowly))
   end)
 
+  it("hands on a result before the call's own children end, and then raises a failure upstream", function()
+    local function leave_child(n)
+      weir.spawn(weir.sleep, 100)
+      return n
+    end
+    shows("1@0 2@0 end@100", weir.range(2):map_concurrent(leave_child, { limit = 1 }))
+    shows("1@0 callback@0", then_fail(weir.of(1)):map_concurrent(leave_child))
+  end)
+
   it("never overlaps items of equal key", function()
     local by_parity = { key = function(n) return n % 2 end, ordered = false }
     shows("10@10 11@11 12@22 end@22", weir.of(10, 12, 11):map_concurrent(slowly, by_parity))

@@ -176,6 +176,9 @@ static Move return_from_call(lua_State *L, int status, lua_KContext turn) {
 }
 
 static int resume_drive(lua_State *L, int status, lua_KContext turn) {
+  Run *run = lua_touserdata(L, STAGE_RUN);
+  if (scheduler_wants_pause(run->scheduler, 0))
+    run->until_clock = 1;
   return driver_drive(L, return_from_call(L, status, turn));
 }
 

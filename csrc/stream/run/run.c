@@ -122,6 +122,19 @@ void run_remove_stage(Stage *stage, lua_State *L) {
   memory_free(stage);
 }
 
+void run_abandon(Run *run) {
+  for (Stage *stage = &run->root; run->root.first_input != NULL;) {
+    while (stage->first_input != NULL)
+      stage = stage->first_input;
+    Stage *consumer = stage->consumer;
+    run_remove_stage(stage, NULL);
+    stage = consumer;
+  }
+  buffer_free(&run->references.links);
+  run->finished = true;
+  run->turn++;
+}
+
 void run_note_lifted(lua_State *L) {
   lua_getfield(L, -1, "tally");
   lua_pushboolean(L, true);

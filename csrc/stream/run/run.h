@@ -22,7 +22,7 @@ typedef struct Call {
 
 struct Run {
   Account *account; /* of the Lua state */
-  const Scheduler *scheduler;
+  Scheduler *scheduler;
   Stage root;       /* stands for the caller, and consumes the last stage */
   Stage *current;   /* the stage whose move it is */
   Stage *closing;   /* the stage that has finished, while it and its inputs are being closed */
@@ -50,6 +50,9 @@ void run_add_input(Stage *consumer, lua_State *L);
 
 /* Frees a stage that has no inputs. With a Lua state, it first reports and gives up its slots. */
 void run_remove_stage(Stage *stage, lua_State *L);
+
+/* Frees all stages, with no call of Lua. A drive that is suspended then finds the run over. */
+void run_abandon(Run *run);
 
 /* Adds counts to the tally of the node at the top, as far as that node speaks for its stage. */
 void run_report(lua_State *L, Counts counts);

@@ -159,17 +159,7 @@ int run_feed(lua_State *L) {
 }
 
 int run_collect(lua_State *L) {
-  Run *run = luaL_checkudata(L, STAGE_RUN, RUN_METATABLE);
-  for (Stage *stage = &run->root; run->root.first_input != NULL;) {
-    while (stage->first_input != NULL)
-      stage = stage->first_input;
-    Stage *consumer = stage->consumer;
-    run_remove_stage(stage, NULL);
-    stage = consumer;
-  }
-  buffer_free(&run->references.links);
-  run->finished = true;
-  run->turn++;
+  run_abandon(luaL_checkudata(L, STAGE_RUN, RUN_METATABLE));
   return 0;
 }
 

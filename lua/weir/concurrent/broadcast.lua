@@ -2,12 +2,15 @@
 -- the last. Each gets its own copy of a row that weir read.
 local Crew = require "weir.concurrent.crew"
 local core = require "weir.core"
+local lending = require "weir.concurrent.lending"
 local scheduler = require "weir.task.scheduler"
 local wait = require "weir.task.wait"
 
 ---@class weir.private.Member
 ---@field items weir.private.Queue
 ---@field line weir.private.Line
+---@field loan? weir.private.Loan The one that it has taken.
+---@field node? weir.private.Node Of the run that reads it, if that may be lent batches.
 
 ---@class weir.private.Broadcast
 ---@field crew weir.private.Crew
@@ -34,6 +37,9 @@ end
 function Broadcast:send(item)
   self.sent_in = scheduler.instant()
   self.recent:put(item)
+  if self.crew.lent[item] then
+    self.crew.lent[item] = #self.members > 0 and #self.members or nil
+  end
   for _, member in ipairs(self.members) do
     member.items:put(item)
     member.line:serve()
@@ -59,6 +65,9 @@ function Broadcast:leave(member)
   for i, other in ipairs(self.members) do
     if other == member then
       table.remove(self.members, i)
+      if self.crew.lent[member.items:peek()] then
+        self.crew:give_back(member.items:take())
+      end
       self.crew.producers:serve_all()
       return #self.members == 0
     end
@@ -66,23 +75,44 @@ function Broadcast:leave(member)
   return false
 end
 
+---For when the member's run is done with its last item.
+---@param member weir.private.Member
+function Broadcast:give_back(member)
+  self.crew:give_back(member.loan)
+  member.loan = nil
+end
+
 ---@param member weir.private.Member
 ---@return any
 ---@return any
 function Broadcast:next(member)
   local crew = self.crew
+  self:give_back(member)
   while #member.items == 0 and not crew.has_ended do
     crew.producers:serve_all()
     member.line:wait("an item from " .. crew.node.name)
   end
   if #member.items > 0 then
     crew.producers:serve_all()
-    return core.copy_row(member.items:take())
+    local item = member.items:take()
+    member.loan = crew.lent[item] and item
+    return item
   elseif crew.has_failed then
     crew.is_told = true
     error(crew.outcome, 0)
   end
   return nil, crew.outcome
+end
+
+---Batches would let one member run ahead of another, so they are lent only if none runs Lua code.
+---@return weir.private.Terms
+function Broadcast:terms()
+  for _, member in ipairs(self.members) do
+    if not member.node or member.node.lua_follows then
+      return { lends = "never", lua_follows = true }
+    end
+  end
+  return { lends = "always", lua_follows = false }
 end
 
 ---@param node weir.private.Node The stage that owns the run.
@@ -98,14 +128,20 @@ function Broadcast.start(node, replay, before)
       member.line:serve()
     end
   end
-  crew:pump(node.inputs[1], function()
+  local function is_wanted()
+    return broadcast:is_wanted()
+  end
+  local function wait_for_members()
     if before then
       before()
-      before = nil
     end
-    return broadcast:is_wanted()
-  end, function(item)
-    broadcast:send(item)
+    crew:wait_until(is_wanted)
+  end
+  crew:spawn(function()
+    pcall(wait_for_members) -- a run that is cancelled meanwhile is still opened, and closed
+    crew:conclude(true, lending.read(crew, node.inputs[1], broadcast:terms(), is_wanted, function(item)
+      broadcast:send(item)
+    end))
   end)
   return broadcast
 end

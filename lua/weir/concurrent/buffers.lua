@@ -4,6 +4,7 @@ local channels = require "weir.task.channel"
 local check = require "weir.check"
 local core = require "weir.core"
 local failure = require "weir.stream.failure"
+local lending = require "weir.concurrent.lending"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
@@ -22,12 +23,18 @@ end
 ---@return weir.Stream
 function Stream:buffer(n, overflow)
   local size, policy = check.count("buffer", "the size", n), channels.check_overflow("buffer", overflow)
+  if policy == "wait" then
+    return Crew.transform(self, "buffer", function(crew)
+      lending.pump(crew, self, { lends = "ahead", lua_follows = crew.node.lua_follows }, function()
+        return #crew.out < size or crew:is_awaited()
+      end, function(item)
+        crew:emit(item)
+      end)
+    end, true)
+  end
   return Crew.transform(self, "buffer", function(crew)
-    crew.out = core.new_queue(policy == "wait" and math.maxinteger or size, policy)
-    local function has_space()
-      return #crew.out < size or crew:is_awaited()
-    end
-    crew:pump(self, policy == "wait" and has_space or nil, function(item)
+    crew.out = core.new_queue(size, policy)
+    crew:pump(self, nil, function(item)
       crew:give_way(is_full)
       if not crew:emit(item) and policy == "fail" then
         error(channels.overflowed("buffer", size))

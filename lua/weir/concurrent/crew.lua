@@ -4,6 +4,7 @@
 -- and its tasks have ended, and fails when `out` is empty and one of them has. Closing it ends them all.
 local config = require "weir.config"
 local core = require "weir.core"
+local errors = require "weir.errors"
 local failure = require "weir.stream.failure"
 local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
@@ -19,14 +20,22 @@ local wait = require "weir.task.wait"
 ---@field consumer weir.private.Task The last to ask.
 ---@field consumers weir.private.Line
 ---@field producers weir.private.Line
+---@field awaited string What the consumer waits for.
+---@field awaiting string What the tasks wait for.
+---@field lent table<weir.private.Loan, integer> The consumers that have yet to give each back; see lending.lua.
+---@field loan? weir.private.Loan The one that the consumer has.
+---@field unclosed {running: weir.private.Run, loan: weir.private.Loan, err: any}[]
 ---@field on_take? fun(item: any): any Is told of each item that is taken, and returns what to give.
 ---@field on_end? fun(): any Puts what is held into `out`, once the tasks have ended or one has failed.
 ---@field has_ended? boolean
 ---@field has_failed? boolean
+---@field is_cancelled? boolean
 ---@field is_told? boolean The failure has been raised.
 ---@field outcome any The input's result, or the failure.
 local Crew = {}
 Crew.__index = Crew
+
+local current = scheduler.current
 
 ---Tells the consumer that there may be something for it.
 function Crew:notify()
@@ -58,7 +67,7 @@ end
 ---@param condition fun(crew: weir.private.Crew): any
 function Crew:wait_until(condition)
   while not condition(self) do
-    self.producers:wait(self.node.name .. "'s consumer")
+    self.producers:wait(self.awaiting)
   end
 end
 
@@ -85,6 +94,7 @@ function Crew:cancel(cause)
   for _, task in ipairs(tasks) do
     scheduler.cancel(task, cause)
   end
+  self.is_cancelled = true
 end
 
 ---Ends the stage after what is in `out`. Only the first call counts.
@@ -92,17 +102,26 @@ end
 ---@param err? any
 function Crew:finish(failed, err)
   if self.has_ended then
-    return failed and not rawequal(err, self.outcome) and config.log_error(err)
+    return failed and not (rawequal(err, self.outcome) or errors.is(err, "cancelled")) and config.log_error(err)
   end
   self.has_ended, self.has_failed = true, failed
   if failed then
     self.outcome = err
   end
+  local returned, raised = pcall(self.wind_down, self, failed, err)
+  if not (returned or failed) then -- for want of memory; `join` cancels what is left
+    self.has_failed, self.outcome = true, raised
+  end
+  self:notify()
+end
+
+---@param failed? boolean
+---@param err any
+function Crew:wind_down(failed, err)
   if self.on_end then
     self.on_end()
   end
   self:cancel(self:new_stop(failed, err))
-  self:notify()
 end
 
 ---@param failed? boolean
@@ -118,6 +137,18 @@ function Crew:new_stop(failed, err)
   end)
 end
 
+---Fails the stage if a settled task has failed, or was cancelled by another than the crew.
+---@param task weir.private.Task
+---@return boolean
+function Crew:take_failure(task)
+  local status = scheduler.status(task)
+  local fails = status == "failed" or status == "cancelled" and not failure.is_stop(scheduler.cancellation(task))
+  if fails then
+    self:finish(true, select(2, pcall(scheduler.results, task)))
+  end
+  return fails
+end
+
 ---Starts a task, whose failure is the stage's.
 ---@param f function
 ---@param ... any
@@ -125,10 +156,7 @@ end
 function Crew:spawn(f, ...)
   local task = scheduler.start_helper(function(task)
     self.tasks[task] = nil
-    local status = scheduler.status(task)
-    if status == "failed" or status == "cancelled" and not failure.is_stop(scheduler.cancellation(task)) then
-      self:finish(true, select(2, pcall(scheduler.results, task)))
-    elseif not next(self.tasks) then
+    if not self:take_failure(task) and not next(self.tasks) then
       self:finish()
     end
     self.producers:serve_all()
@@ -182,17 +210,25 @@ function Crew:counting(deliver)
   end
 end
 
----As `pump`, where items start other work: a failure upstream comes after the results of that.
+---Calls `read` in a new task, where its items start other work: its failure comes after the results of that.
+---@param is_idle fun(): boolean
+---@param read function
+---@param ... any
+function Crew:read_before_work(is_idle, read, ...)
+  self:spawn(function(...)
+    local returned, result = pcall(read, ...)
+    self:wait_until(is_idle)
+    self:conclude(returned, result)
+  end, ...)
+end
+
+---As `pump`, in that way.
 ---@param stream weir.Stream
 ---@param has_room fun(crew: weir.private.Crew): any
 ---@param deliver fun(item: any, running: weir.private.Run): any
 ---@param is_idle fun(): boolean
 function Crew:pump_into_work(stream, has_room, deliver, is_idle)
-  self:spawn(function()
-    local returned, result = pcall(self.read, self, stream, has_room, self:counting(deliver))
-    self:wait_until(is_idle)
-    self:conclude(returned, result)
-  end)
+  self:read_before_work(is_idle, self.read, self, stream, has_room, self:counting(deliver))
 end
 
 ---Runs one of the stage's inputs in a new task.
@@ -243,18 +279,32 @@ function Crew:forget(timer)
   end
 end
 
+---@param item any If it is a loan, one consumer is done with it.
+function Crew:give_back(item)
+  local holders = self.lent[item]
+  if holders then
+    self.lent[item] = holders > 1 and holders - 1 or nil
+    self.producers:serve_all()
+  end
+end
+
 ---The next item; from the end on, nil and the result.
 ---@return any
 ---@return any
 function Crew:next()
-  self.consumer = scheduler.current()
-  while #self.out == 0 and not self.has_ended do
-    self.producers:serve_all()
-    self.consumers:wait("an item from " .. self.node.name)
+  if self.loan then
+    self:give_back(self.loan)
   end
   local item = self.out:take()
+  self.consumer, self.loan = current(), nil
+  while item == nil and not self.has_ended do
+    self.producers:serve_all()
+    self.consumers:wait(self.awaited)
+    item = self.out:take()
+  end
   if item ~= nil then
     self.producers:serve_all()
+    self.loan = self.lent[item] and item
     if self.on_take then
       item = self.on_take(item)
     end
@@ -266,8 +316,16 @@ end
 
 ---Waits for the tasks to end, and raises a failure that has yet to be raised.
 function Crew:join()
+  if not self.is_cancelled then
+    self:cancel(self:new_stop(self.has_failed, self.outcome))
+  end
   while next(self.tasks) do
     scheduler.shield(scheduler.wait_for, (next(self.tasks)))
+  end
+  for _, left in ipairs(self.unclosed) do
+    if not self.lent[left.loan] then
+      left.running:close(left.err)
+    end
   end
   if self.has_failed and not self.is_told then
     self.is_told = true
@@ -289,7 +347,9 @@ end
 function Crew.new(node)
   local task = scheduler.enter()
   local crew = { node = node, clock = scheduler.clock(), consumer = task, tasks = {}, timers = {} }
+  crew.lent, crew.unclosed = {}, {}
   crew.out, crew.consumers, crew.producers = core.new_queue(), wait.line(), wait.line()
+  crew.awaited, crew.awaiting = "an item from " .. node.name, node.name .. "'s consumer"
   return setmetatable(crew, Crew)
 end
 
@@ -303,6 +363,7 @@ local function next_item(node)
     if not next(node.crew.tasks) then
       node.crew:finish()
     end
+    node.queue, node.producers = not node.crew.on_take and node.crew.out or nil, node.crew.producers
   end
   return node.crew:next()
 end
@@ -312,16 +373,18 @@ end
 ---@param err any
 local function close(node, failed, err)
   if node.crew then
+    node.crew.lent = {}
     node.crew:stop(failed, err)
   end
 end
 
 ---A concurrent stage as a stream.
----@param stage weir.private.Stage With its `name` and `inputs`.
+---@param stage weir.private.Stage With its `name` and `inputs`, and `lends` if it uses lending.lua.
 ---@param begin fun(crew: weir.private.Crew) Starts the tasks, when the first item is asked for.
 ---@return weir.Stream
 function Crew.stream(stage, begin)
-  stage.class, stage.detached, stage.calls_lua = core.stages.generator, true, true
+  stage.class, stage.detached, stage.calls_lua = core.stages.outlet, true, not stage.lends
+  stage.batches = stage.lends and streams.batches_of(stage.inputs) or nil
   stage.begin, stage.next, stage.close = begin, next_item, close
   return streams.source(stage)
 end
@@ -330,9 +393,10 @@ end
 ---@param upstream weir.Stream
 ---@param name string
 ---@param begin fun(crew: weir.private.Crew)
+---@param lends? boolean
 ---@return weir.Stream
-function Crew.transform(upstream, name, begin)
-  return Crew.stream({ name = name, inputs = { streams.check(name, "self", upstream) } }, begin)
+function Crew.transform(upstream, name, begin, lends)
+  return Crew.stream({ name = name, inputs = { streams.check(name, "self", upstream) }, lends = lends }, begin)
 end
 
 return Crew

@@ -5,6 +5,8 @@ local core = require "weir.core"
 local failure = require "weir.stream.failure"
 local limiters = require "weir.task.limiter"
 local retry = require "weir.task.retry"
+local run = require "weir.stream.run"
+local scheduler = require "weir.task.scheduler"
 local selector = require "weir.stream.selector"
 local sinks = require "weir.stream.sinks"
 local streams = require "weir.stream.class"
@@ -19,115 +21,95 @@ local Stream = streams.methods
 ---@field retry? weir.RetryPolicy For each item.
 ---@field rate? weir.Limiter For the calls, retries too.
 
----An item on its way.
----@class weir.private.Job
----@field item any
----@field file? string
----@field line? integer
----@field key? string
----@field is_done? boolean
----@field result any Nil if the item was skipped.
+---The jobs of one run, in the core. Their results go to the crew's `out`.
+---@class weir.private.Mapping
+---Returns the job. One that is blocked waits for `unblock`.
+---@field add fun(self, item: any, file?: string, line?: integer, is_blocked?: boolean): weir.private.Task
+---@field unblock fun(self, job: weir.private.Task)
+---@field wait_for_room fun(self) Raises if the caller has been cancelled.
+---@field is_idle fun(self): boolean
+---@field stop fun(self) No more results are handed on.
 
----@class weir.private.Mapping: weir.ConcurrentOptions
----@field crew weir.private.Crew
----@field f function
----@field key? fun(item: any): string
----@field jobs weir.private.Queue In order, from the first whose result has not been handed on.
----@field startable weir.private.Queue
----@field behind table<string, weir.private.Queue> For each key that is in work, the jobs that wait for it.
----@field running integer
----@field ahead integer Items that were read, and whose results have not been taken.
-local Mapping = {}
-Mapping.__index = Mapping
-
----@param job weir.private.Job
-function Mapping:hand_on(job)
-  if job.result == nil then
-    self.ahead = self.ahead - 1
-  else
-    self.crew:emit(job.result)
+---The function that makes the result of an item.
+---@param f function
+---@param given weir.ConcurrentOptions
+---@return function
+local function call_of(f, given)
+  local function attempt(item)
+    given.rate:acquire()
+    return f(item)
   end
+  local once = given.rate and attempt or f
+  return given.retry and function(item)
+    return retry.call(given.retry, function()
+      return once(item)
+    end)
+  end or once
 end
 
----@param job weir.private.Job
-function Mapping:finish(job)
-  job.is_done, self.running = true, self.running - 1
-  if self.ordered == false then
-    self:hand_on(job)
-  end
-  while #self.jobs > 0 and self.jobs:peek().is_done do
-    self:hand_on(self.jobs:take())
-  end
-  if job.key and #self.behind[job.key] > 0 then
-    self.startable:put(self.behind[job.key]:take())
-  elseif job.key then
-    self.behind[job.key] = nil
-  end
-  self:dispatch()
-end
-
----@param job weir.private.Job
-function Mapping:work(job)
-  local function attempt()
-    if self.rate then
-      self.rate:acquire()
-    end
-    return self.f(job.item)
-  end
-  local returned, result
-  if self.retry then
-    returned, result = pcall(failure.expect_item, retry.call, self.retry, attempt)
-  else
-    returned, result = pcall(failure.expect_item, attempt)
-  end
-  if returned then
-    job.result = result
-  else
-    failure.handle(result, self.crew.node, true, job.item, job.file, job.line)
-  end
-  return self.crew.has_ended or self:finish(job)
-end
-
-function Mapping:dispatch()
-  while self.running < self.limit and #self.startable > 0 do
-    self.running = self.running + 1
-    self.crew:spawn(self.work, self, self.startable:take())
-  end
-end
-
----@param item any
----@param running weir.private.Run
-function Mapping:add(item, running)
-  local job = { item = item }
-  job.file, job.line = running:place()
-  if self.key then
-    local returned, key = pcall(self.key, item)
+---Lets no two jobs of equal key overlap.
+---@param crew weir.private.Crew
+---@param key_of fun(item: any): string
+---@return fun(mapping: weir.private.Mapping, item: any, file?: string, line?: integer) add
+---@return fun(job: weir.private.Task) on_finish
+local function keyed(crew, key_of)
+  local own, keys, behind = nil, {}, {}
+  local function add(mapping, item, file, line)
+    local returned, key = pcall(key_of, item)
     if not returned then
-      return failure.handle(key, self.crew.node, true, item, job.file, job.line)
+      return failure.handle(key, crew.node, true, item, file, line)
     end
-    job.key = key
+    local waiting = behind[key]
+    local job = mapping:add(item, file, line, waiting ~= nil)
+    own, keys[job], behind[key] = mapping, key, waiting or core.new_queue()
+    if waiting then
+      waiting:put(job)
+    end
   end
-  self.ahead = self.ahead + 1
-  if self.ordered ~= false then
-    self.jobs:put(job)
+  return add, function(job)
+    local key = keys[job]
+    local successor = behind[key]:take()
+    keys[job], behind[key] = nil, successor and behind[key]
+    return successor and own:unblock(successor)
   end
-  local queue = job.key and self.behind[job.key] or self.startable
-  if job.key and queue == self.startable then
-    self.behind[job.key] = core.new_queue()
-  end
-  queue:put(job)
-  self:dispatch()
 end
 
+---@param crew weir.private.Crew
+---@param call function
+---@param given weir.ConcurrentOptions
+---@param on_finish? function
+---@return weir.private.Mapping
+local function new_mapping(crew, call, given, on_finish)
+  return scheduler.new_mapping {
+    limit = given.limit or 8,
+    out = crew.out,
+    in_order = given.ordered ~= false and core.new_queue() or nil,
+    consumers = crew.consumers,
+    producers = crew.producers,
+    call = call,
+    reject = function(raised, gave_nil, ...)
+      failure.handle(gave_nil and failure.NIL_ITEM or raised, crew.node, true, ...)
+    end,
+    oversee = function(job, _, reader)
+      -- A cancellation that came from the reader is for that to report.
+      return (scheduler.failure(job) or not scheduler.cancellation(reader)) and crew:take_failure(job)
+    end,
+    on_finish = on_finish,
+  }
+end
+
+---@param crew weir.private.Crew
 ---@param upstream weir.Stream
-function Mapping:read(upstream)
-  self.crew:pump_into_work(upstream, function()
-    return self.ahead / 2 < self.limit
-  end, function(item, running)
-    self:add(item, running)
-  end, function()
-    return self.running == 0
-  end)
+---@param mapping weir.private.Mapping
+---@param add? function
+---@return any result
+local function read(crew, upstream, mapping, add)
+  local feeder = { class = core.stages.feeder, mapping = mapping }
+  feeder.add = add and function(...)
+    add(mapping, ...)
+  end
+  local running <close> = run.open_planned(run.plan_input(upstream, crew.node, true), crew.node, feeder)
+  return (select(2, running:next()))
 end
 
 local checks = {
@@ -147,14 +129,17 @@ local checks = {
 ---@return weir.Stream
 local function map(upstream, name, f, given)
   return Crew.transform(upstream, name, function(crew)
-    local mapping = { crew = crew, f = f, running = 0, ahead = 0, behind = {}, limit = given.limit or 8 }
-    mapping.jobs, mapping.startable = core.new_queue(), core.new_queue()
-    mapping.ordered, mapping.key, mapping.retry, mapping.rate = given.ordered, given.key, given.retry, given.rate
-    function crew.on_take(result)
-      mapping.ahead = mapping.ahead - 1
-      return result
+    local add, on_finish
+    if given.key then
+      add, on_finish = keyed(crew, given.key --[[@as function]])
     end
-    setmetatable(mapping, Mapping):read(upstream)
+    local mapping = new_mapping(crew, call_of(f, given), given, on_finish)
+    function crew.on_end()
+      mapping:stop()
+    end
+    crew:read_before_work(function()
+      return mapping:is_idle()
+    end, read, crew, upstream, mapping, add)
   end)
 end
 

@@ -3,6 +3,7 @@ local Crew = require "weir.concurrent.crew"
 local check = require "weir.check"
 local core = require "weir.core"
 local failure = require "weir.stream.failure"
+local lending = require "weir.concurrent.lending"
 local scheduler = require "weir.task.scheduler"
 local streams = require "weir.stream.class"
 local wait = require "weir.task.wait"
@@ -37,10 +38,11 @@ end
 ---@return weir.Stream
 function weir.merge(...)
   local inputs = streams.check_all("merge", ...)
-  return Crew.stream({ name = "merge", inputs = inputs }, function(crew)
-    local hand_on = in_turn(crew)
+  return Crew.stream({ name = "merge", inputs = inputs, lends = true }, function(crew)
+    local hand_on, lua_follows = in_turn(crew), crew.node.lua_follows
+    local terms = { lends = lua_follows and "never" or "always", lua_follows = lua_follows, keeps_turns = true }
     for _, input in ipairs(inputs) do
-      crew:pump(input, nil, hand_on)
+      lending.pump(crew, input, terms, nil, hand_on)
     end
   end)
 end

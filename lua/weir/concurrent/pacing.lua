@@ -3,6 +3,7 @@ local Crew = require "weir.concurrent.crew"
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
+local lending = require "weir.concurrent.lending"
 local limiters = require "weir.task.limiter"
 local streams = require "weir.stream.class"
 local wait = require "weir.task.wait"
@@ -95,11 +96,11 @@ function Stream:timeout(ms)
       timer = crew:is_awaited() and crew:at(crew.clock:now() + ms, expire) or nil
       return timer
     end
-    crew:pump(self, is_wanted, function(item)
+    lending.pump(crew, self, { lends = "always", lua_follows = crew.node.lua_follows }, is_wanted, function(item)
       crew:forget(timer)
       crew:emit(item)
     end, function()
       crew:forget(timer)
     end)
-  end)
+  end, true)
 end

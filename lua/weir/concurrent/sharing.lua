@@ -37,7 +37,8 @@ function Stream:share(options)
   local current
   return streams.source {
     name = "share",
-    class = core.stages.generator,
+    class = core.stages.outlet,
+    shares = true,
     inputs = { streams.check("share", "self", self) },
     boundary = true,
     detached = true,
@@ -72,17 +73,23 @@ local function run_branch(broadcast, member, f)
   end
   local result = f(streams.source {
     name = "fork",
-    class = core.stages.generator,
+    class = core.stages.outlet,
+    shares = true,
+    batches = streams.batches_of(broadcast.crew.node.inputs),
     next = function(node)
       reader = reader or node
       if reader ~= node then
         errors.usage("fork", "a branch's stream can be run only once, while its function runs")
       end
+      member.node = node
       return broadcast:next(member)
     end,
     close = function(node)
       reader = reader or node
-      return reader == node and leave()
+      if reader == node then
+        broadcast:give_back(member)
+        leave()
+      end
     end,
   })
   reader = reader or true

@@ -78,6 +78,8 @@ function failure.in_cleanup(raised, node, failed)
   config.log_error(err)
 end
 
+failure.NIL_ITEM = "the function returned nil, which is not an item"
+
 ---Calls `f` for an item, which cannot be nil.
 ---@param f function
 ---@param ... any
@@ -85,7 +87,7 @@ end
 function failure.expect_item(f, ...)
   local item = f(...)
   if item == nil then
-    error("the function returned nil, which is not an item", 0)
+    error(failure.NIL_ITEM, 0)
   end
   return item
 end

@@ -81,7 +81,7 @@ end
 ---Whether the user's code may run as one item goes through the node.
 ---@param node weir.private.Node
 ---@return boolean
-local function runs_lua(node)
+function plan.runs_lua(node)
   for _, step in ipairs(node.step_nodes) do
     if step.callback and not (step.kernel and core.basic_types_are_plain()) then
       return true
@@ -99,7 +99,7 @@ local function mark_lua(nodes, follows)
   for i = #nodes, 1, -1 do
     local node = nodes[i]
     node.lua_follows = node.calls_lua or follows and not node.holds or false
-    follows = node.lua_follows or runs_lua(node)
+    follows = node.lua_follows or plan.runs_lua(node)
     local step = node.step_nodes[1]
     between_items = between_items or (node.gets_batches or step and step.kernel) and follows or false
   end
@@ -110,10 +110,13 @@ end
 ---@param tallies weir.private.Tally[]
 ---@param owner? weir.private.Node The node that opens this stream as an input.
 ---@param pulled? boolean Whether it is a run of its own, whose items Lua code will take.
+---@param follows? boolean Whether Lua code follows, if that is not what the two before imply.
 ---@return weir.private.Node[]
-function plan.nodes(stream, tallies, owner, pulled)
+function plan.nodes(stream, tallies, owner, pulled, follows)
   local nodes = make_nodes(stream, tallies, owner, pulled)
-  local follows = owner and owner.lua_follows or pulled or false
+  if follows == nil then
+    follows = owner and owner.lua_follows or pulled or false
+  end
   lift_steps(nodes, false)
   -- A large lookup table is too costly to guard after every item, and only now is that known.
   if mark_lua(nodes, follows) then

@@ -77,6 +77,26 @@ function run.open_input(stream, owner)
   return start(plan_input(stream, owner, true))
 end
 
+---The first half of `open_input`, for a stage that takes its input's items in C.
+---@param stream weir.Stream
+---@param owner weir.private.Node
+---@param lua_follows boolean
+---@return weir.private.Node[]
+function run.plan_input(stream, owner, lua_follows)
+  return plan.nodes(stream, tally.for_input(owner.tally, stream), owner, true, lua_follows)
+end
+
+---The second half.
+---@param nodes weir.private.Node[]
+---@param owner weir.private.Node
+---@param last table The `class` and the fields of a stage to end with, which counts the owner's input.
+---@return weir.private.Run
+function run.open_planned(nodes, owner, last)
+  local parts = plan.parts(nodes)
+  parts[#parts + 1], last.name, last.tally, last.counts_input = last, owner.name, owner.tally, true
+  return start(parts)
+end
+
 ---Runs a stream that gives no item, and returns its result.
 ---@param stream weir.Stream
 ---@return any

@@ -11,7 +11,7 @@ local weir = require "weir.api"
 ---What happens to an item for which there is no room.
 ---@alias weir.Overflow "wait"|"drop_newest"|"drop_oldest"|"fail"
 
----A first-in, first-out queue in the core. See csrc/stream/waiting/queue.h.
+---A first-in, first-out queue in the core. See csrc/task/queue.h.
 ---@class weir.private.Queue
 ---@field put fun(queue: weir.private.Queue, item: any, is_awaited?: boolean): boolean, integer
 ---@field take fun(queue: weir.private.Queue): any

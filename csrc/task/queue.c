@@ -1,4 +1,4 @@
-#include "stream/waiting/queue.h"
+#include "task/queue.h"
 
 #include <lauxlib.h>
 #include <stdbool.h>
@@ -11,41 +11,65 @@ typedef enum Overflow {
 } Overflow;
 
 /* The items are in a ring: a Lua table, the queue's user value, that doubles when it is full. */
-typedef struct Queue {
+struct Queue {
   lua_Integer size, count;
   lua_Integer first, ring; /* the ring's length is a power of two */
   Overflow overflow;
-} Queue;
+};
 
-enum { QUEUE = 1, ITEM, IS_AWAITED, RING };
-
-static Queue *enter(lua_State *L) {
-  lua_settop(L, IS_AWAITED);
-  lua_getiuservalue(L, QUEUE, 1);
-  return lua_touserdata(L, QUEUE);
-}
+enum { QUEUE = 1, ITEM, IS_AWAITED };
 
 static lua_Integer place_of(const Queue *queue, lua_Integer rank) {
   return ((queue->first + rank) & (queue->ring - 1)) + 1;
 }
 
-static void grow(lua_State *L, Queue *queue) {
+lua_Integer queue_count(const Queue *queue) {
+  return queue->count;
+}
+
+/* Replaces the ring at the top. */
+static void grow(lua_State *L, int index, Queue *queue) {
   lua_createtable(L, queue->ring < INT_MAX / 2 ? 2 * (int)queue->ring : 0, 0);
   for (lua_Integer rank = 0; rank < queue->count; rank++) {
-    lua_rawgeti(L, RING, place_of(queue, rank));
+    lua_rawgeti(L, -2, place_of(queue, rank));
     lua_rawseti(L, -2, rank + 1);
   }
-  lua_copy(L, -1, RING);
-  lua_setiuservalue(L, QUEUE, 1);
+  lua_copy(L, -1, -2);
+  lua_setiuservalue(L, index, 1);
   queue->first = 0;
   queue->ring *= 2;
 }
 
-static void remove_oldest(lua_State *L, Queue *queue) {
+void queue_append(lua_State *L, int index) {
+  Queue *queue = lua_touserdata(L, index);
+  lua_getiuservalue(L, index, 1);
+  if (queue->count == queue->ring)
+    grow(L, index, queue);
+  lua_pushvalue(L, -2);
+  lua_rawseti(L, -2, place_of(queue, queue->count));
+  lua_pop(L, 2);
+  queue->count++;
+}
+
+void queue_peek(lua_State *L, int index) {
+  const Queue *queue = lua_touserdata(L, index);
+  lua_getiuservalue(L, index, 1);
+  lua_rawgeti(L, -1, queue->count > 0 ? place_of(queue, 0) : 0);
+  lua_replace(L, -2);
+}
+
+/* The ring is at `ring`, once one more value has been pushed. */
+static void remove_oldest(lua_State *L, Queue *queue, int ring) {
   lua_pushboolean(L, false);
-  lua_rawseti(L, RING, place_of(queue, 0));
+  lua_rawseti(L, ring, place_of(queue, 0));
   queue->first++;
   queue->count--;
+}
+
+void queue_remove_oldest(lua_State *L, int index) {
+  lua_getiuservalue(L, index, 1);
+  remove_oldest(L, lua_touserdata(L, index), -2);
+  lua_pop(L, 1);
 }
 
 static bool has_no_room(const Queue *queue, bool is_awaited) {
@@ -53,19 +77,16 @@ static bool has_no_room(const Queue *queue, bool is_awaited) {
 }
 
 static int put(lua_State *L) {
-  Queue *queue = enter(L);
+  const Queue *queue = lua_touserdata(L, QUEUE);
   bool is_full = has_no_room(queue, lua_toboolean(L, IS_AWAITED));
   bool drops = is_full &&
                (queue->overflow == OVERFLOW_DROP_NEWEST || queue->overflow == OVERFLOW_DROP_OLDEST);
   bool is_taken = !is_full || (queue->overflow == OVERFLOW_DROP_OLDEST && queue->count > 0);
   if (is_taken) {
     if (is_full)
-      remove_oldest(L, queue);
-    if (queue->count == queue->ring)
-      grow(L, queue);
-    lua_pushvalue(L, ITEM);
-    lua_rawseti(L, RING, place_of(queue, queue->count));
-    queue->count++;
+      queue_remove_oldest(L, QUEUE);
+    lua_settop(L, ITEM);
+    queue_append(L, QUEUE);
   }
   lua_pushboolean(L, is_taken);
   lua_pushinteger(L, drops);
@@ -78,16 +99,19 @@ static int is_full(lua_State *L) {
 }
 
 static int peek(lua_State *L) {
-  const Queue *queue = enter(L);
-  lua_rawgeti(L, RING, queue->count > 0 ? place_of(queue, 0) : 0);
+  queue_peek(L, QUEUE);
   return 1;
 }
 
 static int take(lua_State *L) {
   Queue *queue = lua_touserdata(L, QUEUE);
-  peek(L);
-  if (queue->count > 0)
-    remove_oldest(L, queue);
+  if (queue->count == 0) {
+    lua_pushnil(L);
+    return 1;
+  }
+  lua_getiuservalue(L, QUEUE, 1);
+  lua_rawgeti(L, -1, place_of(queue, 0));
+  remove_oldest(L, queue, -3);
   return 1;
 }
 
