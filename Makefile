@@ -61,7 +61,7 @@ $(BUILD)/objects/%.o: csrc/%.c | $(filter deps,$(MAKECMDGOALS))
 
 -include $(OBJECTS:.o=.d)
 
-# The C library has the Lua modules inside, and shows no symbol but weir_preload.
+# The C library has the Lua modules inside, and shows no symbol but those of weir.h.
 LIBRARY_MODULES = $(sort $(shell find lua -name '*.lua' ! -path '*/cli/*' ! -path '*/spark/*'))
 
 $(BUILD)/modules.c: csrc/embed/pack_modules.lua $(LIBRARY_MODULES)

@@ -1,7 +1,7 @@
 /*
- * starve SCRIPT JOB STRIDE: runs a job of the script in a fresh state again and again, and each
- * time fails a later allocation, whether Lua's or the core's. It is linked with --wrap for the
- * latter.
+ * starve SCRIPT JOB STRIDE [hook]: runs a job of the script in a fresh state again and again, and
+ * each time fails a later allocation, whether Lua's or the core's. It is linked with --wrap for the
+ * latter. With `hook`, what fails is a count hook, at a later instruction each time.
  */
 #include <lauxlib.h>
 #include <lualib.h>
@@ -17,12 +17,22 @@ char *__real_strdup(const char *text);
 
 /* Of the allocations to come, how many succeed; negative for all. */
 static long left = -1;
-static bool has_failed;
+static bool has_failed, uses_hook;
 
-static bool is_due(void) {
+static bool count_down(void) {
   bool due = left >= 0 && left-- == 0;
   has_failed |= due;
   return due;
+}
+
+static bool is_due(void) {
+  return !uses_hook && count_down();
+}
+
+static void on_instruction(lua_State *L, lua_Debug *event) {
+  (void)event;
+  if (count_down())
+    luaL_error(L, "the hook has raised");
 }
 
 void *__wrap_malloc(size_t size) {
@@ -71,26 +81,29 @@ static bool try_with(long successes, const char *script, const char *job) {
   if (is_sound && (is_sound = lua_pcall(L, 1, 2, 0) == LUA_OK)) {
     lua_insert(L, 1);
     left = successes, has_failed = false;
+    lua_sethook(L, uses_hook ? on_instruction : NULL, LUA_MASKCOUNT, 1);
     bool returned = lua_pcall(L, 0, 1, 0) == LUA_OK;
+    lua_sethook(L, NULL, 0, 0);
     left = -1, refused_size = 0;
     lua_pushboolean(L, returned);
     lua_insert(L, -2);
     is_sound = lua_pcall(L, 2, 0, 0) == LUA_OK;
   }
   if (!is_sound)
-    printf("%s, allocation %ld: %s\n", job, successes, luaL_tolstring(L, -1, NULL));
+    printf("%s, step %ld: %s\n", job, successes, luaL_tolstring(L, -1, NULL));
   lua_close(L);
   return is_sound;
 }
 
 int main(int argc, char **argv) {
-  if (argc != 4)
+  if (argc != 4 && argc != 5)
     return EXIT_FAILURE;
+  uses_hook = argc == 5;
   long stride = strtol(argv[3], NULL, 10), successes = 0, faults = 0;
   do {
     faults += !try_with(successes, argv[1], argv[2]);
     successes += stride;
   } while (has_failed);
-  printf("%s: %ld allocations, %ld faults\n", argv[2], successes, faults);
+  printf("%s: %ld steps, %ld faults\n", argv[2], successes, faults);
   return faults == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,7 +4,20 @@ local weir = require "weir"
 weir.configure { threads = 1, log = { error = function() end } }
 
 local function expect(expected, returned, outcome)
-  assert(returned and outcome == expected or not returned and tostring(outcome):find("memory"), tostring(outcome))
+  local text = tostring(outcome)
+  assert(returned and outcome == expected or not returned and (text:find("memory") or text:find("hook")), text)
+end
+
+-- A job of tasks. However it ends, a shutdown leaves none, and then the job works.
+local function of_tasks(work, expected)
+  local function run()
+    return weir.run(work, { clock = "virtual" })
+  end
+  return run, function(...)
+    expect(expected, ...)
+    assert(weir.shutdown() and not weir.poll(), "a task is left")
+    assert(run() == expected)
+  end
 end
 
 local jobs = {}
@@ -58,7 +71,17 @@ function jobs.pool()
     end
     return total
   end
-  return function() return weir.run(work, { clock = "virtual" }) end, function(...) expect(10, ...) end
+  return of_tasks(work, 10)
+end
+
+function jobs.queues()
+  local function slowly(n)
+    return weir.timeout(9, function() weir.sleep(n); return n end)
+  end
+  return of_tasks(function()
+    local numbers = weir.merge(weir.range(3):map_concurrent(slowly, { limit = 2 }), weir.of(4)):timeout(99):buffer(1)
+    return numbers:fork { sum = numbers.sum, first = numbers.first }.sum
+  end, 10)
 end
 
 function jobs.flow()

@@ -5,16 +5,10 @@
 #include <lauxlib.h>
 #include <lualib.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <stdlib.h>
 #include <weir.h>
 
-#ifdef __SANITIZE_THREAD__
-/* Debian's Lua jumps with this, which ThreadSanitizer does not follow. */
-void __longjmp_chk(jmp_buf place, int value) {
-  _longjmp(place, value);
-}
-#endif
+#include "jump.h"
 
 enum { MOST_STATES = 8 };
 

@@ -79,6 +79,30 @@ describe("a pool", function()
     assert.same({ false, "unseen" }, { pcall(virtually, function() weir.pool():submit(error, "unseen", 0) end) })
   end)
 
+  it("gives the failures that nobody awaits to on_error, which may wait", function()
+    local seen = {}
+    virtually(function()
+      local pool = weir.pool { limit = 1, on_error = function(err) weir.sleep(5); seen[#seen + 1] = err end }
+      local awaited = pool:submit(error, "awaited", 0)
+      assert.same({ false, "awaited" }, { pcall(awaited.await, awaited) })
+      pool:submit(error, "a", 0)
+      pool:submit(error, "b", 0)
+      pool:wait_some(2)
+      pool:wait()
+      assert.same({ { "a", "b" }, 10 }, { seen, weir.now() })
+      weir.pool { on_error = "skip" }:submit(error, "skipped")
+    end)
+  end)
+
+  it("keeps what on_error raises as a failure", function()
+    virtually(function()
+      local pool = weir.pool { on_error = function(err) error(err .. " again", 0) end }
+      pool:submit(error, "once", 0)
+      assert.same({ false, "once again" }, { pcall(pool.wait, pool) })
+    end)
+    raises("usage", weir.pool, { on_error = "ignore" })
+  end)
+
   it("works outside any task", function()
     local pool, sum = weir.pool { limit = 2 }, 0
     for i = 1, 10 do

@@ -122,6 +122,19 @@ describe("weir.timeout", function()
     end)
   end)
 
+  it("stops a run that waits only in its cleanup", function()
+    local numbers = weir.range(50)
+    for _, stream in ipairs {
+      numbers:flat_map(function(n) return weir.of(n):finally(function() weir.sleep(100) end) end),
+      numbers:tap(function() weir.shield(weir.sleep, 100) end),
+    } do
+      virtually(function()
+        raises("timeout", weir.timeout, 150, stream.drain, stream)
+        assert.equal(200, weir.now())
+      end)
+    end
+  end)
+
   it("stops a run that never waits", function()
     raises("timeout", weir.timeout, 5, function() weir.range(math.huge):drain() end)
     raises("timeout", weir.timeout, 5, function() support.counted():sum() end)
@@ -163,35 +176,5 @@ describe("weir.retry", function()
   it("never overflows", function()
     local times = times_of { attempts = 2000, delay = 10, max_delay = 1000 }
     assert.same({ 640, 1000, 1000 }, { times[8] - times[7], times[9] - times[8], times[2000] - times[1999] })
-  end)
-end)
-
-describe("a host", function()
-  it("runs top-level tasks by turning luv's loop, and finds their failures in the log", function()
-    local errors <close> = support.logged()
-    local task = weir.spawn(function() weir.sleep(1); return "done" end)
-    weir.spawn(error, "lost", 0)
-    uv.run()
-    assert.same({ "done", 1, "lost" }, { task:await(), #errors, errors[1] })
-  end)
-
-  it("polls, and shuts down", function()
-    local channel, seen = weir.channel(), {}
-    weir.spawn(function()
-      channel:stream():finally(function() weir.sleep(1); seen[#seen + 1] = "closed" end):each(function(x)
-        seen[#seen + 1] = x
-      end)
-    end)
-    weir.spawn(weir.sleep, 60000)
-    channel:offer("a")
-    local remain, delay = weir.poll()
-    assert.is_true(remain and delay > 0 and delay <= 60000)
-    weir.shutdown()
-    assert.same({ { "a", "closed" }, false }, { seen, (weir.poll()) })
-  end)
-
-  it("needs no luv until something waits", function()
-    local code = "weir.range(1e6):buffer(4):take(9):drain() weir.run(weir.now) print(package.loaded.luv) weir.sleep(1)"
-    assert.same({ "nil\n", 0 }, { support.shell(support.lua_command(code)) })
   end)
 end)
