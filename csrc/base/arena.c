@@ -63,6 +63,15 @@ void arena_reset(Arena *arena) {
   arena->held = newest->size;
 }
 
+void arena_reset_to_fit(Arena *arena, size_t most) {
+  size_t size = arena->held < most ? arena->held : most;
+  if (arena->blocks != NULL && arena->blocks->size < size) {
+    arena_free(arena);
+    arena_alloc(arena, size);
+  }
+  arena_reset(arena);
+}
+
 void arena_free(Arena *arena) {
   free_blocks(arena->blocks);
   *arena = (Arena){0};

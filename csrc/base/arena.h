@@ -42,6 +42,9 @@ void *arena_copy(Arena *arena, const void *bytes, size_t size);
 /* Takes everything back, and keeps the newest block so that steady use stops allocating. */
 void arena_reset(Arena *arena);
 
+/* The same, but the one block is as large as all were, up to `most`: for large, even loads. */
+void arena_reset_to_fit(Arena *arena, size_t most);
+
 /* Leaves the arena empty and fit for use. */
 void arena_free(Arena *arena);
 

@@ -124,7 +124,7 @@ void piece_prepare(Piece *piece, const Decoder *decoder, Errands errands) {
   piece->spans = NULL;
   buffer_clear(&piece->bytes);
   buffer_clear(&piece->encoded);
-  arena_reset(&piece->arena);
+  arena_reset_to_fit(&piece->arena, MOST_ARENA_BYTES / 2);
 }
 
 void piece_free(Piece *piece) {

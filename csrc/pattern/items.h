@@ -61,6 +61,7 @@ struct Pattern {
   bool has_anchored_tail; /* as for an item, but of all the items */
   bool passes_bytes;      /* `passed` is not empty */
   bool fails_by_runs;     /* a failure holds for every start in the first item's run */
+  bool is_one_run;        /* it is a set with `+` and nothing else, as most that split text are */
   ByteSet passed;         /* the bytes at which no match can start */
 };
 

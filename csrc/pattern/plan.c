@@ -90,6 +90,14 @@ static bool fails_by_runs(const Pattern *pattern) {
          (first == ITEM_RUN || first == ITEM_GREEDY || first == ITEM_LAZY);
 }
 
+static bool is_one_run(const Pattern *pattern) {
+  const Item *items = pattern->items;
+  return pattern->item_count == 2 && !pattern->is_anchored && pattern->capture_count == 0 &&
+         items[0].operation == ITEM_RUN && items[0].least == 1 &&
+         items[1].operation == ITEM_ACCEPT &&
+         items[0].literal.length + items[1].literal.length == 0;
+}
+
 /* Remembered, since a pattern may be compiled for every row. */
 static bool uses_avx2(void) {
   enum { UNKNOWN, NO, YES };
@@ -115,5 +123,6 @@ void pattern_plan(Pattern *pattern) {
   pattern->passes_bytes = !byte_set_is_empty(pattern->passed);
   pattern->has_anchored_tail = tail.is_anchored;
   pattern->fails_by_runs = fails_by_runs(pattern);
+  pattern->is_one_run = is_one_run(pattern);
   pattern->uses_avx2 = uses_avx2();
 }

@@ -219,6 +219,18 @@ SIMD_AVX2 __attribute__((flatten)) static Search search_avx2(const Pattern *patt
   *fuel = scanner.fuel;
   return outcome;
 }
+
+/* A run is not empty, so it cannot end where the last match did. */
+SIMD_AVX2 __attribute__((flatten)) static Search
+search_run_avx2(const Pattern *pattern, Text subject, size_t from, Match *match, int64_t *fuel) {
+  __m128i spare;
+  Scanner scanner = scanner_for_avx2(subject, &spare, *fuel);
+  size_t start = scan_forward(&scanner, &pattern->passed, from);
+  match->whole =
+      (Extent){(uint32_t)start, (uint32_t)scan_forward(&scanner, &pattern->items->set, start)};
+  *fuel = scanner.fuel;
+  return start < subject.length ? SEARCH_FOUND : SEARCH_FAILED;
+}
 #endif
 
 __attribute__((noinline)) static Search search_portable(const Pattern *pattern, Text subject,
@@ -237,6 +249,8 @@ Search pattern_search(const Pattern *pattern, Text subject, size_t from, size_t 
   if (from > subject.length || subject.length - from < pattern->shortest)
     return SEARCH_FAILED;
 #if SIMD_HAS_AVX2
+  if (pattern->uses_avx2 && pattern->is_one_run)
+    return search_run_avx2(pattern, subject, from, match, fuel);
   if (pattern->uses_avx2)
     return search_avx2(pattern, subject, from, last_end, match, fuel);
 #endif

@@ -35,6 +35,10 @@ typedef struct Draft {
   uint32_t ended;
 } Draft;
 
+static inline DraftBlock *draft_block(const Draft *draft, uint32_t number) {
+  return &BUFFER_ITEMS(&draft->blocks, DraftBlock)[number - FIRST_BLOCK];
+}
+
 /* Gives the same slot for the same constant or input, whose value it copies into the arena. */
 Slot draft_add_slot(Draft *draft, DraftSlot slot, Arena *arena);
 

@@ -89,10 +89,11 @@ static Pack call_insert(const Call *call) {
   uint32_t count = call->arguments.count < 3 ? 2 : 3;
   pack_need_count(compiler, &call->arguments, count, count);
   Symbol table = tables_to_change(compiler, call_argument(call, 0));
-  Symbol place =
-      count == 2 ? symbol_nil() : emit_need(compiler, call_argument(call, 1), TYPES_NUMBER);
   Symbol value = call_argument(call, count - 1);
-  EMIT(compiler, OP_INSERT, table, place, value);
+  if (count == 2)
+    EMIT(compiler, OP_APPEND, table, value);
+  else
+    EMIT(compiler, OP_INSERT, table, call_argument(call, 1), value);
   note_stored(compiler, value);
   return pack_of(compiler, NULL, 0);
 }

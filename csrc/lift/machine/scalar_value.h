@@ -112,6 +112,15 @@ SCALAR(set) {
                                                                           : lane_exit();
 }
 
+/* a[#a + 1] = b */
+SCALAR(append) {
+  Table *table = own_table(a);
+  return table != NULL && table->strays == 0 &&
+                 table_set(table, value_integer((int64_t)table->length + 1), b, scope->arena)
+             ? value_nil()
+             : lane_exit();
+}
+
 /* Of a pack, which is an array of results that may hold nil. It counts from 0. */
 SCALAR(nth) {
   return b.as.integer < a.length ? a.as.items[b.as.integer] : value_nil();

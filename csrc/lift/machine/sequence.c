@@ -23,11 +23,11 @@ static Table *own_sequence(Value value) {
   return table != NULL && table->strays == 0 ? table : NULL;
 }
 
-/* table.insert(table, place, value); with a nil place, at the end. */
+/* table.insert(table, place, value) */
 Value evaluate_insert(const Value *in, Scope *scope) {
   Table *table = own_sequence(in[0]);
   int64_t end = table == NULL ? 0 : (int64_t)table->length + 1, place = 0;
-  if (table == NULL || !integer_or(in[1], end, &place) || place < 1 || place > end ||
+  if (table == NULL || !integer_or(in[1], 0, &place) || place < 1 || place > end ||
       (in[2].type == VALUE_NIL && place < end) ||
       !table_set(table, value_integer(end), in[2], scope->arena))
     return lane_exit();

@@ -78,6 +78,7 @@ static ALWAYS_INLINE uint16_t usual_type(OpCode code) {
     return VALUE_TABLE;
   case OP_NTH:
     return VALUE_ARRAY;
+  case OP_APPEND:
   case OP_POWER:
   case OP_FMOD:
   case OP_LOG:
