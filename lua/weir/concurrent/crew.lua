@@ -383,8 +383,7 @@ end
 ---@param begin fun(crew: weir.private.Crew) Starts the tasks, when the first item is asked for.
 ---@return weir.Stream
 function Crew.stream(stage, begin)
-  stage.class, stage.detached, stage.calls_lua = core.stages.outlet, true, not stage.lends
-  stage.batches = stage.lends and streams.batches_of(stage.inputs) or nil
+  stage.class, stage.kind = core.stages.outlet, stage.lends and "queue" or "concurrent"
   stage.begin, stage.next, stage.close = begin, next_item, close
   return streams.source(stage)
 end

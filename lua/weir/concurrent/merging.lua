@@ -116,7 +116,7 @@ function Stream:flat_map(f, options)
   local limit = check.options("flat_map", options, { limit = check.positive_count }).limit or 1
   if limit == 1 then
     local steps = { { role = "flat_map", callback = f } }
-    return streams.extend(self, { name = "flat_map", steps = steps, class = core.stages.flat_map, batches = "gives" })
+    return streams.extend(self, { name = "flat_map", steps = steps, class = core.stages.flat_map, kind = "flat_map" })
   end
   return Crew.transform(self, "flat_map", function(crew)
     local hand_on, open = in_turn(crew), 0

@@ -56,7 +56,7 @@ function Stream:rate(n, ms)
     end
   end
   local step = { role = "tap", build = build }
-  return streams.extend(self, { name = "rate", steps = { step }, calls_lua = true, columns = "kept" })
+  return streams.extend(self, { name = "rate", steps = { step }, kind = "pacing" })
 end
 
 ---Delivers each item `ms` after it came. Holds the items on their way, 10,000 at most.

@@ -107,5 +107,5 @@ function Stream:throttle(ms, options)
       return is_open
     end
   end
-  return streams.extend(self, { name = "throttle", steps = { { role = "filter", build = build } }, calls_lua = true })
+  return streams.extend(self, { name = "throttle", steps = { { role = "filter", build = build } }, kind = "pacing" })
 end

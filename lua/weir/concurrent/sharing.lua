@@ -40,9 +40,7 @@ function Stream:share(options)
     class = core.stages.outlet,
     shares = true,
     inputs = { streams.check("share", "self", self) },
-    boundary = true,
-    detached = true,
-    calls_lua = true,
+    kind = "shared",
     next = function(node)
       if not node.member then
         current = current and not current.crew.has_ended and current or Broadcast.start(node, replay, gather)
@@ -75,7 +73,8 @@ local function run_branch(broadcast, member, f)
     name = "fork",
     class = core.stages.outlet,
     shares = true,
-    batches = streams.batches_of(broadcast.crew.node.inputs),
+    kind = "branch",
+    relayed = broadcast.crew.node.inputs,
     next = function(node)
       reader = reader or node
       if reader ~= node then
@@ -123,9 +122,7 @@ function Stream:fork(branches)
     name = "fork",
     class = core.stages.generator,
     inputs = { streams.check("fork", "self", self) },
-    boundary = true,
-    detached = true,
-    calls_lua = true,
+    kind = "shared",
     next = run_branches,
     close = function(node, failed, err)
       return node.broadcast and node.broadcast.crew:stop(failed, err)

@@ -79,7 +79,7 @@ end
 ---@param sel? weir.Selector
 function Stream:histogram(sel)
   streams.check("histogram", "self", self)
-  local stage = { name = "histogram", class = core.stages.group_by, holds = true }
+  local stage = { name = "histogram", class = core.stages.group_by, kind = "group" }
   stage.steps = selector.steps { sel == nil and function(item)
     return item
   end or selector.check("histogram", "the selector", sel) }

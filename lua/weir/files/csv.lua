@@ -171,7 +171,8 @@ function weir.csv(path, options)
   stage.finds_trim = stage.has_header and stage.trim == nil and not stage.separator
   stage.doubts_quotes = stage.quote == nil
   csv.settle_dialect("csv", stage)
-  stage.columns, stage.survey, stage.find_uneven, stage.take_heading = "known", survey, find_uneven, take_heading
+  stage.kind = "table_reader"
+  stage.survey, stage.find_uneven, stage.take_heading = survey, find_uneven, take_heading
   return source.new("csv", path, stage)
 end
 

@@ -138,7 +138,7 @@ function destination.write(stream, name, path, settings)
     return last_settings
   end or nil
   if is_connection(path) then
-    sink.calls_lua = true
+    sink.kind = "calling"
     sink.send = function(bytes)
       path --[[@as weir.Connection]]:send(bytes)
     end

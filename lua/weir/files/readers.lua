@@ -24,7 +24,7 @@ function weir.lines(path, options)
   if stage.follow then
     path = follow(source.check_path("lines", "the path", check_followed("lines", "the path", path)), stage)
   end
-  stage.scalars = true
+  stage.kind = "line_reader"
   return source.new("lines", path, stage)
 end
 

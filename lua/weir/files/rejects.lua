@@ -172,7 +172,7 @@ function Stream:rejects(path, options)
   local stage = check.options("rejects", options, { max = check.count, max_ratio = check.share })
   stage.name = "rejects"
   stage.detail = source.check_one_path("rejects", "the path", path)
-  stage.class, stage.batches, stage.columns = core.stages.pass, "passes", "kept"
+  stage.class, stage.kind = core.stages.pass, "subset"
   stage.screened, stage.rejected = self, 0
   stage.start, stage.handler, stage.close = start, reject, close
   return streams.extend(self, stage)

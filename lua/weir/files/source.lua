@@ -143,7 +143,8 @@ end
 ---`survey(node, files)` is called before the first of them is read.
 ---@return weir.Stream
 function source.new(name, path, stage)
-  stage.name, stage.format, stage.class, stage.batches = name, core.formats[name], core.stages.reader, "gives"
+  stage.name, stage.format, stage.class = name, core.formats[name], core.stages.reader
+  stage.kind = stage.kind or "reader"
   if streams.is(path) then
     return streams.extend(path --[[@as weir.Stream]], stage)
   end

@@ -23,7 +23,7 @@ function Stream:select(...)
   streams.check("select", "self", self)
   local reshaping = arguments.columns("select", ...)
   local stage = reshaping_stage("select", reshaping)
-  stage.names, stage.columns = reshaping.columns, "known"
+  stage.names, stage.kind = reshaping.columns, "select"
   return streams.extend(self, stage)
 end
 

@@ -28,9 +28,7 @@ function Stream:group_by(keys, aggregates)
     class = core.stages.group_by,
     names = grouping.names,
     aggregates = grouping.aggregates,
-    batches = "gives",
-    columns = "known",
-    holds = true,
+    kind = "group",
   })
 end
 
@@ -99,7 +97,7 @@ end
 ---@return weir.Stream
 local function without_repeats(stream, name, keys)
   local stage = keyed_stage(name, keys ~= nil and selector.check_keys(name, "a key", keys) or nil)
-  stage.batches, stage.columns = "passes", "kept"
+  stage.kind = "subset"
   return streams.extend(stream, stage)
 end
 
@@ -128,6 +126,5 @@ end
 ---`max` and `mean`. Holds every distinct value.
 ---@return weir.Stream
 function Stream:describe()
-  local stage = { name = "describe", class = core.stages.describe, batches = "gives", columns = "known", holds = true }
-  return streams.extend(self, stage)
+  return streams.extend(self, { name = "describe", class = core.stages.describe, kind = "group" })
 end

@@ -30,8 +30,6 @@ function Stream:join(right, options)
     left_fields = join.left_fields,
     right_fields = join.right_fields,
     call = join.combine,
-    calls_lua = join.combine ~= nil,
-    batches = not join.combine and "passes" or nil,
-    columns = only_filters and "kept" or nil,
+    kind = only_filters and "subset" or join.combine and "calling" or "join",
   })
 end

@@ -32,9 +32,8 @@ local function in_order(stream, name, ranking)
     per = #ranking.per,
     by = ranking.by,
     of_items = ranking.by[#ranking.by].selector == nil,
-    batches = streams.batches_of { stream },
-    columns = "kept",
-    holds = true,
+    kind = "sort",
+    relayed = { stream },
     start = leave_room,
   })
 end

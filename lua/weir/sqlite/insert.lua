@@ -293,7 +293,7 @@ local function new_sink(self)
     return names and provide_columns(self, names)
   end
   local steps = { { role = "tap", build = build } }
-  return { name = "write_sqlite", class = core.stages.drain, steps = steps, calls_lua = true, close = close }
+  return { name = "write_sqlite", class = core.stages.drain, steps = steps, kind = "calling", close = close }
 end
 
 ---@param database weir.private.Database

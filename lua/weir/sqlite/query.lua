@@ -119,8 +119,7 @@ function weir.sqlite(path, sql, params, options)
     values = values,
     types = check.options("sqlite", options, { types = check_types }).types,
     class = core.stages.generator,
-    columns = "known",
-    at_hand = true,
+    kind = "query",
     next = next_row,
     close = close,
   }

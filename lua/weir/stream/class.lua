@@ -3,6 +3,7 @@
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
+local kinds = require "weir.stream.kinds"
 
 ---An immutable, lazy description of items. Each sink runs it again from the start.
 ---@class weir.Stream
@@ -18,23 +19,15 @@ local Stream = {}
 
 ---What a stage does: its steps, then its class. At each run it gets a node, which inherits these
 ---fields and those that its class reads.
----@class weir.private.Stage
+---@class weir.private.Stage: weir.private.Properties
 ---@field name string As the user wrote it.
 ---@field detail? string Follows the name in `explain`.
+---@field kind? string One of kinds.lua, if the planner must know more of it than its steps.
 ---@field steps? weir.private.Step[]
 ---@field class? lightuserdata One of `core.stages`.
 ---@field inputs? weir.Stream[] Other streams that it opens, as far as they are known beforehand.
----@field batches? "gives"|"passes" Whether its class may give batches: always, or if it gets them.
----@field scalars? boolean None of its items is a table.
----@field columns? "known"|"kept" Whether all its rows have all their columns: always, or if they had.
+---@field relayed? weir.Stream[] Those whose batches it relays, if they are not its `inputs`.
 ---@field names? (string|integer)[] The columns of its rows, if it sets them.
----@field calls_lua? boolean Its class runs the user's code, or waits, between two items.
----@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
----@field at_hand? boolean It is a source whose items are all there: an array, a range or files.
----@field holds? boolean It gives nothing until its input has ended.
----@field interleaves? boolean It pulls from several inputs in turn.
----@field boundary? boolean No `on_error` below it reaches its inputs.
----@field detached? boolean It is a pipe or concurrent, so no accumulator passes through it.
 ---@field handler? weir.private.Handler Gets the failures of items upstream, which are skipped unless it raises.
 ---@field start? fun(node: weir.private.Node) Prepares the node for one run, but opens nothing.
 ---@field close? fun(node: weir.private.Node, failed: boolean, err: any): any Called once, however the run ends.
@@ -75,9 +68,23 @@ function streams.check_all(caller, ...)
 end
 
 ---@param stage weir.private.Stage
+local function add_properties(stage)
+  for name, value in pairs(stage.kind and kinds[stage.kind] or {}) do
+    stage[name] = value
+  end
+  if stage.batches == "relays" then
+    stage.batches = nil
+    for _, input in ipairs(stage.relayed or stage.inputs or {}) do
+      stage.batches = stage.batches or input[BATCHES] and "gives" or nil
+    end
+  end
+end
+
+---@param stage weir.private.Stage
 ---@param upstream? weir.Stream
 ---@return weir.Stream
 local function new(stage, upstream)
+  add_properties(stage)
   local passes = upstream and upstream[BATCHES] and (stage.batches == "passes" or not stage.class)
   local batches = stage.batches == "gives" or passes or false
   local stream = { [STAGE] = stage, [UPSTREAM] = upstream, [BATCHES] = batches }
@@ -179,17 +186,6 @@ function streams.is_harmless(stream)
     return stage.holds or stage.at_hand or false
   end
   return not stage.detached and streams.is_harmless(stream[UPSTREAM])
-end
-
----The `batches` of a stage that hands on what these streams give.
----@param inputs weir.Stream[]
----@return "gives"?
-function streams.batches_of(inputs)
-  for _, input in ipairs(inputs) do
-    if input[BATCHES] then
-      return "gives"
-    end
-  end
 end
 
 return streams

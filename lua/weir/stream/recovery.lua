@@ -17,7 +17,7 @@ function Stream:on_error(x)
   check.handler("on_error", "the argument", x)
   return streams.extend(self, {
     name = "on_error",
-    calls_lua = x ~= "skip",
+    kind = x ~= "skip" and "calling" or nil,
     handler = function(err)
       if x ~= "skip" then
         x(err)
@@ -36,8 +36,7 @@ function Stream:recover(f)
     name = "recover",
     class = core.stages.relay,
     inputs = { self },
-    batches = streams.batches_of { self },
-    boundary = true,
+    kind = "recover",
     opened = 0,
     next = function(node, failed, err)
       node.opened = node.opened + 1
@@ -61,8 +60,7 @@ function Stream:retry(policy)
     name = "retry",
     class = core.stages.relay,
     inputs = { self },
-    batches = streams.batches_of { self },
-    boundary = true,
+    kind = "recover",
     attempts = 0,
     next = function(node, failed, err)
       local is_due = node.attempts == 0
@@ -81,8 +79,7 @@ function Stream:finally(f)
   return streams.extend(self, {
     name = "finally",
     class = core.stages.pass,
-    batches = "passes",
-    columns = "kept",
+    kind = "subset",
     close = function(_, _, err)
       f(err)
     end,

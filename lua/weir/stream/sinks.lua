@@ -21,7 +21,7 @@ function Stream:reduce(f, init)
     name = "reduce",
     class = core.stages.reduce,
     call = check.callable("reduce", "the first argument", f),
-    reduces = true,
+    kind = "reduce",
     start = function(node)
       node.accumulator = init
     end,

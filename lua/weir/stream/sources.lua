@@ -75,7 +75,7 @@ function weir.from(x, ...)
     local found = type(x) == "table" and "a table with other keys or holes; try weir.from(pairs(t))"
     errors.usage("from", "expected an array, a pipe or an iterator, not %s", found or check.describe(x))
   end
-  return streams.source { name = "from", class = core.stages.array, items = x, at_hand = true }
+  return streams.source { name = "from", class = core.stages.array, items = x, kind = "array" }
 end
 
 ---A stream of its arguments.
@@ -88,7 +88,7 @@ function weir.of(...)
       errors.usage("of", "argument %d is nil, which is not an item; use weir.null", i)
     end
   end
-  return streams.source { name = "of", class = core.stages.array, items = items, at_hand = true }
+  return streams.source { name = "of", class = core.stages.array, items = items, kind = "array" }
 end
 
 ---The last integer that a loop may reach, or nil if it does not run.
@@ -119,7 +119,7 @@ function weir.range(first, last, step)
   if step == 0 then
     errors.usage("range", "step cannot be zero")
   end
-  local stage = { name = "range", class = core.stages.range, batches = "gives", scalars = true, at_hand = true }
+  local stage = { name = "range", class = core.stages.range, kind = "range" }
   if math.type(first) == "float" or math.type(step) == "float" then
     stage.first, stage.last, stage.step = first + 0.0, last + 0.0, step + 0.0
   elseif integer_limit(last, step) then
@@ -159,7 +159,7 @@ function weir.defer(f)
   return streams.source {
     name = "defer",
     class = core.stages.relay,
-    batches = "gives",
+    kind = "defer",
     next = function(node)
       if not node.called then
         node.called = true
@@ -207,7 +207,7 @@ function weir.concat(...)
     class = core.stages.relay,
     inputs = inputs,
     height = height,
-    batches = streams.batches_of(inputs),
+    kind = "concat",
     start = function(node)
       node.rest = { inputs = inputs, opened = 0 }
     end,
@@ -220,5 +220,5 @@ end
 ---@return weir.Stream
 function weir.zip(...)
   local inputs = streams.check_all("zip", ...)
-  return streams.source { name = "zip", class = core.stages.zip, inputs = inputs, interleaves = true, calls_lua = true }
+  return streams.source { name = "zip", class = core.stages.zip, inputs = inputs, kind = "zip" }
 end

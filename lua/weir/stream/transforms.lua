@@ -69,7 +69,7 @@ function Stream:scan(f, init)
     name = "scan",
     class = core.stages.scan,
     call = check.callable("scan", "the first argument", f),
-    calls_lua = true,
+    kind = "calling",
     start = function(node)
       node.accumulator = init
     end,
@@ -89,7 +89,7 @@ end
 local function with_slice(stream, name, n)
   local count = check.count(name, "the count", n)
   local stage = { name = name, detail = tostring(n), class = core.stages[name], count = count }
-  stage.batches, stage.columns = "passes", "kept"
+  stage.kind = "subset"
   return streams.extend(stream, stage)
 end
 
@@ -130,8 +130,7 @@ function Stream:take_while(f)
     name = "take_while",
     steps = { { role = "key", callback = check.callable("take_while", "the argument", f) } },
     class = core.stages.take_while,
-    batches = "passes",
-    columns = "kept",
+    kind = "subset",
   })
 end
 
@@ -143,9 +142,7 @@ function Stream:drop_while(f)
     name = "drop_while",
     class = core.stages.drop_while,
     call = check.callable("drop_while", "the argument", f),
-    calls_lua = true,
-    batches = "passes",
-    columns = "kept",
+    kind = "subset_by_call",
   })
 end
 

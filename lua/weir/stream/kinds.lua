@@ -1,0 +1,50 @@
+-- All that the planner knows of each kind of stage. A stage names its `kind`, and gets these fields.
+
+---@class weir.private.Properties
+---@field batches? "gives"|"passes"|"relays" It may give batches: always, if it gets them, or if its `inputs` give them.
+---@field scalars? boolean None of its items is a table.
+---@field columns? "known"|"kept" All its rows have all their columns: always, or if they had.
+---@field calls_lua? boolean It runs the user's code, or waits, between two items.
+---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
+---@field at_hand? boolean It is a source whose items are all there.
+---@field holds? boolean It gives nothing until its input has ended. So does every sink.
+---@field interleaves? boolean It pulls from several inputs in turn.
+---@field boundary? boolean No `on_error` below it reaches its inputs.
+---@field detached? boolean It is a pipe or concurrent, so no accumulator passes through it.
+
+---@type table<string, weir.private.Properties>
+return {
+  -- Sources. A reader is at hand unless its bytes come from a stream or from standard input.
+  array = { at_hand = true },
+  range = { batches = "gives", scalars = true, at_hand = true },
+  reader = { batches = "gives" },
+  line_reader = { batches = "gives", scalars = true },
+  table_reader = { batches = "gives", columns = "known" },
+  query = { columns = "known", at_hand = true },
+
+  -- Stages that open other streams
+  defer = { batches = "gives" },
+  flat_map = { batches = "gives" },
+  concat = { batches = "relays" },
+  recover = { batches = "relays", boundary = true },
+  zip = { interleaves = true, calls_lua = true },
+
+  -- Stages that hand on some or all of their items as they are
+  subset = { batches = "passes", columns = "kept" },
+  subset_by_call = { batches = "passes", columns = "kept", calls_lua = true },
+
+  -- Rows
+  select = { columns = "known" },
+  group = { batches = "gives", columns = "known", holds = true },
+  sort = { batches = "relays", columns = "kept", holds = true },
+  join = { batches = "passes" },
+
+  -- Stages that call Lua, or wait
+  calling = { calls_lua = true },
+  pacing = { calls_lua = true, columns = "kept" },
+  reduce = { reduces = true },
+  concurrent = { detached = true, calls_lua = true },
+  queue = { batches = "relays", detached = true },
+  shared = { boundary = true, detached = true, calls_lua = true },
+  branch = { batches = "relays" },
+}
