@@ -55,6 +55,8 @@ typedef struct Analysis {
   Holds escaped;
   Keys assigned, relied_on; /* names outside: that it assigns to, and that lead to its helpers */
   bool assigns_any_field, relies_on_field;
+  bool follows_all;   /* also the calls that do not get the item, which takes more guards */
+  bool misses_helper; /* it was not followed, because of an earlier call */
   int64_t line;
 } Analysis;
 
@@ -204,17 +206,21 @@ static void use_field(Analysis *analysis, Holds table, Keys *keys, Value key) {
     escape(analysis, HOLDS_ITEM, "uses too many fields", "");
 }
 
-static void get(Walk *walk, const Instruction *instruction) {
-  Holds table = holds_of(walk, instruction->a);
-  Value key = constant_key(walk, instruction);
+static const Source *source_of_field(const Walk *walk, const Instruction *instruction, Value key) {
   const Source *holder = key.type == VALUE_NIL ? NULL : source_of_a(walk, instruction);
   Source *source = &walk->code->sources[2 * (instruction - walk->code->bytecode.code) + 1];
   *source = (Source){holder, 0, key};
+  return holder != NULL && holder != source ? source : NULL;
+}
+
+static void get(Walk *walk, const Instruction *instruction) {
+  Holds table = holds_of(walk, instruction->a);
+  Value key = constant_key(walk, instruction);
   escape(walk->analysis, holds_of(walk, instruction->b), "uses the row as a key", "");
   use_field(walk->analysis, table, &walk->analysis->effects->reads, key);
   set_register(walk, instruction->target.number,
                (Register){table == HOLDS_ITEM ? HOLDS_CELL : HOLDS_OTHER,
-                          holder != NULL && holder != source ? source : NULL});
+                          source_of_field(walk, instruction, key)});
 }
 
 static void set(const Walk *walk, const Instruction *instruction) {
@@ -290,14 +296,21 @@ static void call(Walk *walk, const Instruction *instruction) {
   enum { MOST_LINKS = 4 };
   Register function = walk->state.registers[instruction->a.number];
   Holds arguments = holds_of_span(walk, instruction);
-  const Object *helper =
-      (arguments & HOLDS_ITEM) != 0 ? find_object(walk, function.source, MOST_LINKS) : NULL;
+  bool gets_item = (arguments & HOLDS_ITEM) != 0;
+  const Object *helper = gets_item || (walk->analysis->follows_all && !walk->state.has_called)
+                             ? find_object(walk, function.source, MOST_LINKS)
+                             : NULL;
   if (follow_call(walk, instruction, helper))
     return;
+  walk->analysis->misses_helper |=
+      helper != NULL && helper->kind == OBJECT_FUNCTION && walk->state.has_called;
   escape(walk->analysis, function.holds | arguments, "hands the row to ",
          helper != NULL ? helper->name : "a function");
-  walk->state.has_called |= ((function.holds | arguments) & ~HOLDS_CELL) != 0;
-  set_results(walk, instruction, walk->state.has_called ? HOLDS_OTHER : HOLDS_CELL);
+  bool is_pure = helper != NULL && helper->is_pure;
+  bool has_only_cells = (((is_pure ? 0 : function.holds) | arguments) & ~HOLDS_CELL) == 0;
+  walk->state.has_called |= !is_pure && !has_only_cells;
+  set_results(walk, instruction,
+              has_only_cells && !walk->state.has_called ? HOLDS_CELL : HOLDS_OTHER);
 }
 
 static void leave(Walk *walk, const Instruction *instruction) {
@@ -314,12 +327,18 @@ static void use_as_value(Walk *walk, const Instruction *instruction) {
   bool is_only_tested =
       instruction->operation == OPERATOR_IS_TRUE || instruction->operation == OPERATOR_NOT ||
       (instruction->operation == OPERATOR_IS_EQUAL && instruction->b.kind == OPERAND_CONSTANT);
-  bool is_from_outside = instruction->verb == VERB_ITERATE || instruction->verb == VERB_CLOSURE ||
-                         instruction->verb == VERB_VARARG || (inputs & ~HOLDS_CELL) != 0;
+  bool is_from_outside = instruction->verb == VERB_CLOSURE || instruction->verb == VERB_VARARG ||
+                         (inputs & ~HOLDS_CELL) != 0;
   if (!is_only_tested)
     escape(walk->analysis, inputs, "uses the row as a value", "");
-  walk->state.has_called |= instruction->verb == VERB_ITERATE;
+  walk->state.has_called |= instruction->verb == VERB_ITERATE && is_from_outside;
   set_results(walk, instruction, is_from_outside ? HOLDS_OTHER : inputs);
+}
+
+static void find_method(Walk *walk, const Instruction *instruction) {
+  const Source *source = source_of_field(walk, instruction, constant_key(walk, instruction));
+  use_as_value(walk, instruction);
+  walk->state.registers[instruction->writes.first].source = source;
 }
 
 static void step(Walk *walk, const Instruction *instruction) {
@@ -335,6 +354,9 @@ static void step(Walk *walk, const Instruction *instruction) {
     break;
   case VERB_NEW_TABLE:
     set_results(walk, instruction, new_table(walk->analysis, instruction));
+    break;
+  case VERB_METHOD:
+    find_method(walk, instruction);
     break;
   case VERB_CALL:
     call(walk, instruction);
@@ -462,9 +484,11 @@ static void describe_result(Analysis *analysis, Holds result) {
   sort_by_leading_value(effects->record.keys, effects->record.count, sizeof(Value));
 }
 
-void effects_find(Effects *effects, Host *host, const Object *function, Arena *arena) {
+/* Says whether it has missed a helper. */
+static bool analyse(Effects *effects, Host *host, const Object *function, Arena *arena,
+                    bool follows_all) {
   *effects = (Effects){0};
-  Analysis analysis = {effects, host, arena, .codes = NULL};
+  Analysis analysis = {effects, host, arena, .follows_all = follows_all};
   Walk walk = {&analysis, code_of(&analysis, function), .depth = 0};
   bool is_walked = walk.code != NULL && walk_function(&walk, &(Register){HOLDS_ITEM, NULL}, 1, 0);
   analysis.line = 0;
@@ -476,4 +500,14 @@ void effects_find(Effects *effects, Host *host, const Object *function, Arena *a
   check_spellings(&analysis, &effects->writes);
   describe_result(&analysis, walk.first_results);
   arena_free(&analysis.scratch);
+  return analysis.misses_helper;
+}
+
+void effects_find(Effects *effects, Host *host, const Object *function, Arena *arena) {
+  if (!analyse(effects, host, function, arena, false))
+    return;
+  Effects thorough;
+  analyse(&thorough, host, function, arena, true);
+  if (thorough.obstacle[0] == '\0')
+    *effects = thorough;
 }

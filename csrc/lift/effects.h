@@ -29,7 +29,8 @@ typedef struct Effects {
   Keys record;
 } Effects;
 
-/* The keys stand on the arena. It asks the host only about the helpers that get the item. */
+/* The keys stand on the arena. It asks the host only about the helpers that get the item and, where
+ * that helps, about the other calls. */
 void effects_find(Effects *effects, Host *host, const Object *function, Arena *arena);
 
 #endif

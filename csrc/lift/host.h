@@ -20,6 +20,7 @@ typedef struct Object {
   ObjectKind kind;
   int builtin;      /* its number in lift/compiler/library.h */
   const char *name; /* by which it was first reached, for messages */
+  bool is_pure;     /* a builtin that neither calls nor changes what it is given */
 } Object;
 
 /* What Lua's own operators depend on. */

@@ -9,6 +9,7 @@
 #include <uv.h>
 
 #include "base/hash.h"
+#include "lift/compiler/library.h"
 #include "lift/machine/table.h"
 #include "value/builtin.h"
 #include "value/error.h"
@@ -80,7 +81,8 @@ static NamedObject *object_at_top(lua_State *L) {
                     : builtin >= 0        ? OBJECT_BUILTIN
                     : is_lua              ? OBJECT_FUNCTION
                                           : OBJECT_OTHER;
-  *named = (NamedObject){.object = {kind, builtin, named->name}};
+  *named = (NamedObject){
+      .object = {kind, builtin, named->name, builtin >= 0 && library_is_pure(builtin)}};
   lua_pushvalue(L, value);
   lua_insert(L, -2);
   lua_rawset(L, OBJECTS);

@@ -4,8 +4,8 @@ local uv = require "luv"
 local weir = require "weir"
 
 -- busted's own globals are behind an __index function, which lifting never calls.
-local error, ipairs, os, print, select, string, table, tonumber =
-  error, ipairs, os, print, select, string, table, tonumber
+local error, ipairs, math, os, print, select, string, table, tonumber =
+  error, ipairs, math, os, print, select, string, table, tonumber
 local mentions, raises = support.mentions, support.raises
 
 local function orders()
@@ -47,6 +47,7 @@ describe("a function", function()
       function(r) local seen = {}; for c in r.note:gmatch(".") do seen[c] = (seen[c] or 0) + 1 end return seen end,
       function(r) return select("#", string.find(r.note, "(%d)")) end,
       function(r) return weir.format_time(r.id * 86400500) .. weir.format_time(r.id, " %Y") end,
+      function(r) return { math.rad(r.id * 17.3), math.deg(r.id) } end,
     }
     for i, f in ipairs(functions) do
       local expected = support.exact(weir.from(orders():collect()):map(f):collect())
@@ -91,6 +92,40 @@ describe("a function", function()
     mentions(way(function(r) bump = print; bump(r); return r end), "whole row (may replace a helper that gets the row)")
   end)
 
+  it("gets a narrow row through methods, and through helpers that come after harmless calls", function()
+    local total, Meter = 0, {}
+    Meter.__index = Meter
+    function Meter:add(r) self.sum = self.sum + r.id end
+    local meter = setmetatable({ sum = 0 }, Meter)
+    local function round(x) return math.floor(x + 0.5) end
+    local function price(r) r.price = round(r.id * 1.5) end
+    local function tally(r) total = total + r.price end
+    local function count_words(r) for _ in r.note:gmatch("%w+") do total = total + 1 end end
+    local function all(r) price(r); count_words(r); tally(r); meter:add(r); return r end
+    assert.equal("lua (assigns to total) on a narrow row (price, id, note)", way(all))
+    assert.same({ 10, 15, 6 }, { orders():map(all):sum("price"), total, meter.sum })
+  end)
+
+  it("sees a helper that an earlier call replaces", function()
+    local helpers
+    local function note_of(r) return r.note end
+    local function swap(id) helpers.get = id == 2 and note_of or helpers.get end
+    local function swap_on_y(letter) swap(letter == "y" and 2) end
+    local function renew() helpers.get = note_of end
+    local function via(r) local step = helpers.step; step(r.id); return helpers.get(r) end
+    local functions = {
+      function(r) swap(r.id); return helpers.get(r) end,
+      function(r) string.gsub(r.note, "%a", swap_on_y); return helpers.get(r) end,
+      function(r) if r.id == 2 then table.remove(helpers, 1) end return helpers[1](r) end,
+      function(r) local found = via(r); helpers.step = renew; return found end,
+    }
+    for i, f in ipairs(functions) do
+      local function id_of(r) return r.id end
+      helpers = { id_of, note_of, get = id_of, step = math.abs }
+      assert.same({ 1, "y-4", "z" }, orders():map(f):collect(), "function " .. i)
+    end
+  end)
+
   it("with an effect leaves the stages after it lifted", function()
     local total = 0
     local stream = orders()
@@ -108,6 +143,19 @@ describe("a function", function()
       .. "weir.range(5000):map(function(x) while x > 0 do x = x % 7 + 1 end return x end):count()"
     local command = support.quote(uv.cwd() .. "/bin/weir") .. " -e " .. support.quote(code)
     assert.equal(130, select(2, support.shell(command)))
+  end)
+
+  it("comes back from endless loops of slow operations, for items past a stop", function()
+    local function greatest(x, ...) while x > 1 do x = math.max(...) end return x end
+    local functions = {
+      function(x) while x > 1 do x = 1e308 % (x * 1e-300) + 2 end return x end,
+      function(x) while x > 1 do x = math.fmod(1e308, x * 1e-300) + 2 end return x end,
+      function(x) return greatest(x, ("x"):rep(700):byte(1, x // x * -1)) end,
+    }
+    for _, f in ipairs(functions) do
+      assert.equal("lifted", weir.range(2000):map(f):explain():match("map: (.*)"))
+      assert.same({ 1 }, weir.range(2000):map(f):take(1):collect())
+    end
   end)
 
   it("fails with its file and line after steps that ran on other threads", function()

@@ -87,7 +87,7 @@ void frame_close(const Frame *frame, uint32_t first) {
 
 static Symbol make_closure(const Frame *frame, const Bytecode *bytecode) {
   Closure *closure = SCRATCH(frame->compiler, Closure, 1);
-  *closure = (Closure){{OBJECT_CLOSURE, -1, "a function of its own"}, bytecode, frame};
+  *closure = (Closure){{OBJECT_CLOSURE, -1, .name = "a function of its own"}, bytecode, frame};
   return symbol_known(value_opaque(closure));
 }
 

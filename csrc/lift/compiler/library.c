@@ -32,6 +32,16 @@ static Symbol all_arguments(const Call *call) {
 
 /* math */
 
+static const double PI = 3.141592653589793;
+
+static double to_degrees(double radians) {
+  return radians * (180 / PI);
+}
+
+static double to_radians(double degrees) {
+  return degrees * (PI / 180);
+}
+
 static Pack call_extreme(const Call *call) {
   Compiler *compiler = call->compiler;
   OpCode code = builtin_of(call)->code;
@@ -177,7 +187,8 @@ static Pack call_select(const Call *call) {
 }
 
 static Pack call_ipairs(const Call *call) {
-  static const Object step = {OBJECT_BUILTIN, BUILTIN_IPAIRS_STEP, "the iterator of ipairs"};
+  static const Object step = {OBJECT_BUILTIN, BUILTIN_IPAIRS_STEP,
+                              .name = "the iterator of ipairs"};
   return pack_of(
       call->compiler,
       SYMBOLS(symbol_known(value_opaque(&step)), call_argument(call, 0), symbol_integer(0)), 3);
@@ -213,6 +224,7 @@ static const Builtin BUILTINS[] = {
     {"math.atan", call_simply, 1, OP_ATAN, false, NULL},
     {"math.ceil", call_simply, 1, OP_CEIL, false, NULL},
     {"math.cos", call_simply, 1, OP_REAL, false, cos},
+    {"math.deg", call_simply, 1, OP_REAL, false, to_degrees},
     {"math.exp", call_simply, 1, OP_REAL, false, exp},
     {"math.floor", call_simply, 1, OP_FLOOR, false, NULL},
     {"math.fmod", call_simply, 2, OP_FMOD, false, NULL},
@@ -220,6 +232,7 @@ static const Builtin BUILTINS[] = {
     {"math.max", call_extreme, 1, OP_MAX, false, NULL},
     {"math.min", call_extreme, 1, OP_MIN, false, NULL},
     {"math.modf", call_modf, 1, OP_WHOLE, false, NULL},
+    {"math.rad", call_simply, 1, OP_REAL, false, to_radians},
     {"math.sin", call_simply, 1, OP_REAL, false, sin},
     {"math.sqrt", call_simply, 1, OP_REAL, false, sqrt},
     {"math.tan", call_simply, 1, OP_REAL, false, tan},
@@ -263,6 +276,11 @@ static const Builtin *builtin_of(const Call *call) {
 
 const char *library_name(int builtin) {
   return (size_t)builtin < sizeof BUILTINS / sizeof *BUILTINS ? BUILTINS[builtin].name : NULL;
+}
+
+bool library_is_pure(int builtin) {
+  OpCode code = BUILTINS[builtin].code;
+  return code != OP_REPLACE && code != OP_INSERT && code != OP_REMOVE && code != OP_SORT;
 }
 
 Pack library_translate(const Call *call) {

@@ -12,6 +12,9 @@ enum { BUILTIN_IPAIRS_STEP = MOST_BUILTINS, BUILTIN_GMATCH_STEP };
 /* The name of a builtin, such as "math.floor"; NULL past the last. */
 const char *library_name(int builtin);
 
+/* Whether a builtin neither calls nor changes any of its arguments. */
+bool library_is_pure(int builtin);
+
 /* Gives at least the wanted results, or leaves no path in hand. */
 Pack library_translate(const Call *call);
 

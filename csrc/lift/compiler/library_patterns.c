@@ -77,7 +77,7 @@ Pack library_gmatch(const Call *call) {
   Compiler *compiler = call->compiler;
   Pack inputs = pack_adjust(compiler, &call->arguments, 4);
   Matches *matches = SCRATCH(compiler, Matches, 1);
-  *matches = (Matches){{OBJECT_BUILTIN, BUILTIN_GMATCH_STEP, "the iterator of gmatch"},
+  *matches = (Matches){{OBJECT_BUILTIN, BUILTIN_GMATCH_STEP, .name = "the iterator of gmatch"},
                        searcher_for(compiler, SYNTAX_GMATCH, inputs.values[1])};
   inputs.values[3] = symbol_nil();
   Symbol scan = begin_scan(compiler, matches->searcher, inputs.values);

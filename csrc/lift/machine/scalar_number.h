@@ -2,6 +2,7 @@
 #ifndef WEIR_LIFT_MACHINE_SCALAR_NUMBER_H
 #define WEIR_LIFT_MACHINE_SCALAR_NUMBER_H
 
+#include <float.h>
 #include <math.h>
 
 #include "lift/machine/scalar.h"
@@ -82,6 +83,13 @@ SCALAR(floor_divide) {
   return b.as.integer == 0 ? lane_exit() : wrapped(quotient_of(a.as.integer, b.as.integer));
 }
 
+/* The C library may take a step for each bit of the quotient. */
+static inline double real_remainder(double dividend, double divisor, Scope *scope) {
+  if (fabs(dividend) > 0x1p64 * fabs(divisor))
+    scope->fuel -= 2 * (int64_t)DBL_MAX_EXP;
+  return fmod(dividend, divisor);
+}
+
 SCALAR(modulo) {
   if (divides_by_reciprocal(a, b, scope))
     return wrapped((uint64_t)a.as.integer -
@@ -89,7 +97,7 @@ SCALAR(modulo) {
   if (!are_integers(a, b) && !become_numbers(&a, &b, scope))
     return lane_exit();
   if (!are_integers(a, b)) {
-    double divisor = as_real(b), rest = fmod(as_real(a), divisor);
+    double divisor = as_real(b), rest = real_remainder(as_real(a), divisor, scope);
     return real_result((rest > 0 && divisor < 0) || (rest < 0 && divisor > 0) ? rest + divisor
                                                                               : rest);
   }
@@ -204,10 +212,10 @@ SCALAR(fmod) {
     return lane_exit();
   if (are_integers(a, b))
     return value_integer(b.as.integer == -1 ? 0 : a.as.integer % b.as.integer);
-  return real_result(fmod(as_real(a), as_real(b)));
+  return real_result(real_remainder(as_real(a), as_real(b), scope));
 }
 
-/* `data` points to the C library's function. */
+/* `data` points to a RealFunction. */
 SCALAR(real) {
   const RealFunction *function = scope->op->data;
   return value_is_number(a) ? real_result((*function)(as_real(a))) : lane_exit();

@@ -143,7 +143,9 @@ Value evaluate_set_list(const Value *in, Scope *scope) {
 
 /* (a pack, whether the greatest is wanted or the least) */
 Value evaluate_extreme(const Value *in, Scope *scope) {
-  Value best = in->length == 0 ? lane_exit() : in->as.items[0];
+  if (in->length == 0 || !scope_pay(scope, 8 * (size_t)in->length))
+    return lane_exit();
+  Value best = in->as.items[0];
   for (uint32_t i = 0; i < in->length; i++)
     best = in[1].as.boolean ? scalar_max(best, in->as.items[i], best, scope)
                             : scalar_min(best, in->as.items[i], best, scope);
