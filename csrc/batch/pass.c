@@ -31,14 +31,16 @@ bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batc
   Selection *survivors = ARENA_NEW(arena, Selection, count);
   if (survivors == NULL)
     return false;
-  *pass = (Pass){*input, input->selection, survivors, (uint32_t)count};
+  *pass = (Pass){*input, input->selection, survivors, (uint32_t)count, false};
   Exits exits;
   exits.count = 0;
+  exits.took_long = false;
   for (size_t i = 0; i < count; i++) {
     if (pass->output.selection.count > 0 && !kernel_run(kernels[i], &pass->output, &exits, arena))
       return false;
     survivors[i] = pass->output.selection;
   }
+  pass->took_long = exits.took_long;
   if (exits.count > 0)
     return set_exits_apart(pass, survivors, count, &exits, arena);
   pass->exits.count = 0;

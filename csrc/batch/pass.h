@@ -9,6 +9,7 @@ typedef struct Pass {
   Selection exits;
   const Selection *survivors; /* for each kernel, the lanes that it passed on and none let exit */
   uint32_t count;             /* of the kernels */
+  bool took_long;             /* as in Exits */
 } Pass;
 
 /* False without memory. */

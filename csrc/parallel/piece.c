@@ -52,7 +52,10 @@ static bool run_errands(Piece *piece, Span *span) {
   return true;
 }
 
-/* Adds a span for what was decoded from `start`, and returns the link for the next one. */
+/*
+ * Adds a span for what was decoded from `start`, and returns the link for the next one. NULL after
+ * one that took long: the reader, which unlike a worker can stop or be interrupted, does the rest.
+ */
 static Span **add_span(Piece *piece, Span **link, size_t start, const Decoded *decoded) {
   size_t end = start + decoded->consumed;
   /* After a lone CR a decoder is still waiting for an LF, and another could not take over. */
@@ -69,7 +72,7 @@ static Span **add_span(Piece *piece, Span **link, size_t start, const Decoded *d
   if (!run_errands(piece, span))
     return link;
   *link = span;
-  return &span->next;
+  return span->prepared.pass.took_long ? NULL : &span->next;
 }
 
 static void decode_spans(Piece *piece) {
@@ -77,7 +80,8 @@ static void decode_spans(Piece *piece) {
   if (line_end == NULL || piece->decoder == NULL)
     return;
   Span **link = &piece->spans;
-  for (size_t at = (size_t)(line_end - bytes) + 1; piece->arena.held < MOST_ARENA_BYTES;) {
+  for (size_t at = (size_t)(line_end - bytes) + 1;
+       link != NULL && piece->arena.held < MOST_ARENA_BYTES;) {
     Decoded decoded = {0};
     Text rest = {bytes + at, piece->bytes.length - at};
     DecodeStatus status =

@@ -158,6 +158,21 @@ describe("a function", function()
     end
   end)
 
+  it("leaves a file's rows to the main thread where they take long, and loses none", function()
+    local folder <close> = support.folder()
+    local lines = weir.lines(folder:file("a.txt", ("1\n"):rep(400000) .. ("0\n"):rep(200000)))
+    local _ <close> = support.configured { threads = 2 }
+    local endless = lines:filter(function(line) while line == "0" do line = line:sub(1) end return true end)
+    assert.equal(400000, endless:take(400000):count())
+    local rows = ("1\n"):rep(150000)
+    local slow = weir.lines(folder:file("b.txt", rows .. "3000000\n" .. rows .. rows)):map(function(line)
+      local count = 0
+      for _ = 1, tonumber(line) do count = count + 1 end
+      return count
+    end)
+    assert.equal(3450000, slow:sum())
+  end)
+
   it("fails with its file and line after steps that ran on other threads", function()
     local folder <close> = support.folder()
     local path = folder:file("a.csv", "n,pad\n" .. ("1,xxxxxxxx\n"):rep(60000) .. "0,x\n1,x\n")

@@ -27,18 +27,12 @@ _Noreturn void compiler_overflow(Compiler *compiler) {
   compiler_restart(compiler);
 }
 
-void compiler_need(Compiler *compiler, bool has_memory) {
-  if (!has_memory)
-    compiler_refuse(compiler, "not enough memory");
-}
-
 void *compiler_alloc(Compiler *compiler, Arena *arena, size_t size) {
   compiler->work += size + LEAST_WORK;
   if (compiler->work > MOST_WORK)
     compiler_overflow(compiler);
   void *memory = arena_alloc(arena, size);
-  if (memory == NULL)
-    compiler_refuse(compiler, "not enough memory");
+  compiler_need(compiler, memory != NULL);
   return memset(memory, 0, size);
 }
 

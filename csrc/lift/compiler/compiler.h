@@ -60,7 +60,10 @@ _Noreturn void compiler_restart(Compiler *compiler);
 _Noreturn void compiler_overflow(Compiler *compiler);
 
 /* Refuses if memory has run out. */
-void compiler_need(Compiler *compiler, bool has_memory);
+static inline void compiler_need(Compiler *compiler, bool has_memory) {
+  if (!has_memory)
+    compiler_refuse(compiler, "not enough memory");
+}
 
 /* Zeroed memory. Every use counts towards a limit on the work. */
 void *compiler_alloc(Compiler *compiler, Arena *arena, size_t size);

@@ -86,6 +86,8 @@ static bool run_lanes(Binding *binding, Selection *lanes, Exits *exits) {
     is_done = fetch_input(machine, i, *lanes);
   is_done = is_done &&
             vector_run(program, machine->slots, machine->input.size, lanes, exits, &machine->scope);
+  if (machine->scope.fuel < 0)
+    exits->took_long = true;
   for (uint32_t i = 0; is_done && machine->edited != NULL && i < lanes->count; i++)
     is_done = edit_item(machine, lanes->lanes[i]);
   return is_done;

@@ -1,5 +1,6 @@
 #include "lift/machine/table.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "batch/compare.h"
@@ -54,7 +55,7 @@ static TableEntry *find_entry(const Table *table, Value key) {
 
 static void *moved(const void *old, size_t used, size_t size, Arena *arena) {
   void *fresh = arena_alloc(arena, size);
-  return fresh != NULL && used > 0 ? memcpy(fresh, old, used) : fresh;
+  return fresh != NULL && old != NULL ? memcpy(fresh, old, used) : fresh;
 }
 
 static bool reserve_items(Table *table, uint32_t count, Arena *arena) {
@@ -124,6 +125,7 @@ static bool set_entry(Table *table, Value key, Value value, Arena *arena) {
   if (entry == NULL) {
     if (!table_reserve(table, 0, table->count + 1, arena))
       return false;
+    assert(table->entries != NULL);
     entry = &table->entries[table->count++];
     *entry = (TableEntry){key, value_nil()};
     if (table->buckets != NULL)
