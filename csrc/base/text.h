@@ -15,8 +15,21 @@ static inline Text text_of(const char *string) {
   return (Text){string, strlen(string)};
 }
 
+/* Compares the two ends, `width` bytes of each, which cover texts of up to twice that. */
+static inline bool text_ends_equal(Text a, Text b, size_t width) {
+  return (memcmp(a.bytes, b.bytes, width) == 0) &
+         (memcmp(a.bytes + a.length - width, b.bytes + a.length - width, width) == 0);
+}
+
+/* Most keys and names are short, and take no call. */
 static inline bool text_equal(Text a, Text b) {
-  return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
+  if (a.length != b.length)
+    return false;
+  if (a.length >= 8)
+    return a.length <= 16 ? text_ends_equal(a, b, 8) : memcmp(a.bytes, b.bytes, a.length) == 0;
+  if (a.length >= 4)
+    return text_ends_equal(a, b, 4);
+  return a.length >= 2 ? text_ends_equal(a, b, 2) : a.length == 0 || *a.bytes == *b.bytes;
 }
 
 /* What is left after the first `length` bytes. */

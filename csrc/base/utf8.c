@@ -1,5 +1,6 @@
 #include "base/utf8.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *point) {
@@ -35,7 +36,24 @@ size_t utf8_encode(uint32_t point, char bytes[UTF8_MAX_WIDTH]) {
   return width;
 }
 
+/* A quick test for the usual cell: ASCII of 4 to 16 bytes, which its two ends cover. */
+static bool is_short_ascii(const char *bytes, size_t length) {
+  uint64_t front = 0, back = 0;
+  if (length >= 8 && length <= 16) {
+    memcpy(&front, bytes, 8);
+    memcpy(&back, bytes + length - 8, 8);
+  } else if (length >= 4 && length < 8) {
+    memcpy(&front, bytes, 4);
+    memcpy(&back, bytes + length - 4, 4);
+  } else {
+    return false;
+  }
+  return ((front | back) & 0x8080808080808080U) == 0;
+}
+
 size_t utf8_valid_prefix(const char *bytes, size_t length) {
+  if (is_short_ascii(bytes, length))
+    return length;
   size_t at = 0;
   while (at < length) {
     uint64_t word = 0;

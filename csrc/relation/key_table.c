@@ -81,7 +81,10 @@ static void encode_lanes(const KeyTable *table, const Key *keys, Selection selec
 
 static bool tuple_equal(const KeyTable *table, uint32_t id, const Key *keys, Lane lane) {
   for (uint32_t i = 0; i < table->width; i++) {
-    if (!value_equal(key_table_get(table, id, i), keys[i].cells[lane]))
+    Value known = key_table_get(table, id, i), key = keys[i].cells[lane];
+    if (known.type == VALUE_TEXT && key.type == VALUE_TEXT
+            ? !text_equal(value_as_text(known), value_as_text(key))
+            : !value_equal(known, key))
       return false;
   }
   return true;

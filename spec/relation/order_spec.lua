@@ -88,6 +88,29 @@ describe("sort_by", function()
     mentions(raises("usage", rows.drain, weir.of(1, "1"):sort_by()), "text", "number")
   end)
 
+  it("gives the same bytes and the same failure on any number of threads", function()
+    local folder <close> = support.folder()
+    local rows = weir.range(30000):map(function(n)
+      return { k = n * 7919 % 30011, text = ("x"):rep(80) .. n, ratio = 1 / (n - 29000) }
+    end)
+    local function outcome(threads, memory)
+      local _ <close> = support.configured { threads = threads, memory = memory }
+      local path = folder:file(threads .. "-" .. memory .. ".jsonl")
+      local sorted = weir.concat(rows, weir.jsonl(weir.of '{"k":15000}')):sort_by("k")
+      local err = raises("data", sorted.write_jsonl, sorted, path, { append = true })
+      sorted:write_jsonl(folder:file "all.jsonl", { nan = true })
+      return { err.item.k, support.read(folder:file "all.jsonl"), sorted:drop(20000):first().k }
+    end
+    local expected = outcome(1, 1 << 30)
+    assert.equal(29000 * 7919 % 30011, expected[1])
+    assert.is_true(weir.jsonl(weir.of((expected[2]:gsub("Infinity", "0")))):sliding(2):all(function(pair)
+      return pair[1].k <= pair[2].k
+    end))
+    for _, memory in ipairs { 1 << 30, 1 << 20 } do
+      assert.is_true(support.exact(expected) == support.exact(outcome(4, memory)))
+    end
+  end)
+
   it("leaves no temporary file or descriptor, however it ends", function()
     local folder <close> = support.folder()
     local code = [[

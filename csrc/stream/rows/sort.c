@@ -1,7 +1,8 @@
 /*
  * The stage of sort_by, top and bottom. Its node has `memory`; `per`, how many keys make a group;
  * `by`, a weir.private.Order for each of the other keys, or for the item if `of_items`; and
- * `limit`, how many of each group to give.
+ * `limit`, how many of each group to give. Its output is unpacked on `threads`, in portions of
+ * `block_size` bytes if that is set.
  *
  * Items are gathered as packed records. When there are too many they are sorted and either pruned
  * to the limit or spilled. A table of Lua's stays in Lua, and is packed only if it has to spill.
@@ -22,6 +23,10 @@ static void open_sort(Stage *stage, lua_State *L, int node) {
   sort->memory = sort->memory > LEAST_MEMORY ? sort->memory : LEAST_MEMORY;
   sort->limit = node_integer(L, node, "limit");
   sort->prune_at = sort->limit == INT64_MAX ? SIZE_MAX : LEAST_TO_PRUNE;
+  sort->threads = (size_t)node_integer(L, node, "threads");
+  sort->portion_size = (size_t)node_integer(L, node, "block_size");
+  sort->portion_size = sort->portion_size > 0 ? sort->portion_size : BYTES_FOR_A_STEP;
+  sort->portions.packer = &sort->packer;
   stage->keyed_by_item = node_flag(L, node, "of_items");
   ordering->groups = key_table_new((uint32_t)node_integer(L, node, "per"));
   lua_getfield(L, node, "by");
@@ -135,18 +140,17 @@ static Move finish_sort(Stage *stage, lua_State *L) {
 
 static void release_sort(Stage *stage) {
   Sort *sort = (Sort *)stage;
+  portions_free(&sort->portions);
   key_table_free(&sort->ordering.groups);
   packer_free(&sort->packer);
   sorter_free(&sort->sorter);
   sorted_runs_free(&sort->runs);
   shape_memo_free(&sort->memo);
   buffer_free(&sort->cutoffs);
-  buffer_free(&sort->next);
   buffer_free(&sort->key);
   buffer_free(&sort->items);
   buffer_free(&sort->ends);
   arena_free(&sort->fixed);
-  arena_free(&sort->merged);
   arena_free(&sort->scratch);
 }
 

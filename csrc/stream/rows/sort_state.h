@@ -2,6 +2,7 @@
 #ifndef WEIR_STREAM_ROWS_SORT_STATE_H
 #define WEIR_STREAM_ROWS_SORT_STATE_H
 
+#include "parallel/portions.h"
 #include "relation/ordering.h"
 #include "relation/packing.h"
 #include "relation/sorted_runs.h"
@@ -30,9 +31,12 @@ typedef struct Sort {
   size_t rank;
   uint32_t group;
   int64_t taken; /* of that group */
-  Buffer next;   /* the packed items that are next to be given, as pointers */
-  size_t given;  /* of those */
-  Arena merged;  /* of those too, if they come from the file */
+  /* giving them */
+  size_t threads; /* that are yet to be started, with the run's own */
+  size_t portion_size;
+  Portions portions;
+  const Portion *portion; /* the one in hand, or NULL */
+  uint32_t given;         /* of its items */
   Buffer key, items, ends;
   Arena fixed, scratch;
 } Sort;

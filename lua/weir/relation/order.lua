@@ -10,7 +10,8 @@ local Stream = streams.methods
 
 ---A sort spills well before `total_memory`, since its arrays double and other stages hold some too.
 ---@param node weir.private.Node
-local function leave_room(node)
+local function start(node)
+  node.threads, node.block_size = config.usable_threads(), config.block_size
   node.memory = math.min(node.memory, (config.total_memory - core.memory()) // 4)
 end
 
@@ -34,7 +35,7 @@ local function in_order(stream, name, ranking)
     of_items = ranking.by[#ranking.by].selector == nil,
     kind = "sort",
     relayed = { stream },
-    start = leave_room,
+    start = start,
   })
 end
 
