@@ -23,6 +23,13 @@ static int lacks_column(lua_State *L) {
   return 1;
 }
 
+/* core.share_metatable(table, other): also one that is protected, as a row's is. */
+static int share_metatable(lua_State *L) {
+  if (lua_getmetatable(L, 2))
+    lua_setmetatable(L, 1);
+  return 0;
+}
+
 /* core.untyped_numbers(row): its columns that are text only by default, and hold a number. */
 static int untyped_numbers(lua_State *L) {
   const Shape *shape = row_shape(L, 1);
@@ -96,6 +103,7 @@ void bind_values(lua_State *L) {
       {"is_slip_for", is_slip_for},
       {"lacks_column", lacks_column},
       {"row_template", row_template},
+      {"share_metatable", share_metatable},
       {"untyped_numbers", untyped_numbers},
       {NULL, NULL},
   };

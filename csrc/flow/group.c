@@ -1,20 +1,24 @@
 /*
  * group_by. It keeps a tally for each aggregate of each group, and no rows. Settings: `keys`; the
- * `names` of the columns; and for the aggregates their `kinds` and `selectors`.
+ * `names` of the columns; and for the aggregates their `forms`, and all their `selectors` in turn.
  */
+#include "base/memory.h"
 #include "batch/compare.h"
 #include "flow/ranking.h"
 #include "flow/selector.h"
 #include "flow/stages.h"
 #include "relation/aggregate_kind.h"
+#include "relation/quantile.h"
+#include "relation/sort_key.h"
 
 /* A key's payload is its tallies. The values of each tally are a group of one of the other bags. */
 enum { KEYS, RANKED, DISTINCT };
 
 typedef struct Tally {
   Total total;
-  int64_t count; /* of values, or of different ones */
-  EntryId root;  /* of its ranking */
+  Moments *moments; /* its own, once it has any */
+  int64_t count;    /* of values, or of different ones */
+  EntryId root;     /* of its ranking */
 } Tally;
 
 /* A tally as the transaction found it. */
@@ -24,36 +28,47 @@ typedef struct Saved {
   Value result;
 } Saved;
 
+/* What a list ranks is an array of these, and then of the keys of its order. */
+enum { LISTED_SORT_KEY, LISTED_VALUE };
+
 typedef struct Group {
   Node node;
   Value keys, selectors;
-  AggregateKind *kinds;
+  AggregateForm *forms;
+  uint32_t *first_selectors;
   uint32_t width; /* the number of aggregates */
   const Shape *shape;
-  Sighting *sightings;
+  Sighting *sightings; /* by selector */
+  Arena lists;         /* the results of this transaction that are lists */
+  Buffer sort_key;
   Buffer saved; /* for each change of a key, one for each aggregate */
 } Group;
 
 static bool open_group(Node *node) {
   Group *group = (Group *)node;
   group->keys = node_setting(node->settings, "keys");
-  Value kinds = node_setting(node->settings, "kinds");
+  Value forms = node_setting(node->settings, "forms");
   group->selectors = node_setting(node->settings, "selectors");
-  group->width = kinds.length;
-  group->kinds = ARENA_NEW(&node->arena, AggregateKind, group->width);
-  for (uint32_t i = 0; group->kinds != NULL && i < group->width; i++)
-    group->kinds[i] = aggregate_named(value_as_text(kinds.as.items[i]));
+  group->width = forms.length;
+  group->forms = ARENA_NEW(&node->arena, AggregateForm, group->width);
+  group->first_selectors = ARENA_NEW(&node->arena, uint32_t, group->width);
+  if (group->forms == NULL || group->first_selectors == NULL)
+    return false;
+  for (uint32_t i = 0, selectors = 0; i < group->width; selectors += group->forms[i++].arity) {
+    group->forms[i] = aggregate_form(forms.as.items[i]);
+    group->first_selectors[i] = selectors;
+  }
   group->shape = shape_of_names(&node->arena, node_setting(node->settings, "names"));
-  group->sightings = sightings_new(&node->arena, group->width);
+  group->sightings = sightings_new(&node->arena, group->selectors.length);
   node->bags[KEYS].likeness = node->bags[DISTINCT].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = group->width * sizeof(Tally);
   node->bags[RANKED].has_row_in_many_groups = node->bags[DISTINCT].has_row_in_many_groups = true;
   node->bags[RANKED].payload_size = sizeof(Rank);
-  return group->kinds != NULL && group->shape != NULL && group->sightings != NULL;
+  return group->shape != NULL && group->sightings != NULL;
 }
 
 static SummaryKind summary_of(const Group *group, uint32_t number) {
-  return AGGREGATES[group->kinds[number]].summary;
+  return AGGREGATES[group->forms[number].kind].summary;
 }
 
 static Tally *tally_of(const Group *group, EntryId key, uint32_t number) {
@@ -67,28 +82,51 @@ static Value ranked_at(const Group *group, const Tally *tally, int64_t place) {
   return bag_item(ranked, ranking_at(ranked, tally->root, place)).value;
 }
 
-/* Of the values that are ranked, only the ends or the middle matter. */
-static bool find_result(const Group *group, EntryId key, uint32_t number, Value *result) {
+static bool list_ranked(Group *group, const Tally *tally, Digest *digest, Problem *problem) {
+  Value samples[MOST_SELECTORS] = {0};
+  digest->values = ARENA_NEW(&group->lists, Value, (size_t)tally->count);
+  for (int64_t place = 0; digest->values != NULL && place < tally->count; place++) {
+    Value listed = ranked_at(group, tally, place);
+    digest->values[place] = listed.as.items[LISTED_VALUE];
+    for (uint32_t i = LISTED_VALUE + 1; i < listed.length; i++) {
+      Value key = listed.as.items[i], *sample = &samples[i - LISTED_VALUE];
+      if (!value_is_missing(key) && !value_check_order(key, *sample, problem))
+        return false;
+      *sample = value_is_missing(key) ? *sample : key;
+    }
+  }
+  return digest->values != NULL || problem_no_memory(problem);
+}
+
+/* Of the values that are ranked, a quantile or an extreme needs only two. */
+static bool find_result(Group *group, EntryId key, uint32_t number, Value *result) {
+  static const Moments none;
   const Tally *tally = tally_of(group, key, number);
+  AggregateForm form = group->forms[number];
   Problem *problem = &group->node.flow->problem;
   Value picked[2];
-  Digest digest = {tally->count, &tally->total, picked};
-  if (summary_of(group, number) == SUMMARY_VALUES && tally->count > 0) {
-    picked[0] = ranked_at(group, tally, (tally->count - 1) / 2);
-    picked[1] = ranked_at(group, tally, tally->count / 2);
-    digest.count = 2 - tally->count % 2;
+  Digest digest = {tally->count, &tally->total, tally->moments != NULL ? tally->moments : &none,
+                   .values = picked};
+  if (form.kind == AGGREGATE_LIST && !list_ranked(group, tally, &digest, problem))
+    return false;
+  if (form.kind == AGGREGATE_QUANTILE && tally->count > 0) {
+    QuantilePlace place = quantile_place(tally->count, form.fraction);
+    picked[0] = ranked_at(group, tally, place.index);
+    picked[1] = ranked_at(group, tally, place.index + (place.beyond > 0));
+    digest.count = 1 + (place.beyond > 0);
+    digest.fraction = place.beyond;
   } else if (summary_of(group, number) == SUMMARY_EXTREME && tally->count > 0) {
     picked[0] = ranked_at(group, tally, 0);
     picked[1] = ranked_at(group, tally, tally->count - 1);
-    digest.values += group->kinds[number] == AGGREGATE_MAX;
+    digest.values += form.kind == AGGREGATE_MAX;
     if (!value_check_order(picked[1], picked[0], problem))
       return false;
   }
-  return aggregate_conclude(group->kinds[number], digest, result, problem);
+  return aggregate_conclude(form.kind, digest, result, problem);
 }
 
 /* The row of a group: as it is, or else with the results that were `saved`. */
-static bool make_row(const Group *group, EntryId key, const Saved *saved, Item *item) {
+static bool make_row(Group *group, EntryId key, const Saved *saved, Item *item) {
   Flow *flow = group->node.flow;
   Record *row = record_new(&flow->scratch, group->shape);
   if (row == NULL)
@@ -108,6 +146,28 @@ static bool make_row(const Group *group, EntryId key, const Saved *saved, Item *
 
 /* Changes */
 
+static void free_tally(const Group *group, uint32_t number, Tally *tally) {
+  total_free(&tally->total);
+  if (tally->moments != NULL)
+    moments_free(tally->moments, group->forms[number].arity);
+  memory_free(tally->moments);
+  tally->moments = NULL;
+}
+
+/* Makes a copy of the struct a tally of its own. False without memory; it then holds nothing. */
+static bool separate_tally(const Group *group, uint32_t number, Tally *copy) {
+  const Moments *moments = copy->moments;
+  uint32_t width = group->forms[number].arity;
+  if (moments == NULL)
+    return exact_sum_separate(&copy->total.sum);
+  copy->moments = memory_alloc(moments_size(width));
+  if (copy->moments != NULL &&
+      moments_separate(memcpy(copy->moments, moments, moments_size(width)), width))
+    return true;
+  free_tally(group, number, copy);
+  return false;
+}
+
 static bool save_tallies(Group *group, EntryId key) {
   Problem *problem = &group->node.flow->problem;
   for (uint32_t i = 0; i < group->width; i++) {
@@ -115,7 +175,7 @@ static bool save_tallies(Group *group, EntryId key) {
     if (!find_result(group, key, i, &saved.result))
       return false;
     if (buffer_reserve(&group->saved, sizeof saved) == NULL ||
-        !exact_sum_separate(&saved.tally.total.sum))
+        !separate_tally(group, i, &saved.tally))
       return problem_no_memory(problem);
     buffer_append(&group->saved, &saved, sizeof saved);
   }
@@ -155,19 +215,67 @@ static bool add_distinct(Node *node, Tally *tally, uint32_t number, Item *value,
   return id != NO_ENTRY;
 }
 
-static bool add_value(Group *group, EntryId key, uint32_t number, Value value, int64_t delta) {
+static bool add_moments(Tally *tally, uint32_t width, const Value *numbers, int64_t delta) {
+  if (tally->moments == NULL)
+    tally->moments = memory_zeroed(1, moments_size(width));
+  return tally->moments != NULL && moments_add(tally->moments, width, numbers, delta);
+}
+
+/* `listed` has what the selectors gave, and room before that for the sort key. */
+static bool make_listed(Group *group, AggregateForm form, Value *listed) {
+  Buffer *key = &group->sort_key;
+  buffer_clear(key);
+  for (uint32_t i = 1; i < form.arity; i++)
+    sort_key_append(key, listed[LISTED_VALUE + i], (form.descending >> (i - 1) & 1) != 0);
+  listed[LISTED_SORT_KEY] = value_text(buffer_text(key));
+  return !key->failed;
+}
+
+/* `cells` are what the selectors gave, and there is room for one before them. */
+static bool add_cells(Group *group, EntryId key, uint32_t number, Value *cells, int64_t delta) {
   Node *node = &group->node;
+  Problem *problem = &node->flow->problem;
   Tally *tally = tally_of(group, key, number);
+  AggregateForm form = group->forms[number];
   SummaryKind summary = summary_of(group, number);
   uint32_t own = key * group->width + number;
+  Value value = cells[0];
   if (summary == SUMMARY_TOTAL)
-    return total_add(&tally->total, value, delta, &node->flow->problem);
+    return total_add(&tally->total, value, delta, problem);
   if (summary == SUMMARY_DISTINCT)
     return add_distinct(node, tally, own, &(Item){.value = value}, delta);
-  if (!aggregate_check(group->kinds[number], value, &node->flow->problem))
+  if (summary == SUMMARY_MOMENTS && value_is_missing(cells[form.arity - 1]))
+    return true;
+  if (!aggregate_check(form.kind, value, problem))
     return false;
+  if (summary == SUMMARY_MOMENTS)
+    return aggregate_check(form.kind, cells[form.arity - 1], problem) &&
+           (add_moments(tally, form.arity, cells, delta) || problem_no_memory(problem));
+  if (form.kind == AGGREGATE_LIST) {
+    if (!make_listed(group, form, cells - LISTED_VALUE))
+      return problem_no_memory(problem);
+    value = value_array(cells - LISTED_VALUE, form.arity + LISTED_VALUE, false);
+  }
   tally->count += delta;
   return summary == SUMMARY_COUNT || add_ranked(node, tally, own, &(Item){.value = value}, delta);
+}
+
+static bool add_item(Group *group, EntryId key, uint32_t number, Value item, int64_t delta) {
+  AggregateForm form = group->forms[number];
+  uint32_t first = group->first_selectors[number];
+  Value room[LISTED_VALUE + MOST_SELECTORS], *cells = room + LISTED_VALUE;
+  cells[0] = value_boolean(true);
+  for (uint32_t i = 0; i < form.arity; i++) {
+    Value selector = group->selectors.as.items[first + i];
+    if (!select_value(&group->node, selector, item, &cells[i]))
+      return false;
+    if (summary_of(group, number) == SUMMARY_EXTREME || (form.kind == AGGREGATE_LIST && i > 0))
+      sighting_add(&group->sightings[first + i], selector, item, delta);
+  }
+  if (!aggregate_counts(form.kind, cells[0]) || add_cells(group, key, number, cells, delta))
+    return true;
+  return form.arity == 1 && selector_is_field(group->selectors.as.items[first]) &&
+         shape_blame_column(group->selectors.as.items[first], &group->node.flow->problem);
 }
 
 static bool receive_in_group(Node *node, uint32_t input, Item *item, int64_t delta) {
@@ -178,13 +286,8 @@ static bool receive_in_group(Node *node, uint32_t input, Item *item, int64_t del
                     ? add_key(group, &key_item, delta)
                     : NO_ENTRY;
   for (uint32_t i = 0; key != NO_ENTRY && i < group->width; i++) {
-    Value selector = group->selectors.as.items[i], value = value_boolean(true);
-    if (value_says_yes(selector) && !select_value(node, selector, item->value, &value))
+    if (!add_item(group, key, i, item->value, delta))
       return false;
-    if (summary_of(group, i) == SUMMARY_EXTREME)
-      sighting_add(&group->sightings[i], selector, item->value, delta);
-    if (!value_is_missing(value) && !add_value(group, key, i, value, delta))
-      return selector_is_field(selector) && shape_blame_column(selector, &node->flow->problem);
   }
   return key != NO_ENTRY;
 }
@@ -211,7 +314,7 @@ static bool flush_group(Node *node) {
   /* Without keys there is one group even of no rows. */
   if (!node->has_run && group->keys.length == 0 && add_key(group, &no_key, 1) == NO_ENTRY)
     return false;
-  for (uint32_t i = 0; i < group->width; i++) {
+  for (uint32_t i = 0; i < group->selectors.length; i++) {
     if (!untyped_check(group->sightings[i].now, group->selectors.as.items[i], &node->flow->problem))
       return false;
   }
@@ -234,18 +337,18 @@ static bool replay_group(Node *node) {
 
 /* The end of a transaction */
 
-static void free_totals(const Group *group, EntryId key) {
+static void free_tallies(const Group *group, EntryId key) {
   for (uint32_t i = 0; i < group->width; i++)
-    total_free(&tally_of(group, key, i)->total);
+    free_tally(group, i, tally_of(group, key, i));
 }
 
 static void tidy_tallies(Group *group, bool is_kept) {
   for (size_t i = 0; i < BUFFER_COUNT(&group->saved, Saved); i++) {
     Saved *saved = &BUFFER_ITEMS(&group->saved, Saved)[i];
     Tally *tally = tally_of(group, saved->key, i % group->width);
-    total_free(is_kept ? &saved->tally.total : &tally->total);
+    free_tally(group, i % group->width, is_kept ? &saved->tally : tally);
     if (!is_kept)
-      *tally = (Tally){saved->tally.total, saved->tally.count, tally->root};
+      *tally = (Tally){saved->tally.total, saved->tally.moments, saved->tally.count, tally->root};
   }
   buffer_recycle(&group->saved);
 }
@@ -264,18 +367,21 @@ static void tidy_group(Node *node, bool is_kept) {
   }
   for (uint32_t place = 0; place < bag_log_length(&node->bags[KEYS]); place++) {
     if (bag_doomed(&node->bags[KEYS], place) != NO_ENTRY)
-      free_totals(group, bag_doomed(&node->bags[KEYS], place));
+      free_tallies(group, bag_doomed(&node->bags[KEYS], place));
   }
-  for (uint32_t i = 0; i < group->width; i++)
+  for (uint32_t i = 0; i < group->selectors.length; i++)
     sighting_settle(&group->sightings[i], is_kept);
+  arena_free(&group->lists);
 }
 
 static void release_group(Node *node) {
   for (EntryId key = 1; key <= bag_last_id(&node->bags[KEYS]); key++) {
     if (bag_entry(&node->bags[KEYS], key)->row != NO_ROW)
-      free_totals((Group *)node, key);
+      free_tallies((Group *)node, key);
   }
   buffer_free(&((Group *)node)->saved);
+  buffer_free(&((Group *)node)->sort_key);
+  arena_free(&((Group *)node)->lists);
 }
 
 const NodeClass group_node = {.name = "group",

@@ -1,6 +1,7 @@
 /*
- * Each summary is one of four states for a group: a count, a Total, one value, or a list of them.
- * A zeroed state is empty. Each adds a whole batch in one loop, so it is chosen once a batch.
+ * Each summary is one of five states for a group: a count, a Total, Moments, one value, or a list
+ * of them. A zeroed state is empty. Each adds a whole batch in one loop, so it is chosen once a
+ * batch.
  */
 #include "relation/aggregate.h"
 
@@ -16,7 +17,9 @@ static inline Value member_cell(Key key, Members members, uint32_t i) {
 
 /* Counts */
 
-static uint32_t add_to_counts(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+static uint32_t add_to_counts(Aggregate *aggregate, const Key *keys, Members members,
+                              Problem *problem) {
+  const Key key = aggregate->form.arity > 0 ? *keys : (Key){0};
   (void)problem;
   int64_t *counts = BUFFER_ITEMS(&aggregate->states, int64_t);
   if (key.cells == NULL && aggregate->groups == 1) {
@@ -24,12 +27,14 @@ static uint32_t add_to_counts(Aggregate *aggregate, Key key, Members members, Pr
   } else {
     for (uint32_t i = 0; i < members.selection.count; i++)
       counts[members.ids[i]] +=
-          key.cells == NULL || !value_is_missing(member_cell(key, members, i));
+          key.cells == NULL || aggregate_counts(aggregate->form.kind, member_cell(key, members, i));
   }
   return members.selection.count;
 }
 
-static uint32_t count_new_values(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+static uint32_t count_new_values(Aggregate *aggregate, const Key *keys, Members members,
+                                 Problem *problem) {
+  const Key key = *keys;
   Value groups[BATCH_LANES];
   Lane lanes[BATCH_LANES];
   uint32_t ids[BATCH_LANES], count = 0, known = aggregate->seen.count;
@@ -79,7 +84,9 @@ static uint32_t add_leading_integers(Total *total, Key key, Selection selection)
   return count;
 }
 
-static uint32_t add_to_totals(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+static uint32_t add_to_totals(Aggregate *aggregate, const Key *keys, Members members,
+                              Problem *problem) {
+  const Key key = *keys;
   Total *totals = BUFFER_ITEMS(&aggregate->states, Total);
   uint32_t count = members.selection.count;
   uint32_t prefetched = aggregate->groups > GROUPS_IN_CACHE ? count : 0;
@@ -97,6 +104,30 @@ static uint32_t add_to_totals(Aggregate *aggregate, Key key, Members members, Pr
       break;
   }
   return i;
+}
+
+/* Moments */
+
+static uint32_t add_to_moments(Aggregate *aggregate, const Key *keys, Members members,
+                               Problem *problem) {
+  uint32_t width = aggregate->form.arity;
+  size_t size = moments_size(width);
+  for (uint32_t i = 0; i < members.selection.count; i++) {
+    Moments *moments = (Moments *)(aggregate->states.bytes + members.ids[i] * size);
+    const Value cells[] = {member_cell(keys[0], members, i),
+                           member_cell(keys[width - 1], members, i)};
+    if (value_is_missing(cells[0]) || value_is_missing(cells[1]))
+      continue;
+    if (!aggregate_check(aggregate->form.kind, cells[0], problem) ||
+        !aggregate_check(aggregate->form.kind, cells[1], problem))
+      return i;
+    aggregate->outside -= moments_outside(moments, width);
+    bool is_added = moments_add(moments, width, cells, 1) || problem_no_memory(problem);
+    aggregate->outside += moments_outside(moments, width);
+    if (!is_added)
+      return i;
+  }
+  return members.selection.count;
 }
 
 /* One value a group */
@@ -134,11 +165,13 @@ static inline bool surely_loses(Value held, Value cell, int sign) {
   return value_is_missing(cell);
 }
 
-static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+static uint32_t keep_extremes(Aggregate *aggregate, const Key *keys, Members members,
+                              Problem *problem) {
+  const Key key = *keys;
   collect_garbage(aggregate);
   untyped_count(&aggregate->ordered, key, members.selection);
   aggregate->untyped |= key.untyped;
-  int sign = aggregate->kind == AGGREGATE_MAX ? 1 : -1;
+  int sign = aggregate->form.kind == AGGREGATE_MAX ? 1 : -1;
   for (uint32_t i = 0; i < members.selection.count; i++) {
     Value *held = &BUFFER_ITEMS(&aggregate->states, Value)[members.ids[i]];
     Value cell = member_cell(key, members, i);
@@ -157,13 +190,16 @@ static uint32_t keep_extremes(Aggregate *aggregate, Key key, Members members, Pr
   return members.selection.count;
 }
 
-static uint32_t keep_ends(Aggregate *aggregate, Key key, Members members, Problem *problem) {
+static uint32_t keep_ends(Aggregate *aggregate, const Key *keys, Members members,
+                          Problem *problem) {
+  const Key key = *keys;
   collect_garbage(aggregate);
   aggregate->untyped |= key.untyped;
   for (uint32_t i = 0; i < members.selection.count; i++) {
     Value *held = &BUFFER_ITEMS(&aggregate->states, Value)[members.ids[i]];
     Value cell = member_cell(key, members, i);
-    if (value_is_missing(cell) || (aggregate->kind == AGGREGATE_FIRST && held->type != VALUE_NIL))
+    if (value_is_missing(cell) ||
+        (aggregate->form.kind == AGGREGATE_FIRST && held->type != VALUE_NIL))
       continue;
     if (!own(aggregate, &cell, problem))
       return i;
@@ -171,6 +207,24 @@ static uint32_t keep_ends(Aggregate *aggregate, Key key, Members members, Proble
     *held = cell;
   }
   return members.selection.count;
+}
+
+static uint32_t leave_to_stage(Aggregate *aggregate, const Key *keys, Members members,
+                               Problem *problem) {
+  (void)aggregate;
+  (void)keys;
+  (void)problem;
+  return members.selection.count;
+}
+
+bool aggregate_replace(Aggregate *aggregate, uint32_t group, Value value) {
+  Problem problem;
+  collect_garbage(aggregate);
+  if (!own(aggregate, &value, &problem))
+    return false;
+  holder_drop(aggregate->holder, aggregate_held(aggregate)[group]);
+  aggregate_held(aggregate)[group] = value;
+  return true;
 }
 
 /* Every value */
@@ -193,26 +247,63 @@ static bool make_room(Aggregate *aggregate, List *list, Problem *problem) {
   return true;
 }
 
-static uint32_t add_to_lists(Aggregate *aggregate, Key key, Members members, Problem *problem) {
-  for (uint32_t i = 0; i < members.selection.count; i++) {
+static bool append(Aggregate *aggregate, List *list, Value value, Problem *problem) {
+  if (!own(aggregate, &value, problem) ||
+      (list->count == list->capacity && !make_room(aggregate, list, problem)))
+    return false;
+  list->items[list->count++] = value;
+  return true;
+}
+
+/* In a list with an order each value follows its sort key, which ends in its place: ties keep it.
+ */
+static bool append_sort_key(Aggregate *aggregate, List *list, const Batch *order, uint32_t i,
+                            Problem *problem) {
+  Buffer *key = &aggregate->sort_key;
+  ordering_key(aggregate->ordering, order, i, key);
+  for (int byte = sizeof list->count - 1; byte >= 0; byte--)
+    buffer_append_byte(key, (char)(list->count >> 8 * byte));
+  return key->failed ? problem_no_memory(problem)
+                     : append(aggregate, list, value_text(buffer_text(key)), problem);
+}
+
+/* False without memory. */
+static bool put_in_order(Aggregate *aggregate, Digest *digest) {
+  size_t count = (size_t)digest->count / 2;
+  Value *values = ARENA_NEW(&aggregate->arena, Value, count);
+  if (count > 1)
+    sort_by_leading_value(digest->values, count, 2 * sizeof(Value));
+  for (size_t i = 0; values != NULL && i < count; i++)
+    values[i] = digest->values[2 * i + 1];
+  *digest = (Digest){(int64_t)count, .values = values};
+  return values != NULL;
+}
+
+static uint32_t add_to_lists(Aggregate *aggregate, const Key *keys, Members members,
+                             Problem *problem) {
+  const Key key = *keys;
+  const Batch order = {.selection = members.selection, .keys = keys + 1};
+  uint32_t count = aggregate->ordering == NULL
+                       ? members.selection.count
+                       : ordering_check(aggregate->ordering, &order, problem);
+  for (uint32_t i = 0; i < count; i++) {
     List *list = &BUFFER_ITEMS(&aggregate->states, List)[members.ids[i]];
     Value cell = member_cell(key, members, i);
     if (value_is_missing(cell))
       continue;
-    bool fits = aggregate_check(aggregate->kind, cell, problem);
-    if (!fits || !own(aggregate, &cell, problem) ||
-        (list->count == list->capacity && !make_room(aggregate, list, problem)))
+    if (!aggregate_check(aggregate->form.kind, cell, problem) ||
+        (aggregate->ordering != NULL && !append_sort_key(aggregate, list, &order, i, problem)) ||
+        !append(aggregate, list, cell, problem))
       return i;
-    list->items[list->count++] = cell;
   }
-  return members.selection.count;
+  return count;
 }
 
 /* The summaries */
 
 static const struct {
   size_t state_size;
-  uint32_t (*add)(Aggregate *aggregate, Key key, Members members, Problem *problem);
+  uint32_t (*add)(Aggregate *aggregate, const Key *keys, Members members, Problem *problem);
 } summaries[] = {
     [SUMMARY_COUNT] = {sizeof(int64_t), add_to_counts},
     [SUMMARY_DISTINCT] = {sizeof(int64_t), count_new_values},
@@ -220,15 +311,22 @@ static const struct {
     [SUMMARY_EXTREME] = {sizeof(Value), keep_extremes},
     [SUMMARY_END] = {sizeof(Value), keep_ends},
     [SUMMARY_VALUES] = {sizeof(List), add_to_lists},
+    [SUMMARY_MOMENTS] = {0, add_to_moments},
+    [SUMMARY_ACCUMULATOR] = {sizeof(Value), leave_to_stage},
 };
 
 static SummaryKind summary_of(const Aggregate *aggregate) {
-  return AGGREGATES[aggregate->kind].summary;
+  return AGGREGATES[aggregate->form.kind].summary;
 }
 
-Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder) {
-  Aggregate aggregate = {.kind = kind, .holder = holder};
-  if (kind == AGGREGATE_COUNT_DISTINCT)
+static size_t state_size(const Aggregate *aggregate) {
+  return summary_of(aggregate) == SUMMARY_MOMENTS ? moments_size(aggregate->form.arity)
+                                                  : summaries[summary_of(aggregate)].state_size;
+}
+
+Aggregate aggregate_new(AggregateForm form, bool grouped, Holder *holder) {
+  Aggregate aggregate = {form, .holder = holder};
+  if (form.kind == AGGREGATE_COUNT_DISTINCT)
     aggregate.seen = key_table_new(grouped ? 2 : 1);
   aggregate.seen.holder = holder;
   return aggregate;
@@ -237,7 +335,7 @@ Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder) {
 bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
   if (groups <= aggregate->groups)
     return true;
-  size_t extra = (groups - aggregate->groups) * summaries[summary_of(aggregate)].state_size;
+  size_t extra = (groups - aggregate->groups) * state_size(aggregate);
   char *states = buffer_reserve(&aggregate->states, extra);
   if (states == NULL)
     return false;
@@ -247,26 +345,30 @@ bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
   return true;
 }
 
-uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *problem) {
-  return summaries[summary_of(aggregate)].add(aggregate, key, members, problem);
+uint32_t aggregate_add(Aggregate *aggregate, const Key *keys, Members members, Problem *problem) {
+  return summaries[summary_of(aggregate)].add(aggregate, keys, members, problem);
 }
 
 static void *state_of(const Aggregate *aggregate, uint32_t group) {
-  return aggregate->states.bytes + group * summaries[summary_of(aggregate)].state_size;
+  return aggregate->states.bytes + group * state_size(aggregate);
 }
 
 bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem) {
   void *state = state_of(aggregate, group);
-  Digest digest = {0};
-  if (summary_of(aggregate) == SUMMARY_TOTAL)
-    digest.total = state;
-  else if (summary_of(aggregate) == SUMMARY_VALUES)
-    digest = (Digest){.values = ((List *)state)->items, .count = ((List *)state)->count};
-  else if (summary_of(aggregate) == SUMMARY_EXTREME || summary_of(aggregate) == SUMMARY_END)
-    digest = (Digest){.values = state, .count = ((Value *)state)->type != VALUE_NIL};
-  else
+  SummaryKind summary = summary_of(aggregate);
+  Digest digest = {.total = state, .moments = state, .fraction = aggregate->form.fraction};
+  if (summary == SUMMARY_COUNT || summary == SUMMARY_DISTINCT) {
     digest.count = *(int64_t *)state;
-  return aggregate_conclude(aggregate->kind, digest, result, problem);
+  } else if (summary == SUMMARY_VALUES) {
+    digest.values = ((List *)state)->items;
+    digest.count = ((List *)state)->count;
+  } else if (summary != SUMMARY_TOTAL && summary != SUMMARY_MOMENTS) {
+    digest.values = state;
+    digest.count = ((Value *)state)->type != VALUE_NIL;
+  }
+  if (aggregate->ordering != NULL && !put_in_order(aggregate, &digest))
+    return problem_no_memory(problem);
+  return aggregate_conclude(aggregate->form.kind, digest, result, problem);
 }
 
 size_t aggregate_size(const Aggregate *aggregate) {
@@ -278,10 +380,13 @@ void aggregate_free(Aggregate *aggregate) {
   for (uint32_t group = 0; aggregate->outside > 0 && group < aggregate->groups; group++) {
     if (summary_of(aggregate) == SUMMARY_TOTAL)
       total_free(state_of(aggregate, group));
+    else if (summary_of(aggregate) == SUMMARY_MOMENTS)
+      moments_free(state_of(aggregate, group), aggregate->form.arity);
     else
       memory_free(((List *)state_of(aggregate, group))->items);
   }
   buffer_free(&aggregate->states);
+  buffer_free(&aggregate->sort_key);
   arena_free(&aggregate->arena);
   key_table_free(&aggregate->seen);
 }

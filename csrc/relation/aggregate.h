@@ -3,21 +3,22 @@
 #define WEIR_RELATION_AGGREGATE_H
 
 #include "relation/aggregate_kind.h"
-#include "relation/key_table.h"
-#include "relation/untyped.h"
+#include "relation/ordering.h"
 
 typedef struct Aggregate {
-  AggregateKind kind;
+  AggregateForm form;
   bool untyped;    /* its results are cells of an untyped column */
   Untyped ordered; /* what min and max have seen of such cells */
   unsigned types;  /* a bit for the ValueType of each value that they have held */
   uint32_t groups;
-  Buffer states;  /* one for each group, of a type that depends on the kind */
-  size_t outside; /* the bytes that states have allocated for themselves */
-  Arena arena;    /* the text and tables that states hold */
-  size_t live;    /* the arena's size when it last held nothing else */
-  Holder *holder; /* of the opaque values in them */
-  KeyTable seen;  /* for count_distinct: each value, after its group if there can be several */
+  Buffer states;      /* one for each group, of a type that depends on the kind */
+  size_t outside;     /* the bytes that states have allocated for themselves */
+  Arena arena;        /* the text and tables that states hold */
+  size_t live;        /* the arena's size when it last held nothing else */
+  Holder *holder;     /* of the opaque values in them */
+  KeyTable seen;      /* for count_distinct: each value, after its group if there can be several */
+  Ordering *ordering; /* of a list that has one; the owner sets it */
+  Buffer sort_key;
 } Aggregate;
 
 /* The lanes to add: the i-th of the selection belongs to the group `ids[i]`. */
@@ -27,32 +28,40 @@ typedef struct Members {
 } Members;
 
 /* An aggregate with no groups yet. Unless it is `grouped`, it may only ever have one. */
-Aggregate aggregate_new(AggregateKind kind, bool grouped, Holder *holder);
+Aggregate aggregate_new(AggregateForm form, bool grouped, Holder *holder);
 
 /* Adds empty groups until there are this many. False without memory. */
 bool aggregate_grow(Aggregate *aggregate, uint32_t groups);
 
 /*
- * Adds the members' cells of `key`; a count may have no cells, and then counts every member.
+ * Adds the members' cells of its selectors' keys; a count without any counts every member.
  * Returns how many it added. If that is not all, the next is to blame for the problem.
  */
-uint32_t aggregate_add(Aggregate *aggregate, Key key, Members members, Problem *problem);
+uint32_t aggregate_add(Aggregate *aggregate, const Key *keys, Members members, Problem *problem);
 
 /* Whether this cell, and any others with this answer, can be added to any group without fail. */
 static inline bool aggregate_accepts(const Aggregate *aggregate, Value cell) {
   enum { NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT, TEXTS = 1 << VALUE_TEXT };
   if (value_is_missing(cell))
     return true;
-  if (AGGREGATES[aggregate->kind].wants_numbers)
+  if (AGGREGATES[aggregate->form.kind].wants_numbers)
     return value_is_number(cell);
-  if (AGGREGATES[aggregate->kind].summary != SUMMARY_EXTREME)
+  if (AGGREGATES[aggregate->form.kind].summary != SUMMARY_EXTREME)
     return true;
   return cell.type == VALUE_TEXT
              ? aggregate->types == TEXTS
              : value_is_number(cell) && aggregate->types != 0 && (aggregate->types & ~NUMBERS) == 0;
 }
 
-/* The result stands on the aggregate, until more is added. Only a sum can fail. */
+/* The value that each group of a fold holds; nil at first. A scalar may be changed in place. */
+static inline Value *aggregate_held(const Aggregate *aggregate) {
+  return BUFFER_ITEMS(&aggregate->states, Value);
+}
+
+/* Lets a group of a fold hold another value. False without memory. */
+bool aggregate_replace(Aggregate *aggregate, uint32_t group, Value value);
+
+/* The result stands on the aggregate, until more is added. A sum may not fit. */
 bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem);
 
 /* The bytes that the aggregate holds. */

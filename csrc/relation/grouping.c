@@ -36,9 +36,9 @@ uint32_t grouping_add(Grouping *grouping, const Batch *batch, Problem *problem) 
   Members members = {batch->selection, grouping->ids};
   for (uint32_t i = 0; i < grouping->measure_count && members.selection.count > 0; i++) {
     Measure *measure = &grouping->measures[i];
-    Key key = measure->key < 0 ? (Key){0} : batch->keys[measure->key];
-    uint32_t added = aggregate_add(&measure->aggregate, key, members, problem);
-    if (added < members.selection.count)
+    const Key *keys = measure->aggregate.form.arity > 0 ? batch->keys + measure->key : NULL;
+    uint32_t added = aggregate_add(&measure->aggregate, keys, members, problem);
+    if (added < members.selection.count && measure->aggregate.form.arity == 1)
       shape_blame_column(measure->field, problem);
     members.selection.count = added;
   }
@@ -49,7 +49,9 @@ bool grouping_finish(Grouping *grouping, Problem *problem) {
   uint32_t width = grouping->groups.width, count = width + grouping->measure_count;
   for (uint32_t i = 0; i < grouping->measure_count; i++) {
     const Measure *measure = &grouping->measures[i];
-    if (!untyped_check(measure->aggregate.ordered, measure->field, problem))
+    const Ordering *ordering = measure->aggregate.ordering;
+    if (!untyped_check(measure->aggregate.ordered, measure->field, problem) ||
+        (ordering != NULL && !ordering_finish(ordering, problem)))
       return false;
     grouping->fields[width + i].untyped = measure->aggregate.untyped;
   }

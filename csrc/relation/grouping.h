@@ -7,8 +7,8 @@
 /* An aggregate, and where its cells come from. */
 typedef struct Measure {
   Aggregate aggregate;
-  int key;     /* the number of its key in a batch, or -1 if it counts items */
-  Value field; /* its selector, for messages, if that is a name or an index; or else nil */
+  uint32_t key; /* the number in a batch of its first selector's key */
+  Value field;  /* that selector, for messages, if that is a name or an index; or else nil */
 } Measure;
 
 /* The first keys of a batch, as many as `groups` is wide, say which group a lane belongs to. */

@@ -209,14 +209,17 @@ Binding *machine_bind(const Program *program, Batch *batch, Arena *arena) {
   return &machine->binding;
 }
 
-uint32_t machine_fold(const Program *program, const Batch *batch, Value *accumulator,
+uint32_t machine_fold(const Program *program, const Batch *batch, Accumulators accumulators,
                       Arena *arena) {
   Machine *machine = machine_new(program, batch, arena);
   uint32_t done = 0;
   for (int64_t fuel = FUEL_FOR_A_RUN; machine != NULL && done < batch->selection.count && fuel > 0;
        done++) {
-    machine->accumulator = *accumulator;
-    if (interpret_lane(machine, batch->selection.lanes[done]) != BLOCK_KEEP)
+    Value *accumulator =
+        &accumulators.values[accumulators.ids == NULL ? 0 : accumulators.ids[done]];
+    machine->accumulator = accumulator->type == VALUE_NIL ? accumulators.first : *accumulator;
+    if ((type_of(machine->accumulator) & (TYPES_NUMBER | TYPES_BOOLEAN)) == 0 ||
+        interpret_lane(machine, batch->selection.lanes[done]) != BLOCK_KEEP)
       break;
     *accumulator = machine->registers[program_first_output(program)];
     fuel -= FUEL_FOR_A_RUN - machine->scope.fuel;

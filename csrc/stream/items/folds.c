@@ -112,8 +112,9 @@ static Move reduce_batch(Stage *stage, lua_State *L, const Batch *batch) {
   uint32_t done = 0;
   front.selection.count = rest.count <= reduce->reach ? rest.count : reduce->reach + 1;
   arena_reset(&reduce->scratch);
-  if (lifted != NULL && (value_is_number(accumulator) || accumulator.type == VALUE_BOOLEAN))
-    done = machine_fold(&lifted->program, &front, &accumulator, &reduce->scratch);
+  if (lifted != NULL)
+    done = machine_fold(&lifted->program, &front, (Accumulators){.values = &accumulator},
+                        &reduce->scratch);
   reduce->reach = done < front.selection.count ? 0 : 2 * done + 1;
   if (done == 0) {
     stage_unpack_first(stage, L, batch);

@@ -1,6 +1,6 @@
 /*
  * Stages that work out aggregates. Their nodes have `memory`, and what a weir.private.Grouping has.
- * The keys are those of the groups, then one for each aggregate that has a selector.
+ * The keys are those of the groups, then those of the aggregates' selectors.
  *   group_by: gives a row a group
  *   aggregate: a sink, which ends with its one aggregate; with `of_items`, that of the items
  *
@@ -9,30 +9,42 @@
  */
 #include <lauxlib.h>
 
-#include "relation/grouping.h"
-#include "stream/rows/holding.h"
+#include "stream/rows/group_state.h"
 #include "stream/rows/relations.h"
 #include "value/error.h"
 #include "value/read.h"
 
-typedef struct GroupBy {
-  Stage stage;
-  Grouping grouping;
-  Budget budget;
-  uint32_t given; /* groups */
-  Arena scratch;
-} GroupBy;
+static Value field_of(Value selector) {
+  return selector.type == VALUE_OPAQUE ? value_nil() : selector;
+}
+
+static Ordering *new_ordering(AggregateForm form, Value selectors, Arena *arena) {
+  Ordering *ordering = ARENA_NEW(arena, Ordering, 1);
+  OrderedKey *keys = ARENA_NEW(arena, OrderedKey, form.arity - 1);
+  if (ordering == NULL || keys == NULL)
+    return NULL;
+  *ordering = (Ordering){.groups = key_table_new(0), .keys = keys, .count = form.arity - 1};
+  for (uint32_t i = 0; i < ordering->count; i++)
+    keys[i] =
+        (OrderedKey){(form.descending >> i & 1) != 0, .field = field_of(selectors.as.items[i + 1])};
+  return ordering;
+}
 
 /* Reads the weir.private.Aggregate at the top. `*keys` counts those that are spoken for. */
-static Measure read_measure(GroupBy *group_by, lua_State *L, int *keys) {
-  AggregateKind kind = aggregate_named(node_text(L, lua_gettop(L), "kind"));
-  bool has_key = lua_getfield(L, -1, "selector") != LUA_TNIL || group_by->stage.keyed_by_item;
-  Value selector = value_read_scalar(L, -1);
-  lua_pop(L, 1);
-  return (Measure){.aggregate = aggregate_new(kind, group_by->grouping.groups.width > 0,
-                                              &group_by->stage.holder),
-                   .key = has_key ? (*keys)++ : -1,
-                   .field = selector.type == VALUE_OPAQUE ? value_nil() : selector};
+static Measure read_measure(GroupBy *group_by, lua_State *L, uint32_t *keys) {
+  Grouping *grouping = &group_by->grouping;
+  int top = lua_gettop(L);
+  AggregateForm form = aggregate_form(node_list(L, top, "form"));
+  Value selectors = node_list(L, top, "selectors");
+  form.arity += group_by->stage.keyed_by_item;
+  Measure measure = {aggregate_new(form, grouping->groups.width > 0, &group_by->stage.holder),
+                     *keys, selectors.length > 0 ? field_of(selectors.as.items[0]) : value_nil()};
+  if (form.kind == AGGREGATE_LIST && form.arity > 1 &&
+      (measure.aggregate.ordering = new_ordering(form, selectors, &grouping->arena)) == NULL)
+    error_raise_no_memory(L);
+  *keys += form.arity;
+  lua_settop(L, top);
+  return measure;
 }
 
 static void open_group_by(Stage *stage, lua_State *L, int node) {
@@ -46,7 +58,7 @@ static void open_group_by(Stage *stage, lua_State *L, int node) {
   if (!grouping_open(grouping, columns - measures, measures))
     error_raise_no_memory(L);
   grouping->groups.holder = &stage->holder;
-  int keys = (int)(columns - measures);
+  uint32_t keys = columns - measures;
   for (uint32_t i = 0; i < measures; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, (lua_Integer)i + 1);
     grouping->measures[i] = read_measure(group_by, L, &keys);
@@ -55,6 +67,7 @@ static void open_group_by(Stage *stage, lua_State *L, int node) {
     lua_rawgeti(L, -2, (lua_Integer)i + 1);
     grouping->fields[i].key = value_read_scalar(L, -1);
   }
+  folds_open(group_by, L, node);
 }
 
 /* Input */
@@ -65,38 +78,50 @@ static bool compares_content(AggregateKind kind) {
 }
 
 static CellForm form_of(const Stage *stage, int key) {
-  const Grouping *grouping = &((const GroupBy *)stage)->grouping;
+  const GroupBy *group_by = (const GroupBy *)stage;
   if (key == THE_ITEM)
-    return CELL_UNUSED;
-  for (uint32_t i = 0; i < grouping->measure_count; i++) {
-    if (grouping->measures[i].key == key && !compares_content(grouping->measures[i].aggregate.kind))
+    return group_by->fold_count > 0 ? CELL_ITSELF : CELL_UNUSED;
+  for (uint32_t i = 0; i < group_by->grouping.measure_count; i++) {
+    const Measure *measure = &group_by->grouping.measures[i];
+    AggregateForm form = measure->aggregate.form;
+    if (form.arity > 0 && measure->key == (uint32_t)key && !compares_content(form.kind))
       return CELL_ITSELF;
   }
   return CELL_CONTENT;
 }
 
-static Move add_batch(Stage *stage, lua_State *L, const Batch *batch) {
-  GroupBy *group_by = (GroupBy *)stage;
-  Problem problem;
-  uint32_t added = grouping_add(&group_by->grouping, batch, &problem);
-  if (added < batch->selection.count) {
-    stage_unpack_item(stage, L, batch, batch->selection.lanes[added]);
-    return stage_fail_with(stage, L, &problem);
+Move group_by_end_batch(GroupBy *group_by, lua_State *L) {
+  Stage *stage = &group_by->stage;
+  const Batch *batch = &group_by->batch;
+  if (group_by->added < batch->selection.count) {
+    stage_unpack_item(stage, L, batch, batch->selection.lanes[group_by->added]);
+    return stage_fail_with(stage, L, &group_by->problem);
   }
   return holding_is_over(stage, L, &group_by->budget, grouping_size(&group_by->grouping))
              ? holding_fail(stage, L, "the groups")
              : MOVE_PULL;
 }
 
+static Move add_batch(Stage *stage, lua_State *L, const Batch *batch) {
+  GroupBy *group_by = (GroupBy *)stage;
+  group_by->batch = *batch;
+  group_by->added = grouping_add(&group_by->grouping, batch, &group_by->problem);
+  return group_by->fold_count > 0 ? folds_start(group_by, L) : group_by_end_batch(group_by, L);
+}
+
 /* A weak table or a finalizer would tell if an object that no group keeps were held back. */
 static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
   const Grouping *grouping = &((const GroupBy *)stage)->grouping;
   for (uint32_t i = 0; i < grouping->measure_count; i++) {
-    const Measure *measure = &grouping->measures[i];
-    Value cell = measure->key < 0 ? value_nil() : batch->keys[measure->key].cells[lane];
-    bool may_be_dropped = cell.type == VALUE_OPAQUE && measure->aggregate.kind != AGGREGATE_LIST;
-    if (may_be_dropped || !aggregate_accepts(&measure->aggregate, cell))
+    const Aggregate *aggregate = &grouping->measures[i].aggregate;
+    if (aggregate->form.kind == AGGREGATE_FOLD || aggregate->ordering != NULL)
       return false;
+    for (uint32_t key = 0; key < aggregate->form.arity; key++) {
+      Value cell = batch->keys[grouping->measures[i].key + key].cells[lane];
+      bool may_be_dropped = cell.type == VALUE_OPAQUE && aggregate->form.kind != AGGREGATE_LIST;
+      if (may_be_dropped || !aggregate_accepts(aggregate, cell))
+        return false;
+    }
   }
   return true;
 }
@@ -126,6 +151,8 @@ static Move give_rows(Stage *stage, lua_State *L) {
 
 static Move pull_group_by(Stage *stage, lua_State *L) {
   const GroupBy *group_by = (GroupBy *)stage;
+  if (group_by->is_folding)
+    return folds_go_on(stage, L);
   if (stage->input != NULL || group_by->given == grouping_count(&group_by->grouping))
     return MOVE_PULL;
   return give_rows(stage, L);
@@ -138,7 +165,7 @@ static Move finish_group_by(Stage *stage, lua_State *L) {
     return MOVE_PULL;
   if (!grouping_finish(&group_by->grouping, &problem))
     return stage_fail_with(stage, L, &problem);
-  return MOVE_AGAIN;
+  return folds_finish(group_by, L) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
 }
 
 static void release_group_by(Stage *stage) {

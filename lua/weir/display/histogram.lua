@@ -1,4 +1,5 @@
 -- How often values occur, as bars.
+local aggregates = require "weir.relation.aggregates"
 local core = require "weir.core"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
@@ -83,7 +84,7 @@ function Stream:histogram(sel)
   stage.steps = selector.steps { sel == nil and function(item)
     return item
   end or selector.check("histogram", "the selector", sel) }
-  stage.names, stage.aggregates = { "key", "count" }, { { kind = "count" } }
+  stage.names, stage.aggregates = { "key", "count" }, { aggregates.parts("count", {}) }
   local bars = make_bars(streams.extend(self, stage):collect())
   local label_width, greatest = 0, 1
   for _, bar in ipairs(bars) do

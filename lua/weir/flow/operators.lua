@@ -1,4 +1,5 @@
 -- Collections that are made of others. Each class's file in csrc/flow describes its settings.
+local aggregation = require "weir.relation.aggregates"
 local arguments = require "weir.relation.arguments"
 local check = require "weir.check"
 local core = require "weir.core"
@@ -272,29 +273,30 @@ end
 
 -- Groups
 
-local needs_order = { first = true, last = true, list = true }
+local needs_order = { first = true, last = true, list = true, fold = true }
 
----A row for each group, as on streams. It holds each group's totals, and for `min`, `max`, `median` and
----`count_distinct` its different values.
+---A row for each group, as on streams. It holds each group's totals, and for `min`, `max`, quantiles,
+---`count_distinct` and `list` its different values.
 ---@param keys weir.Keys
----@param aggregates? table<string, weir.Aggregate> Not `first`, `last` or `list`, which need an order.
+---@param aggregates? table<string, weir.Aggregate> Not `first`, `last`, `fold`, or `list` without `by`.
 ---@return weir.Collection
 function Collection:group_by(keys, aggregates)
   local input, grouping = flows.part_of("group_by", self), arguments.group_by(keys, aggregates)
   check_monotone("group_by", input)
-  local kinds, selectors = {}, {}
+  local forms = {}
   for i, aggregate in ipairs(grouping.aggregates) do
-    kinds[i], selectors[i] = aggregate.kind, aggregate.selector or false
-    if needs_order[aggregate.kind] then
-      errors.usage("group_by", "%s needs an order, and a collection has none; try min, max or top", aggregate.kind)
+    forms[i] = aggregate.form
+    if needs_order[aggregate.kind] and not aggregate.selectors[2] then
+      local advice = aggregate.kind == "list" and "give it one with `by`" or "try min, max or top"
+      errors.usage("group_by", "%s needs an order, and a collection has none; %s", aggregate.kind, advice)
     end
   end
   local part = { name = "group_by", class = "group", inputs = { input }, names = grouping.names }
   part.detail = describe(grouping.keys)
   part.settings = {
     keys = flows.selectors(part, input, grouping.keys),
-    selectors = flows.selectors(part, input, selectors),
-    kinds = kinds,
+    selectors = flows.selectors(part, input, aggregation.add_selectors(grouping.aggregates, {})),
+    forms = forms,
     names = grouping.names,
   }
   return derive(part)

@@ -1,7 +1,9 @@
 -- Aggregates: what `group_by` works out for each group, on streams and in flows.
 
 local check = require "weir.check"
+local errors = require "weir.errors"
 local selector = require "weir.stream.selector"
+local sort_keys = require "weir.relation.sort_keys"
 ---@class weir
 local weir = require "weir.api"
 
@@ -10,7 +12,10 @@ local weir = require "weir.api"
 
 ---@class weir.private.Aggregate
 ---@field kind string The name of the function that made it.
----@field selector? weir.Selector Only `count` may have none.
+---@field selectors weir.Selector[] Those of a list after the first give its order.
+---@field form [string, integer, number, integer] As csrc/relation/aggregate_kind.h reads it.
+---@field callback? function Of a fold.
+---@field init? any Of a fold.
 ---@field name? string Of its column.
 
 local aggregates = {}
@@ -24,7 +29,24 @@ local metatable = { __name = "weir.Aggregate" }
 ---@return string
 function metatable.__tostring(aggregate)
   local parts = aggregate[PARTS]
-  return ("weir.%s(%s)"):format(parts.kind, parts.selector and check.describe(parts.selector) or "")
+  local first = parts.selectors[1] or parts.callback
+  return ("weir.%s(%s)"):format(parts.kind, first and check.describe(first) or "")
+end
+
+---@param kind string
+---@param selectors weir.Selector[]
+---@param fraction? number Of a quantile.
+---@param descending? integer A bit for each key of a list's order.
+---@return weir.private.Aggregate
+function aggregates.parts(kind, selectors, fraction, descending)
+  local form = { fraction and "quantile" or kind, #selectors, (fraction or 0) + 0.0, descending or 0 }
+  return { kind = kind, selectors = selectors, form = form }
+end
+
+---@param parts weir.private.Aggregate
+---@return weir.Aggregate
+local function wrap(parts)
+  return setmetatable({ [PARTS] = parts }, metatable)
 end
 
 ---@param kind string
@@ -34,7 +56,7 @@ local function new(kind, sel)
   if sel ~= nil or kind ~= "count" then
     selector.check(kind, "the selector", sel)
   end
-  return setmetatable({ [PARTS] = { kind = kind, selector = sel } }, metatable)
+  return wrap(aggregates.parts(kind, { sel }))
 end
 
 local is_aggregate = check.that("an aggregate, such as weir.sum(...)", function(value)
@@ -48,7 +70,7 @@ end)
 ---@return weir.private.Aggregate
 function aggregates.check(caller, name, value)
   local parts = is_aggregate(caller, name, value)[PARTS]
-  return { name = name, kind = parts.kind, selector = parts.selector }
+  return setmetatable({ name = name }, { __index = parts })
 end
 
 ---The number of items, or of those for which `sel` gives a value.
@@ -91,7 +113,61 @@ end
 ---@param sel weir.Selector
 ---@return weir.Aggregate
 function weir.median(sel)
-  return new("median", sel)
+  return wrap(aggregates.parts("median", { selector.check("median", "the selector", sel) }, 0.5))
+end
+
+local check_fraction = check.that("a number from 0 to 1", function(value)
+  return type(value) == "number" and value >= 0 and value <= 1
+end)
+
+---The number that lies the fraction `q` of the way through the sorted numbers: one of them as it is, or
+---a float on the line between two; or null. Holds every value.
+---@param sel weir.Selector
+---@param q number From 0 to 1.
+---@return weir.Aggregate
+function weir.quantile(sel, q)
+  selector.check("quantile", "the selector", sel)
+  return wrap(aggregates.parts("quantile", { sel }, check_fraction("quantile", "q", q)))
+end
+
+---The variance of a sample, or null for fewer than two numbers. A large mean costs no digits.
+---@param sel weir.Selector
+---@return weir.Aggregate
+function weir.variance(sel)
+  return new("variance", sel)
+end
+
+---The standard deviation of a sample: the square root of `weir.variance`.
+---@param sel weir.Selector
+---@return weir.Aggregate
+function weir.stddev(sel)
+  return new("stddev", sel)
+end
+
+---Pearson's correlation, over the items that have both numbers; null if either never varies.
+---@param a weir.Selector
+---@param b weir.Selector
+---@return weir.Aggregate
+function weir.correlation(a, b)
+  selector.check("correlation", "the first selector", a)
+  return wrap(aggregates.parts("correlation", { a, selector.check("correlation", "the second selector", b) }))
+end
+
+---The number of items for which `f` gives neither nil, false nor null.
+---@param f weir.Selector
+---@return weir.Aggregate
+function weir.count_if(f)
+  return new("count_if", f)
+end
+
+---The last value of `acc = f(acc, item)` over a group's items. Each group starts from a copy of `init`.
+---@param f fun(acc: any, item: any): any
+---@param init any
+---@return weir.Aggregate
+function weir.fold(f, init)
+  local parts = aggregates.parts("fold", {})
+  parts.callback, parts.init = check.callable("fold", "the first argument", f), init
+  return wrap(parts)
 end
 
 ---The number of different values, compared as keys are. Holds each of them.
@@ -115,11 +191,37 @@ function weir.last(sel)
   return new("last", sel)
 end
 
----An array of the values, in order. Holds every value.
+local MOST_KEYS = 32
+
+---An array of the values: in the order of their items, or as `sort_by` would put those with the keys `by`.
+---Holds every value.
 ---@param sel weir.Selector
+---@param options? {by?: weir.Order}
 ---@return weir.Aggregate
-function weir.list(sel)
-  return new("list", sel)
+function weir.list(sel, options)
+  local selectors, descending = { selector.check("list", "the selector", sel) }, 0
+  local orders = check.options("list", options, {
+    by = function(caller, _, by)
+      return sort_keys.check(caller, { by }, false)
+    end,
+  }).by or {}
+  if #orders > MOST_KEYS then
+    errors.usage("list", "by has more than %d keys", MOST_KEYS)
+  end
+  for i, order in ipairs(orders) do
+    selectors[i + 1], descending = order.selector or sel, descending | (order.descending and 1 or 0) << i - 1
+  end
+  return wrap(aggregates.parts("list", selectors, nil, descending))
+end
+
+---@param list weir.private.Aggregate[]
+---@param selectors weir.Selector[] Gains all of theirs.
+---@return weir.Selector[]
+function aggregates.add_selectors(list, selectors)
+  for _, aggregate in ipairs(list) do
+    table.move(aggregate.selectors, 1, #aggregate.selectors, #selectors + 1, selectors)
+  end
+  return selectors
 end
 
 return aggregates

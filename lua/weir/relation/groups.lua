@@ -1,13 +1,48 @@
 -- Transforms and sinks that gather items by key.
 
+local aggregation = require "weir.relation.aggregates"
 local arguments = require "weir.relation.arguments"
 local core = require "weir.core"
+local errors = require "weir.errors"
 local run = require "weir.stream.run"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
 local Stream = streams.methods
+
+---A copy of a table and of the tables in it, with their metatables.
+---@param value any
+---@param copies table<table, table>
+---@return any
+local function copy(value, copies)
+  if type(value) == "table" and not copies[value] then
+    local made = {}
+    copies[value] = made
+    for key, field in next, value do
+      made[key] = copy(field, copies)
+    end
+    core.share_metatable(made, value)
+  end
+  return type(value) == "table" and copies[value] or value
+end
+
+---@param node weir.private.Node
+---@return weir.private.Fold[]
+local function make_folds(node)
+  local folds = {}
+  for _, aggregate in ipairs(node.aggregates) do
+    local f, init = aggregate.callback and errors.traced(aggregate.callback), aggregate.init
+    local function call(accumulator, item)
+      if accumulator == nil then
+        accumulator = copy(init, {})
+      end
+      return f(accumulator, item)
+    end
+    folds[#folds + 1] = f and { callback = aggregate.callback, call = call, init = copy(init, {}) } or nil
+  end
+  return folds
+end
 
 ---A row for each group of items with equal keys, in the order in which the groups were first seen:
 ---the keys (`key`, `key_2`, ... for functions), then the aggregates by name. `{}` is one group.
@@ -18,13 +53,10 @@ local Stream = streams.methods
 function Stream:group_by(keys, aggregates)
   streams.check("group_by", "self", self)
   local grouping = arguments.group_by(keys, aggregates)
-  local selectors = grouping.keys
-  for _, aggregate in ipairs(grouping.aggregates) do
-    selectors[#selectors + 1] = aggregate.selector
-  end
   return streams.extend(self, {
     name = "group_by",
-    steps = selector.steps(selectors),
+    steps = selector.steps(aggregation.add_selectors(grouping.aggregates, grouping.keys)),
+    make_folds = make_folds,
     class = core.stages.group_by,
     names = grouping.names,
     aggregates = grouping.aggregates,
@@ -42,7 +74,7 @@ local function aggregate(stream, kind, sel)
     steps = selector.steps { sel ~= nil and selector.check(kind, "the selector", sel) or nil },
     class = core.stages.aggregate,
     names = { kind },
-    aggregates = { { kind = kind, selector = sel } },
+    aggregates = { aggregation.parts(kind, { sel }) },
     of_items = sel == nil and kind ~= "count",
     memory = math.maxinteger,
   })

@@ -3,6 +3,7 @@ local arguments = require "weir.relation.arguments"
 local config = require "weir.config"
 local core = require "weir.core"
 local selector = require "weir.stream.selector"
+local sort_keys = require "weir.relation.sort_keys"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
@@ -45,7 +46,7 @@ end
 ---@return weir.Stream
 function Stream:sort_by(...)
   streams.check("sort_by", "self", self)
-  local by = arguments.orders("sort_by", table.pack(...), false)
+  local by = sort_keys.check("sort_by", table.pack(...), false)
   return in_order(self, "sort_by", { limit = math.maxinteger, by = by, per = {} })
 end
 

@@ -33,6 +33,9 @@ local function describe(node)
       verdicts[#verdicts + 1] = verdict_on(step)
     end
   end
+  for _, fold in ipairs(node.folds or {}) do
+    verdicts[#verdicts + 1] = verdict_on(fold)
+  end
   if node.call then
     local reason = node.reason or node.name .. " always calls its function"
     verdicts[#verdicts + 1] = node.kernel and "lifted" or ("lua (%s)"):format(reason)

@@ -141,4 +141,31 @@ function lifting.prepare_fold(node)
   node.calls_lua = not (node.kernel and core.basic_types_are_plain())
 end
 
+---The function of a `weir.fold` in one run.
+---@class weir.private.Fold
+---@field callback function
+---@field call function Takes nil for a group's first accumulator.
+---@field init any
+---@field kernel? userdata
+---@field reason? string
+
+---Lifts the folds of a `group_by`: all or none, since one that Lua runs could change what the others read.
+---@param node weir.private.Node
+function lifting.prepare_group_folds(node)
+  local folds, are_lifted = node.make_folds(node), true
+  for _, fold in ipairs(folds) do
+    fold.reason = "its items come from Lua"
+    if type(fold.init) ~= "number" and type(fold.init) ~= "boolean" then
+      fold.reason = "it starts from neither a number nor a boolean"
+    elseif node.gets_batches then
+      fold.kernel, fold.reason = lift(fold.callback, "fold", false)
+    end
+    are_lifted = are_lifted and fold.kernel ~= nil
+  end
+  for _, fold in ipairs(are_lifted and {} or folds) do
+    fold.kernel, fold.reason = nil, fold.kernel and "another fold of the stage runs in Lua" or fold.reason
+  end
+  node.folds, node.calls_lua = folds, folds[1] ~= nil and not (are_lifted and core.basic_types_are_plain())
+end
+
 return lifting

@@ -65,6 +65,8 @@ local function lift_steps(nodes, lua_between_items)
     node.gets_batches, node.columns_known = supply.batches, supply.added ~= nil and next(supply.added) == nil
     if node.reduces then
       lifting.prepare_fold(node)
+    elseif node.make_folds then
+      lifting.prepare_group_folds(node)
     end
     if node.class then
       supply.batches = node.batches == "gives" or supply.batches and node.batches == "passes"

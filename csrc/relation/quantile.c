@@ -1,4 +1,4 @@
-#include "relation/median.h"
+#include "relation/quantile.h"
 
 #include <math.h>
 
@@ -55,16 +55,37 @@ static Value greatest(const Value *numbers, size_t count) {
   return best;
 }
 
-bool median_of(Value *numbers, size_t count, Value *median, Problem *problem) {
-  size_t middle = count / 2;
-  move_into_place(numbers, (ptrdiff_t)count, (ptrdiff_t)middle);
-  *median = count == 0 ? value_null() : numbers[middle];
-  if (count == 0 || count % 2 == 1)
+QuantilePlace quantile_place(int64_t count, double fraction) {
+  double place = (double)(count - 1) * fraction;
+  return (QuantilePlace){(int64_t)place, place - floor(place)};
+}
+
+static long double as_wide(Value number) {
+  return number.type == VALUE_INTEGER ? (long double)number.as.integer : number.as.real;
+}
+
+/* Halfway, it is their correctly rounded mean. */
+static bool interpolate(Value low, Value high, double beyond, Value *between, Problem *problem) {
+  if (beyond != 0.5) {
+    long double a = as_wide(low), b = as_wide(high);
+    *between = value_float((double)(a == b ? a : a * (1.0L - beyond) + b * beyond));
     return true;
+  }
   Total pair = {0};
-  bool added = total_add(&pair, greatest(numbers, middle), 1, problem) &&
-               total_add(&pair, numbers[middle], 1, problem);
-  *median = total_mean(&pair);
+  bool added = total_add(&pair, low, 1, problem) && total_add(&pair, high, 1, problem);
+  *between = total_mean(&pair);
   total_free(&pair);
   return added;
+}
+
+bool quantile_of(Value *numbers, size_t count, double fraction, Value *quantile, Problem *problem) {
+  *quantile = value_null();
+  if (count == 0)
+    return true;
+  QuantilePlace place = quantile_place((int64_t)count, fraction);
+  size_t upper = (size_t)place.index + (place.beyond > 0);
+  move_into_place(numbers, (ptrdiff_t)count, (ptrdiff_t)upper);
+  *quantile = numbers[upper];
+  return place.beyond == 0 ||
+         interpolate(greatest(numbers, upper), numbers[upper], place.beyond, quantile, problem);
 }
