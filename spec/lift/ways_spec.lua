@@ -47,6 +47,7 @@ describe("a function", function()
       function(r) local seen = {}; for c in r.note:gmatch(".") do seen[c] = (seen[c] or 0) + 1 end return seen end,
       function(r) return select("#", string.find(r.note, "(%d)")) end,
       function(r) return weir.format_time(r.id * 86400500) .. weir.format_time(r.id, " %Y") end,
+      function(r) return table.concat({ 1, 2 }, "", r.id, math.mininteger) .. table.concat({ 1, 2 }, "", r.id) end,
       function(r) return { math.rad(r.id * 17.3), math.deg(r.id) } end,
     }
     for i, f in ipairs(functions) do
@@ -187,7 +188,8 @@ describe("a function", function()
 
   it("shows its program to those who ask", function()
     local code = "print(weir.range(9):filter(function(x) return x % 2 == 0 end):explain())"
-    mentions(support.shell("WEIR_EXPLAIN=programs " .. support.lua_command(code)), "v0 = modulo(item, 2)", "keep")
+    local command = "WEIR_LIFT=1 WEIR_EXPLAIN=programs " .. support.lua_command(code)
+    mentions(support.shell(command), "v0 = modulo(item, 2)", "keep")
   end)
 end)
 

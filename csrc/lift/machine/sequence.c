@@ -86,13 +86,10 @@ static Value slice(Value table, Value first, Value last, int64_t *missing) {
   if (items.type != VALUE_ARRAY || !integer_or(first, 1, &from) ||
       !integer_or(last, items.length, &to) || from < 1)
     return lane_exit();
-  int64_t present = (to < items.length ? to : items.length) - from + 1;
-  if (from > to || present <= 0) {
-    *missing = from > to ? 0 : to - from + 1;
-    return value_array(NULL, 0, false);
-  }
-  *missing = to - from + 1 - present;
-  return value_array(items.as.items + from - 1, (size_t)present, false);
+  int64_t end = to < items.length ? to : items.length;
+  int64_t present = from > end ? 0 : end - from + 1;
+  *missing = from > to ? 0 : to - from + 1 - present;
+  return value_array(present == 0 ? NULL : items.as.items + from - 1, (size_t)present, false);
 }
 
 /* table.concat(table, separator, first, last) */
