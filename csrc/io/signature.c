@@ -1,7 +1,7 @@
 #include "io/signature.h"
 
 #define BYTES(literal)                                                                             \
-  { literal, sizeof literal - 1 }
+  { (literal), sizeof(literal) - 1 }
 
 enum { ANY = '?' };
 

@@ -1,5 +1,6 @@
 #include "format/csv/quoting.h"
 
+#include "base/compiler.h"
 #include "base/utf8.h"
 #include "format/cell/cell.h"
 #include "format/cell/plain.h"
@@ -42,6 +43,27 @@ static bool needs_quotes(const CsvDialect *dialect, Text text) {
   return csv_is_null(dialect, text);
 }
 
+/* Copies text, with `escape` before each `one` and `other`. Returns the end. */
+static char *copy_escaped(char *at, Text text, char escape, char one, char other) {
+  for (size_t i = 0; i < text.length; i++) {
+    char byte = text.bytes[i];
+    *at = escape;
+    at += byte == one || byte == other;
+    *at++ = byte;
+  }
+  return at;
+}
+
+/* Outside quotes, only a dialect that has none can meet a byte to escape. */
+static char *copy_bare(char *at, Text text, const CsvDialect *dialect) {
+  for (size_t i = 0; i < text.length; i++) {
+    if (dialect->quote == 0 && csv_is_special(dialect, text.bytes[i]))
+      *at++ = dialect->escape;
+    *at++ = text.bytes[i];
+  }
+  return at;
+}
+
 static bool write_text(const CsvStyle *style, Text text, Quoting quoting, Buffer *bytes,
                        Problem *problem) {
   const CsvDialect dialect = style->dialect;
@@ -59,20 +81,13 @@ static bool write_text(const CsvStyle *style, Text text, Quoting quoting, Buffer
     *at++ = dialect.quote;
   if (is_marked)
     *at++ = '\'';
-  unsigned char seen = 0;
   char escape = (char)(dialect.escape != 0 ? dialect.escape : dialect.quote);
-  for (size_t i = 0; i < text.length; i++) {
-    char byte = text.bytes[i];
-    seen |= (unsigned char)byte;
-    if (quoted ? byte == dialect.quote || byte == escape
-               : dialect.quote == 0 && csv_is_special(&dialect, byte))
-      *at++ = escape;
-    *at++ = byte;
-  }
+  at = quoted ? copy_escaped(at, text, escape, dialect.quote, escape)
+              : copy_bare(at, text, &dialect);
   if (quoted)
     *at++ = dialect.quote;
   bytes->length = (size_t)(at - bytes->bytes);
-  return seen < 0x80 || scalar_check_utf8(text, problem);
+  return scalar_check_utf8(text, problem);
 }
 
 /* Other cells */
@@ -143,8 +158,8 @@ static inline bool write_simple_cell(const Value *cell, Word separators, Buffer 
 }
 
 /* Leaves a separator after the last cell too. */
-static bool write_cells(const CsvStyle *style, const CsvLine *line, Quoting quoting, Buffer *bytes,
-                        Problem *problem) {
+static ALWAYS_INLINE bool write_cells(const CsvStyle *style, const CsvLine *line, Quoting quoting,
+                                      Buffer *bytes, Problem *problem) {
   static const Value absent = {.type = VALUE_NIL};
   const CsvLine own = *line; /* which no write of a byte can change */
   bool simple = is_simple(style) && quoting == QUOTE_LEAST;

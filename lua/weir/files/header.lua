@@ -41,8 +41,9 @@ end
 ---@return string[]?
 function header.after(tally)
   local stage = tally.of
-  if tally.header or stage.names then
-    return if_text(tally.header or stage.names)
+  local own = tally.header or stage.names
+  if own then
+    return if_text(own)
   end
   local keeps = (stage.columns == "kept" or not stage.class) and not stage.call
   local names = keeps and tally.before and header.after(tally.before) or nil

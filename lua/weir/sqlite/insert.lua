@@ -228,6 +228,7 @@ local function store_backlog(self)
     end
     local stored, err = pcall(store, self, row)
     if not stored then
+      ---@cast err weir.Error
       error(errors.is(err, "data") and errors.new("data", err.message, { item = row }) or err, 0)
     end
     count = count + 1

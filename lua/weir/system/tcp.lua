@@ -18,6 +18,13 @@ local MOST_QUEUED = 1024
 local Connection = {}
 local metatable = { __index = Connection, __name = "weir.Connection" }
 
+---@class weir.private.ConnectionState
+---@field duct weir.private.Duct
+---@field peer string
+---@field senders weir.private.Line
+---@field is_sending? boolean
+---@field is_closed? boolean
+
 -- A key that no script can name.
 local STATE = {}
 
@@ -25,7 +32,7 @@ local check_connection = check.instance("a connection", metatable)
 
 ---@param caller string
 ---@param connection weir.Connection
----@return {duct: weir.private.Duct, peer: string, senders: weir.private.Line, [string]: boolean?}
+---@return weir.private.ConnectionState
 local function open_state(caller, connection)
   local state = check_connection(caller, "self", connection)[STATE]
   if state.is_closed then
