@@ -4,27 +4,28 @@
 #include "task/queue.h"
 #include "task/tree.h"
 #include "task/wait.h"
+#include "value/error.h"
 
 #define MAPPING_CLASS "weir.private.Mapping"
 
 /* The user values of a mapping. All but the first two are fields of its settings. */
-enum { BODY = 1, IN_ORDER, OUT, CONSUMERS, PRODUCERS, CALL, REJECT, OVERSEE, ON_FINISH };
+enum { BODY = 1, EARLY, OUT, CONSUMERS, PRODUCERS, CALL, REJECT, OVERSEE, ON_FINISH };
 
 typedef struct Mapping {
   lua_Integer limit, running;
-  lua_Integer unfinished; /* jobs whose results have not been handed on */
+  lua_Integer added, handed_on; /* jobs so far, which also numbers them */
+  lua_Integer early;            /* results that wait for their turn, by number in EARLY */
   Link startable;
   Link *consumers, *producers;
-  Queue *out, *in_order; /* of results; and of jobs, unless their order is free */
-  bool has_on_finish, is_stopped;
+  Queue *out;
+  bool is_ordered, has_on_finish, is_stopped;
 } Mapping;
 
-enum { JOB_FILE = TASK_EXTRA, JOB_RESULT };
+enum { JOB_FILE = TASK_EXTRA };
 
 typedef struct Job {
   Task task;
-  lua_Integer line;
-  bool is_done;
+  lua_Integer number, line;
 } Job;
 
 static void dispatch(Scheduler *scheduler, Mapping *mapping) {
@@ -35,51 +36,52 @@ static void dispatch(Scheduler *scheduler, Mapping *mapping) {
 
 /* A job's body. It has the mapping as its second upvalue. */
 
-enum { ITEM = 1, RESULT, OUTS, JOBS };
+enum { ITEM = 1, RESULT, OUTS, EARLY_RESULTS };
 
 #define OWN_MAPPING lua_upvalueindex(2)
 
-/* Pops a result, which is nil if the item was skipped. */
-static void hand_on(lua_State *L, Scheduler *scheduler, Mapping *mapping) {
-  if (lua_isnil(L, -1)) {
-    lua_pop(L, 1);
-  } else {
+/* Pops a result, if there is one. */
+static void hand_on(lua_State *L, Scheduler *scheduler, Mapping *mapping, bool has_result) {
+  if (has_result) {
     queue_append(L, OUTS);
     line_serve(scheduler, mapping->consumers);
   }
-  mapping->unfinished--;
+  mapping->handed_on++;
 }
 
-static void hand_on_in_order(lua_State *L, Scheduler *scheduler, Mapping *mapping, Job *job) {
-  push_ref(L, job->task.ref);
-  lua_pushvalue(L, RESULT);
-  lua_setiuservalue(L, -2, JOB_RESULT);
-  job->is_done = true;
-  for (lua_settop(L, JOBS); queue_count(mapping->in_order) > 0; lua_settop(L, JOBS)) {
-    queue_peek(L, JOBS);
-    if (!((const Job *)lua_touserdata(L, -1))->is_done)
-      break;
-    lua_getiuservalue(L, -1, JOB_RESULT);
-    hand_on(L, scheduler, mapping);
-    queue_remove_oldest(L, JOBS);
+/* The table stands for an item that was skipped. */
+static void keep_early(lua_State *L, Mapping *mapping, const Job *job, bool has_result) {
+  lua_getiuservalue(L, OWN_MAPPING, EARLY);
+  lua_pushvalue(L, has_result ? RESULT : EARLY_RESULTS);
+  lua_rawseti(L, EARLY_RESULTS, job->number);
+  mapping->early++;
+}
+
+static void hand_on_early(lua_State *L, Scheduler *scheduler, Mapping *mapping) {
+  lua_getiuservalue(L, OWN_MAPPING, EARLY);
+  for (; lua_rawgeti(L, EARLY_RESULTS, mapping->handed_on) != LUA_TNIL; mapping->early--) {
+    hand_on(L, scheduler, mapping, !lua_rawequal(L, -1, EARLY_RESULTS));
+    lua_settop(L, EARLY_RESULTS);
+    lua_pushnil(L);
+    lua_rawseti(L, EARLY_RESULTS, mapping->handed_on - 1);
   }
 }
 
-static int finish(lua_State *L, int status, lua_KContext unused) {
-  (void)status;
-  (void)unused;
-  Scheduler *scheduler = scheduler_up(L);
+/* RESULT is at the top. */
+static int finish(lua_State *L, Scheduler *scheduler, bool has_result) {
   Mapping *mapping = lua_touserdata(L, OWN_MAPPING);
+  const Job *job = (Job *)scheduler->running;
   if (mapping->is_stopped)
     return 0;
-  lua_settop(L, RESULT);
   lua_getiuservalue(L, OWN_MAPPING, OUT);
-  lua_getiuservalue(L, OWN_MAPPING, IN_ORDER);
-  if (mapping->in_order != NULL) {
-    hand_on_in_order(L, scheduler, mapping, (Job *)scheduler->running);
+  if (mapping->is_ordered && job->number != mapping->handed_on) {
+    keep_early(L, mapping, job, has_result);
   } else {
-    lua_pushvalue(L, RESULT);
-    hand_on(L, scheduler, mapping);
+    if (has_result)
+      lua_pushvalue(L, RESULT);
+    hand_on(L, scheduler, mapping, has_result);
+    if (mapping->early > 0)
+      hand_on_early(L, scheduler, mapping);
   }
   if (mapping->has_on_finish) {
     lua_getiuservalue(L, OWN_MAPPING, ON_FINISH);
@@ -92,21 +94,33 @@ static int finish(lua_State *L, int status, lua_KContext unused) {
   return 0;
 }
 
+static const Job *own_job(lua_State *L, const Scheduler *scheduler, lua_KContext id) {
+  if (scheduler->running == NULL || scheduler->running->id != (uint64_t)id)
+    error_raise_usage(L, "a task's coroutine was resumed by other code");
+  return (const Job *)scheduler->running;
+}
+
+static int after_skipping(lua_State *L, int status, lua_KContext id) {
+  (void)status;
+  own_job(L, scheduler_up(L), id);
+  lua_settop(L, RESULT);
+  return finish(L, scheduler_up(L), false);
+}
+
 static int after_call(lua_State *L, int status, lua_KContext id) {
-  const Job *job = (Job *)scheduler_up(L)->running;
-  if (job == NULL || job->task.id != (uint64_t)id)
-    return luaL_error(L, "a task's coroutine was resumed by other code");
+  Scheduler *scheduler = scheduler_up(L);
+  const Job *job = own_job(L, scheduler, id);
   bool has_returned = status == LUA_OK || status == LUA_YIELD;
   if (has_returned && !lua_isnil(L, RESULT))
-    return finish(L, LUA_OK, 0);
+    return finish(L, scheduler, true);
   lua_getiuservalue(L, OWN_MAPPING, REJECT);
   lua_insert(L, RESULT);
   lua_pushboolean(L, has_returned);
   lua_pushvalue(L, ITEM);
   push_value_of(L, job->task.ref, JOB_FILE);
   lua_pushinteger(L, job->line);
-  lua_callk(L, 5, 0, 0, finish);
-  return finish(L, LUA_OK, 0);
+  lua_callk(L, 5, 0, id, after_skipping);
+  return after_skipping(L, LUA_OK, id);
 }
 
 static int work(lua_State *L) {
@@ -121,7 +135,7 @@ static int work(lua_State *L) {
 enum { MAPPING = 1 };
 
 static bool has_room(const Mapping *mapping) {
-  return (mapping->unfinished + queue_count(mapping->out)) / 2 < mapping->limit;
+  return (mapping->added - mapping->handed_on + queue_count(mapping->out)) / 2 < mapping->limit;
 }
 
 static void make_startable(Scheduler *scheduler, Mapping *mapping, Task *job) {
@@ -133,9 +147,8 @@ static void make_startable(Scheduler *scheduler, Mapping *mapping, Task *job) {
 bool mapping_add(lua_State *L, Scheduler *scheduler, bool is_blocked) {
   int own = lua_gettop(L) + 1, line = own - 1, file = own - 2, item = own - 3, index = own - 4;
   Mapping *mapping = lua_touserdata(L, index);
-  Job *job = (Job *)task_push_blank(L, sizeof *job, JOB_RESULT - TASK_NOTES);
-  job->line = lua_tointeger(L, line);
-  job->is_done = false;
+  Job *job = (Job *)task_push_blank(L, sizeof *job, 1);
+  job->line = 0;
   job->task.values = 1;
   job->task.has_overseer = job->task.is_discreet = true;
   lua_getiuservalue(L, index, BODY);
@@ -144,16 +157,13 @@ bool mapping_add(lua_State *L, Scheduler *scheduler, bool is_blocked) {
   lua_setiuservalue(L, own, TASK_OVERSEER);
   lua_pushvalue(L, item);
   lua_setiuservalue(L, own, TASK_ARGUMENTS);
-  lua_pushvalue(L, file);
-  lua_setiuservalue(L, own, JOB_FILE);
-  if (mapping->in_order != NULL) {
-    lua_getiuservalue(L, index, IN_ORDER);
-    lua_pushvalue(L, own);
-    queue_append(L, own + 1);
-    lua_pop(L, 1);
+  if (!lua_isnil(L, file)) {
+    lua_pushvalue(L, file);
+    lua_setiuservalue(L, own, JOB_FILE);
+    job->line = lua_tointeger(L, line);
   }
   task_adopt(L, scheduler, &job->task, scheduler->running);
-  mapping->unfinished++;
+  job->number = mapping->added++;
   if (job->task.is_cancelled) /* nothing would cancel it again, so it must not stay held */
     task_start(scheduler, &job->task);
   else if (!is_blocked)
@@ -210,7 +220,11 @@ static int new_mapping(lua_State *L) {
   *mapping = (Mapping){.limit = lua_tointeger(L, -3), .has_on_finish = has_on_finish};
   ring_init(&mapping->startable);
   mapping->out = take_setting(L, "out", OUT);
-  mapping->in_order = take_setting(L, "in_order", IN_ORDER);
+  lua_getfield(L, 1, "is_ordered");
+  mapping->is_ordered = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  lua_newtable(L);
+  lua_setiuservalue(L, -2, EARLY);
   mapping->consumers = take_setting(L, "consumers", CONSUMERS);
   mapping->producers = take_setting(L, "producers", PRODUCERS);
   take_setting(L, "call", CALL);

@@ -22,19 +22,22 @@ void runner_withdraw(lua_State *L, Runner *runner) {
   ring_leave(&runner->in_line);
   timer_clear(L, &runner->timer);
   runner->is_served = false;
-  if (!runner->holds_values)
+  if (runner->held_values == 0)
     return;
-  runner->holds_values = false;
   push_ref(L, runner->ref);
   for (int value = RUNNER_WHAT; value <= RUNNER_DEADLOCK; value++) {
-    lua_pushnil(L);
-    lua_setiuservalue(L, -2, value);
+    if ((runner->held_values & 1U << value) != 0) {
+      lua_pushnil(L);
+      lua_setiuservalue(L, -2, value);
+    }
   }
+  runner->held_values = 0;
   lua_pop(L, 1);
 }
 
 static void end(lua_State *L, Scheduler *scheduler, Task *task) {
-  runner_withdraw(L, task->runner);
+  if (task->runner != NULL)
+    runner_withdraw(L, task->runner);
   task->runner = NULL;
   task->phase = PHASE_ENDED;
   task->was_told |= task->is_cancelled && !ring_is_empty(&task->children);
@@ -46,18 +49,22 @@ static int go_on_in_turn(lua_State *L, int status, lua_KFunction go_on) {
   return lua_yieldk(L, 0, (lua_KContext)lua_gettop(L) << 8 | status, go_on);
 }
 
-static bool is_in_turn(lua_State *L, int *status, lua_KContext context) {
+/* The scheduler, if it is the turn of this coroutine's task. */
+static Scheduler *check_turn(lua_State *L, int *status, lua_KContext context) {
   if (context != 0) {
     *status = (int)(context & 0xff);
     lua_settop(L, (int)(context >> 8));
   }
-  return ((Scheduler *)lua_touserdata(L, SCHEDULER))->running == lua_touserdata(L, TASK);
+  Scheduler *scheduler = lua_touserdata(L, SCHEDULER);
+  const Task *running = scheduler->running;
+  return running != NULL && running->runner != NULL && running->runner->thread == L ? scheduler
+                                                                                    : NULL;
 }
 
 static int after_closing(lua_State *L, int status, lua_KContext context) {
-  if (!is_in_turn(L, &status, context))
+  Scheduler *scheduler = check_turn(L, &status, context);
+  if (scheduler == NULL)
     return go_on_in_turn(L, status, after_closing);
-  Scheduler *scheduler = lua_touserdata(L, SCHEDULER);
   if (status != LUA_OK && status != LUA_YIELD)
     task_fail(L, scheduler, scheduler->running);
   end(L, scheduler, scheduler->running);
@@ -66,7 +73,8 @@ static int after_closing(lua_State *L, int status, lua_KContext context) {
 
 static void keep_results(lua_State *L, Task *task) {
   int last = lua_gettop(L);
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (last > RESULTS)
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
   values_pack(L, RESULTS, last);
   if (!task->has_failed) {
     lua_setiuservalue(L, TASK, TASK_VALUE);
@@ -75,9 +83,9 @@ static void keep_results(lua_State *L, Task *task) {
 }
 
 static int after_body(lua_State *L, int status, lua_KContext context) {
-  if (!is_in_turn(L, &status, context))
+  Scheduler *scheduler = check_turn(L, &status, context);
+  if (scheduler == NULL)
     return go_on_in_turn(L, status, after_body);
-  Scheduler *scheduler = lua_touserdata(L, SCHEDULER);
   Task *task = scheduler->running;
   if (status == LUA_OK || status == LUA_YIELD)
     keep_results(L, task);
@@ -85,9 +93,10 @@ static int after_body(lua_State *L, int status, lua_KContext context) {
     task->was_told = true;
   else
     task_fail(L, scheduler, task);
-  lua_settop(L, TASK);
-  if (!task->has_notes || task_push_note(L, task, "resources") == LUA_TNIL)
-    return after_closing(L, LUA_OK, 0);
+  if (!task->has_notes || task_push_note(L, task, "resources") == LUA_TNIL) {
+    end(L, scheduler, task);
+    return 0;
+  }
   push_service(L, scheduler, SERVICE_CLOSE_RESOURCES);
   lua_pushvalue(L, TASK);
   return after_closing(L, lua_pcallk(L, 1, 0, 0, 0, after_closing), 0);
@@ -96,7 +105,7 @@ static int after_body(lua_State *L, int status, lua_KContext context) {
 /* The body runs protected, so its `<close>` variables can still wait as an error unwinds it. */
 static int run_body(lua_State *L) {
   const Scheduler *scheduler = lua_touserdata(L, SCHEDULER);
-  Task *task = lua_touserdata(L, TASK);
+  Task *task = scheduler->running;
   if (scheduler->is_traced)
     push_service(L, scheduler, SERVICE_TRACE);
   else
@@ -161,11 +170,7 @@ static void end_abruptly(lua_State *L, Scheduler *scheduler, Task *task) {
   ring_leave(&task->queued);
   task->phase = PHASE_RUNNING;
   task_fail(L, scheduler, task);
-  if (task->runner != NULL)
-    runner_withdraw(L, task->runner);
-  task->runner = NULL;
-  task->phase = PHASE_ENDED;
-  task_settle(L, scheduler, task);
+  end(L, scheduler, task);
 }
 
 static void take_turn(lua_State *L, Scheduler *scheduler, Task *task) {
@@ -187,7 +192,8 @@ static void take_turn(lua_State *L, Scheduler *scheduler, Task *task) {
   int results, status = lua_resume(thread, L, is_first ? 2 : 0, &results);
   watch_end_turn(L, scheduler);
   if (status == LUA_YIELD) {
-    lua_pop(thread, results);
+    if (results > 0)
+      lua_pop(thread, results);
     if (task->phase == PHASE_RUNNING) {
       push_service(L, scheduler, ERROR_STRAY_YIELD);
       task_fail(L, scheduler, task);
@@ -207,5 +213,5 @@ void runner_resume(lua_State *L, Scheduler *scheduler, Task *task) {
   take_turn(L, scheduler, task);
   scheduler->running = NULL;
   if (task->outcome != OUTCOME_NONE)
-    task_release(L, task);
+    task_release(L, scheduler, task);
 }

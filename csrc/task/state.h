@@ -136,7 +136,7 @@ struct Runner {
   const char *what;   /* completes "waits for" */
   lua_CFunction then; /* goes on once it has been served */
   bool is_served;
-  bool holds_values; /* beside its thread */
+  unsigned held_values; /* a bit for each user value of the wait */
 };
 
 /* The Lua functions and values that the scheduler relies on; lua/weir/task gives them by name. */
@@ -182,6 +182,8 @@ typedef struct Watch {
   int until_hosts; /* instructions */
 } Watch;
 
+enum { MOST_SPARE_REFS = 256 };
+
 struct Scheduler {
   Task *outside, *running;
   Clock *real;
@@ -200,6 +202,7 @@ struct Scheduler {
   bool is_driving, is_blocking, has_budget, has_handed_over, has_loop, is_traced;
   bool has_lost_failure; /* a task without a parent has failed */
   Watch watch;
+  int spare_refs[MOST_SPARE_REFS], spare_count; /* places in the registry that tasks have left */
   int services[SERVICES], task_class;
 };
 
@@ -238,9 +241,9 @@ static inline int push_value_of(lua_State *L, int ref, int number) {
 /* Pops the top into one. */
 static inline void set_value_of(lua_State *L, int ref, int number) {
   push_ref(L, ref);
-  lua_insert(L, -2);
+  lua_pushvalue(L, -2);
   lua_setiuservalue(L, -2, number);
-  lua_pop(L, 1);
+  lua_pop(L, 2);
 }
 
 /* Adds a user of the userdata at `index`. The first takes memory. */

@@ -82,7 +82,10 @@ void task_adopt(lua_State *L, Scheduler *scheduler, Task *task, Task *parent) {
   if (maker->has_notes)
     inherit_scope(L, scheduler, task, maker);
   lua_pushvalue(L, -1);
-  task->ref = luaL_ref(L, LUA_REGISTRYINDEX);
+  if (scheduler->spare_count > 0)
+    lua_rawseti(L, LUA_REGISTRYINDEX, task->ref = scheduler->spare_refs[--scheduler->spare_count]);
+  else
+    task->ref = luaL_ref(L, LUA_REGISTRYINDEX);
   if (parent->outcome != OUTCOME_NONE) /* from a log that is told of its end */
     parent = scheduler->outside;
   const Task *model = task->maker != NULL ? maker : parent;
@@ -195,13 +198,18 @@ void task_raise_cancellation(lua_State *L, Task *task) {
   __builtin_unreachable();
 }
 
-void task_release(lua_State *L, Task *task) {
+void task_release(lua_State *L, Scheduler *scheduler, Task *task) {
   anchor_release(L, &task->clock->anchor);
   for (Quota *quota = task->quota; quota != NULL && anchor_release(L, &quota->anchor);)
     quota = quota->outer;
   task->clock = NULL;
   task->quota = NULL;
-  luaL_unref(L, LUA_REGISTRYINDEX, task->ref);
+  if (scheduler->spare_count < MOST_SPARE_REFS) {
+    lua_pushboolean(L, false);
+    lua_rawseti(L, LUA_REGISTRYINDEX, scheduler->spare_refs[scheduler->spare_count++] = task->ref);
+  } else {
+    luaL_unref(L, LUA_REGISTRYINDEX, task->ref);
+  }
   task->ref = LUA_NOREF;
 }
 
@@ -270,7 +278,7 @@ void task_settle(lua_State *L, Scheduler *scheduler, Task *task) {
     ring_leave(&task->sibling);
     task->parent = NULL;
     if (task != scheduler->running)
-      task_release(L, task);
+      task_release(L, scheduler, task);
     if (--scheduler->live_count == 0)
       line_serve_all(scheduler, &scheduler->awaiting_all);
     task = parent;

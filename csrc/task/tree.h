@@ -41,7 +41,7 @@ void task_fail(lua_State *L, Scheduler *scheduler, Task *task);
 void task_settle(lua_State *L, Scheduler *scheduler, Task *task);
 
 /* Lets go of a settled task. The runner does so for the running one. */
-void task_release(lua_State *L, Task *task);
+void task_release(lua_State *L, Scheduler *scheduler, Task *task);
 
 _Noreturn void task_raise_cancellation(lua_State *L, Task *task);
 

@@ -33,19 +33,20 @@ static Runner *begin_wait(lua_State *L, const Scheduler *scheduler) {
 static void hold_value(lua_State *L, Runner *runner, int number, int index) {
   lua_pushvalue(L, index);
   set_value_of(L, runner->ref, number);
-  runner->holds_values = true;
+  runner->held_values |= 1U << number;
 }
 
 /* A context has the task and the height of the stack, since a resume may bring values. */
-static lua_KContext context_of(lua_State *L, const Task *task) {
-  return (lua_KContext)((uintptr_t)task->id << 20 | (uintptr_t)lua_gettop(L));
+static lua_KContext context_of(const Task *task, int height) {
+  return (lua_KContext)((uintptr_t)task->id << 20 | (uintptr_t)height);
 }
 
 /* False if a script has resumed the coroutine, which must then go back to sleep. */
-static bool is_in_turn(lua_State *L, lua_KContext context) {
-  lua_settop(L, (int)(context & 0xfffff));
-  const Task *running = scheduler_up(L)->running;
-  return running != NULL && running->phase == PHASE_RUNNING && context_of(L, running) == context;
+static bool is_in_turn(lua_State *L, const Task *running, lua_KContext context) {
+  int height = (int)(context & 0xfffff);
+  lua_settop(L, height);
+  return running != NULL && running->phase == PHASE_RUNNING &&
+         context_of(running, height) == context;
 }
 
 /* Returns once `outside` has its turn again. Any other task goes on in `go_on`. */
@@ -53,7 +54,7 @@ static void switch_away(lua_State *L, Scheduler *scheduler, Task *task, lua_KFun
   if (task == scheduler->outside)
     scheduler_drive(L, scheduler);
   else
-    lua_yieldk(L, 0, context_of(L, task), go_on);
+    lua_yieldk(L, 0, context_of(task, lua_gettop(L)), go_on);
 }
 
 static bool push_deadlock(lua_State *L, Task *task) {
@@ -88,7 +89,8 @@ static int wait_until_served(lua_State *L) {
 
 static int after_waking(lua_State *L, int status, lua_KContext context) {
   (void)status;
-  return is_in_turn(L, context) ? wait_until_served(L) : lua_yieldk(L, 0, context, after_waking);
+  return is_in_turn(L, scheduler_up(L)->running, context) ? wait_until_served(L)
+                                                          : lua_yieldk(L, 0, context, after_waking);
 }
 
 static int join_line(lua_State *L, Runner *runner, Link *line, const char *what,
@@ -125,7 +127,8 @@ static int wait_to_be_served(lua_State *L) {
   Runner *runner = begin_wait(L, scheduler_up(L));
   hold_value(L, runner, RUNNER_LINE, 1);
   hold_value(L, runner, RUNNER_WHAT, 2);
-  hold_value(L, runner, RUNNER_VALUE, 3);
+  if (!lua_isnil(L, 3))
+    hold_value(L, runner, RUNNER_VALUE, 3);
   return join_line(L, runner, lua_touserdata(L, 1), lua_tostring(L, 2), return_what_was_given);
 }
 
@@ -203,7 +206,7 @@ static int wait_for_all(lua_State *L) {
 }
 
 static int after_parking(lua_State *L, int status, lua_KContext context) {
-  if (status == LUA_YIELD && !is_in_turn(L, context))
+  if (status == LUA_YIELD && !is_in_turn(L, scheduler_up(L)->running, context))
     return lua_yieldk(L, 0, context, after_parking);
   return push_deadlock(L, scheduler_current(scheduler_up(L))) + wait_return_nothing(L);
 }
@@ -231,9 +234,10 @@ static int wake(lua_State *L) {
 }
 
 static int after_yielding(lua_State *L, int status, lua_KContext context) {
-  if (status == LUA_YIELD && !is_in_turn(L, context))
+  const Scheduler *scheduler = scheduler_up(L);
+  if (status == LUA_YIELD && !is_in_turn(L, scheduler->running, context))
     return lua_yieldk(L, 0, context, after_yielding);
-  task_check_cancelled(L, scheduler_current(scheduler_up(L)));
+  task_check_cancelled(L, scheduler_current(scheduler));
   return 0;
 }
 

@@ -83,7 +83,7 @@ local function new_mapping(crew, call, given, on_finish)
   return scheduler.new_mapping {
     limit = given.limit or 8,
     out = crew.out,
-    in_order = given.ordered ~= false and core.new_queue() or nil,
+    is_ordered = given.ordered ~= false,
     consumers = crew.consumers,
     producers = crew.producers,
     call = call,

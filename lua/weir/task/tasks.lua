@@ -16,7 +16,9 @@ local Task = {}
 local metatable = scheduler.metatable
 metatable.__index = Task
 
-local check_task = check.instance("a task", metatable)
+local check_task = check.that("a task", function(value)
+  return type(value) == "userdata" and getmetatable(value) == metatable
+end)
 
 ---@param task weir.Task
 ---@return string
