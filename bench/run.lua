@@ -94,6 +94,8 @@ local jobs = {
   { name = "counted", target = 3, peer = miller },
   { name = "tasks", target = 1.5, peer = node_peer("p-queue", "tasks.mjs") },
   { name = "concurrent", target = 3, peer = node_peer("Readable.map", "concurrent.mjs", true) },
+  { name = "awaited", target = 1.5, peer = node_peer("p-queue", "awaited.mjs") },
+  { name = "enriched", target = 3, peer = node_peer("Readable.map", "enriched.mjs", true) },
   {
     name = "live",
     rounds = 3,

@@ -220,6 +220,13 @@ static int has_expired(lua_State *L) {
   return 1;
 }
 
+/* source(): that of the calling function, for which a sandbox may have no `debug`. */
+static int source(lua_State *L) {
+  lua_Debug frame;
+  lua_pushstring(L, lua_getstack(L, 1, &frame) && lua_getinfo(L, "S", &frame) ? frame.source : "");
+  return 1;
+}
+
 static int give_up_now(lua_State *L) {
   give_up(L, scheduler_up(L));
   return 0;
@@ -236,8 +243,13 @@ static int give_up_at(lua_State *L) {
 
 void watch_register(lua_State *L, Scheduler *scheduler) {
   static const luaL_Reg functions[] = {
-      {"new_quota", new_quota},   {"set_quota", set_quota}, {"has_expired", has_expired},
-      {"give_up_at", give_up_at}, {"give_up", give_up_now}, {NULL, NULL},
+      {"new_quota", new_quota},
+      {"set_quota", set_quota},
+      {"has_expired", has_expired},
+      {"give_up_at", give_up_at},
+      {"give_up", give_up_now},
+      {"source", source},
+      {NULL, NULL},
   };
   scheduler_set_functions(L, scheduler, functions);
 }

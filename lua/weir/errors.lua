@@ -99,9 +99,6 @@ end
 local getinfo = debug and debug.getinfo or function() end
 local own_folder = (getinfo(1, "S") or { source = "" }).source:match("^(.*)errors") or "="
 
----How the source names of weir's own Lua begin.
-errors.own_source = own_folder
-
 ---The innermost place on a stack that is the user's.
 ---@param thread? thread
 ---@return string?

@@ -184,6 +184,11 @@ describe("weir.quota", function()
     assert.equal("quota", weir.quota(1e4, function() return select(2, pcall(weir.quota, 1, spin)).code end))
   end)
 
+  it("needs no debug library", function()
+    local code = 'debug = nil; print(pcall(require("weir").quota, 1, function() while true do end end))'
+    support.mentions(support.shell("lua5.4 -e " .. support.quote(code)), "false\tquota")
+  end)
+
   it("leaves functions lifted, and no hook behind", function()
     local _ <close> = support.configured { lift = true }
     assert.is_true(weir.quota(1e4, function()

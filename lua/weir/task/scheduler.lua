@@ -74,7 +74,7 @@ function scheduler.keep_failure() end
 provide("lose", config.log_error)
 provide("need_loop", loop.get)
 provide("finish_closing", loop.finish_closing)
-provide("own_source", errors.own_source)
+provide("own_source", scheduler.source():match("^(.*)task.scheduler") or "(stripped)")
 provide("failure", scheduler.new_cause("a task failed"))
 provide("quota", scheduler.new_cause("the quota is used up"))
 provide("interrupt", scheduler.new_cause("the host interrupted the task"))
