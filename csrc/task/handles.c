@@ -2,12 +2,12 @@
 
 #include "task/ready.h"
 #include "task/tree.h"
+#include "task/wait.h"
 
 Task *task_push_public(lua_State *L, const Scheduler *scheduler, int body) {
-  Task *task = task_push_blank(L, sizeof *task, 0);
+  Task *task = task_push_with_body(L, 0, body);
   push_ref(L, scheduler->task_class);
   lua_setmetatable(L, -2);
-  task_set_body(L, task, body);
   return task;
 }
 
@@ -55,8 +55,7 @@ static int start_child(lua_State *L) {
 /* start_helper(overseer, f, ...) */
 static int start_helper(lua_State *L) {
   Scheduler *scheduler = scheduler_up(L);
-  Task *task = task_push_blank(L, sizeof *task, 1), *caller = scheduler_current(scheduler);
-  task_set_body(L, task, 2);
+  Task *task = task_push_with_body(L, 1, 2), *caller = scheduler_current(scheduler);
   set_overseer(L, lua_gettop(L), 1);
   if (caller->maker != NULL)
     push_value_of(L, caller->ref, TASK_EXTRA);
@@ -193,6 +192,27 @@ static int results(lua_State *L) {
   return task->values;
 }
 
+static int after_awaiting(lua_State *L) {
+  wait_return_nothing(L);
+  task_at(L, 1)->was_awaited = true;
+  return results(L);
+}
+
+/* await(task): as wait_for and then results. */
+static int await(lua_State *L) {
+  Task *task = task_at(L, 1);
+  if (task->outcome == OUTCOME_NONE)
+    return wait_for_task(L, task, after_awaiting);
+  task->was_awaited = true;
+  return results(L);
+}
+
+/* was_awaited(task) */
+static int was_awaited(lua_State *L) {
+  lua_pushboolean(L, task_at(L, 1)->was_awaited);
+  return 1;
+}
+
 /* notes([task]) */
 static int notes(lua_State *L) {
   if (lua_isnoneornil(L, 1)) {
@@ -236,7 +256,10 @@ static int waits_for(lua_State *L) {
   if (task_at(L, 1)->phase != PHASE_PARKED)
     return 0;
   push_value_of(L, runner->ref, RUNNER_THREAD);
-  lua_pushstring(L, runner->what);
+  if (runner->what != NULL)
+    lua_pushstring(L, runner->what);
+  else
+    lua_pushfstring(L, "task %I", (lua_Integer)runner->awaited);
   lua_insert(L, -2);
   return 2;
 }
@@ -280,6 +303,8 @@ void handles_register(lua_State *L, Scheduler *scheduler) {
       {"must_stop", must_stop},
       {"check_cancelled", check_cancelled},
       {"results", results},
+      {"await", await},
+      {"was_awaited", was_awaited},
       {"notes", notes},
       {"note", note},
       {"list_parked", list_parked},

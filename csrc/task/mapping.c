@@ -147,16 +147,13 @@ static void make_startable(Scheduler *scheduler, Mapping *mapping, Task *job) {
 bool mapping_add(lua_State *L, Scheduler *scheduler, bool is_blocked) {
   int own = lua_gettop(L) + 1, line = own - 1, file = own - 2, item = own - 3, index = own - 4;
   Mapping *mapping = lua_touserdata(L, index);
-  Job *job = (Job *)task_push_blank(L, sizeof *job, 1);
+  Job *job = (Job *)task_push_blank(L, sizeof *job, 1, item, 1);
   job->line = 0;
-  job->task.values = 1;
   job->task.has_overseer = job->task.is_discreet = true;
   lua_getiuservalue(L, index, BODY);
   lua_setiuservalue(L, own, TASK_VALUE);
   lua_getiuservalue(L, index, OVERSEE);
   lua_setiuservalue(L, own, TASK_OVERSEER);
-  lua_pushvalue(L, item);
-  lua_setiuservalue(L, own, TASK_ARGUMENTS);
   if (!lua_isnil(L, file)) {
     lua_pushvalue(L, file);
     lua_setiuservalue(L, own, JOB_FILE);

@@ -115,12 +115,7 @@ static int run_body(lua_State *L) {
     return after_body(L, LUA_OK, 0);
   }
   lua_getiuservalue(L, TASK, TASK_VALUE);
-  if (task->values > 0) {
-    lua_getiuservalue(L, TASK, TASK_ARGUMENTS);
-    values_unpack(L, task->values);
-    lua_pushnil(L);
-    lua_setiuservalue(L, TASK, TASK_ARGUMENTS);
-  }
+  task_take_arguments(L, task, TASK);
   int handler = scheduler->is_traced ? HANDLER : 0;
   return after_body(L, lua_pcallk(L, task->values, LUA_MULTRET, handler, 0, after_body), 0);
 }

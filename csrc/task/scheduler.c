@@ -151,7 +151,7 @@ static Scheduler *push_new_scheduler(lua_State *L) {
 }
 
 static void make_outside(lua_State *L, Scheduler *scheduler) {
-  Task *outside = scheduler->outside = task_push_blank(L, sizeof *outside, 0);
+  Task *outside = scheduler->outside = task_push_blank(L, sizeof *outside, 0, 0, 0);
   outside->ref = luaL_ref(L, LUA_REGISTRYINDEX);
   outside->phase = PHASE_RUNNING;
   outside->runner = runner_push_new(L);

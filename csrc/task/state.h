@@ -89,11 +89,10 @@ typedef enum Outcome { OUTCOME_NONE, OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_CANCE
 /* The user values of a task. */
 enum {
   TASK_VALUE = 1, /* its body; then its results, or its failure */
-  TASK_ARGUMENTS,
-  TASK_CAUSE,    /* of its cancellation */
-  TASK_OVERSEER, /* a function that is told when it has settled, or its pool */
-  TASK_NOTES,    /* a table that is Lua's, made on demand */
-  TASK_EXTRA,    /* only where asked for */
+  TASK_CAUSE,     /* of its cancellation */
+  TASK_OVERSEER,  /* a function that is told when it has settled, or its pool */
+  TASK_NOTES,     /* a table that is Lua's, made on demand */
+  TASK_EXTRA,     /* only where asked for; then come its arguments */
 };
 
 struct Task {
@@ -109,11 +108,12 @@ struct Task {
   Link member;            /* of its pool */
   Link awaiters;          /* a line */
   int ref;
-  int values; /* how many arguments, and then results; more than one are in a table */
+  int values; /* how many arguments, and then results */
   unsigned shields;
   uint8_t phase, outcome;
+  uint8_t first_argument; /* among its user values */
   bool has_started : 1, has_failed : 1, has_notes : 1, has_overseer : 1;
-  bool is_cancelled : 1, is_settling : 1;
+  bool is_cancelled : 1, is_settling : 1, was_awaited : 1;
   bool was_told : 1;     /* of its cancellation, which is then its outcome */
   bool is_shielded : 1;  /* a shield started it */
   bool is_killed : 1;    /* no shield holds, and none of the user's code runs any more */
@@ -133,7 +133,8 @@ struct Runner {
   Task *task;
   Link in_line; /* or among the idle */
   Timer timer;
-  const char *what;   /* completes "waits for" */
+  const char *what;   /* completes "waits for"; or NULL, for a task */
+  uint64_t awaited;   /* the id of that */
   lua_CFunction then; /* goes on once it has been served */
   bool is_served;
   unsigned held_values; /* a bit for each user value of the wait */

@@ -3,9 +3,17 @@
 #include "task/admission.h"
 #include "task/line.h"
 
-Task *task_push_blank(lua_State *L, size_t size, int extras) {
-  Task *task = lua_newuserdatauv(L, size, TASK_NOTES + extras);
-  *task = (Task){.ref = LUA_NOREF};
+/* More than these are in one table. */
+enum { MOST_LOOSE_ARGUMENTS = 8 };
+
+Task *task_push_blank(lua_State *L, size_t size, int extras, int first, int count) {
+  int before = TASK_NOTES + extras, places = count > MOST_LOOSE_ARGUMENTS ? 1 : count;
+  Task *task = lua_newuserdatauv(L, size, before + places);
+  *task = (Task){.ref = LUA_NOREF, .values = count, .first_argument = (uint8_t)(before + 1)};
+  for (int i = 0; i < places; i++) {
+    values_pack(L, first + i, first + (places == count ? i : count - 1));
+    lua_setiuservalue(L, -2, task->first_argument + i);
+  }
   ring_init(&task->children);
   ring_init(&task->sibling);
   ring_init(&task->queued);
@@ -39,15 +47,22 @@ void values_unpack(lua_State *L, int count) {
   lua_remove(L, table);
 }
 
-void task_set_body(lua_State *L, Task *task, int body) {
-  int top = lua_gettop(L);
+Task *task_push_with_body(lua_State *L, int extras, int body) {
+  Task *task = task_push_blank(L, sizeof *task, extras, body + 1, lua_gettop(L) - body);
   lua_pushvalue(L, body);
-  lua_setiuservalue(L, top, TASK_VALUE);
-  task->values = top - body - 1;
-  if (task->values > 0) {
-    values_pack(L, body + 1, top - 1);
-    lua_setiuservalue(L, top, TASK_ARGUMENTS);
+  lua_setiuservalue(L, -2, TASK_VALUE);
+  return task;
+}
+
+void task_take_arguments(lua_State *L, const Task *task, int index) {
+  int places = task->values > MOST_LOOSE_ARGUMENTS ? 1 : task->values;
+  for (int value = task->first_argument; value < task->first_argument + places; value++) {
+    lua_getiuservalue(L, index, value);
+    lua_pushnil(L);
+    lua_setiuservalue(L, index, value);
   }
+  if (places != task->values)
+    values_unpack(L, task->values);
 }
 
 int task_push_note(lua_State *L, const Task *task, const char *name) {

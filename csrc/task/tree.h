@@ -10,11 +10,17 @@
 
 #define TASK_CLASS "weir.Task"
 
-/* Pushes a task that is in no tree, of `size` bytes and with `extras` further user values. */
-Task *task_push_blank(lua_State *L, size_t size, int extras);
+/*
+ * Pushes a task that is in no tree, of `size` bytes and with `extras` further user values. Its
+ * arguments are the `count` values from `first` on.
+ */
+Task *task_push_blank(lua_State *L, size_t size, int extras, int first, int count);
 
-/* Gives the task at the top the function at `body`, with the values between them as arguments. */
-void task_set_body(lua_State *L, Task *task, int body);
+/* The same, with the function at `body` and all above that as its arguments. */
+Task *task_push_with_body(lua_State *L, int extras, int body);
+
+/* Pushes the arguments of the task at `index`, which lets go of them. */
+void task_take_arguments(lua_State *L, const Task *task, int index);
 
 /* Makes the task at the top a held child. Once this has returned, the task must be seen to. */
 void task_adopt(lua_State *L, Scheduler *scheduler, Task *task, Task *parent);

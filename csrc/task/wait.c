@@ -185,17 +185,18 @@ static int until_time(lua_State *L) {
   return wait_until_served(L);
 }
 
+int wait_for_task(lua_State *L, Task *task, lua_CFunction then) {
+  Runner *runner = begin_wait(L, scheduler_up(L));
+  runner->awaited = task->id;
+  if (task->outcome != OUTCOME_NONE)
+    return then(L);
+  return join_line(L, runner, &task->awaiters, NULL, then);
+}
+
 /* wait_for(task) */
 static int wait_for(lua_State *L) {
   Task *task = lua_touserdata(L, 1);
-  if (task->outcome != OUTCOME_NONE)
-    return 0;
-  const char *what = lua_pushfstring(L, "task %I", (lua_Integer)task->id);
-  if (task->outcome != OUTCOME_NONE) /* by a finalizer */
-    return 0;
-  Runner *runner = begin_wait(L, scheduler_up(L));
-  hold_value(L, runner, RUNNER_WHAT, -1);
-  return join_line(L, runner, &task->awaiters, what, wait_return_nothing);
+  return task->outcome == OUTCOME_NONE ? wait_for_task(L, task, wait_return_nothing) : 0;
 }
 
 static int wait_for_all(lua_State *L) {

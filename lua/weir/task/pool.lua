@@ -25,6 +25,8 @@ local metatable = { __index = Pool, __name = "weir.Pool" }
 -- A key that no script can name.
 local STATE = {}
 
+local getmetatable, type, was_awaited = getmetatable, type, scheduler.was_awaited
+
 ---Admission, which is in the core.
 ---@class weir.private.Admission
 ---@field submit fun(core: weir.private.Admission, f: function, ...: any): weir.Task
@@ -61,12 +63,6 @@ end
 ---@return any
 local function error_of(task)
   return (select(2, scheduler.failure(task)))
-end
-
----@param task weir.private.Task
----@return boolean?
-local function was_awaited(task)
-  return scheduler.note(task, "was_awaited")
 end
 
 ---The failures that nobody has awaited are forgotten: the first is returned, and the others logged.

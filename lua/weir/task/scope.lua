@@ -58,7 +58,7 @@ end
 local function wait_for_spawned(scope)
   for _, task in ipairs(scope.spawned) do
     scheduler.wait_for(task)
-    if scheduler.failure(task) and not note(task, "was_awaited") then
+    if scheduler.failure(task) and not scheduler.was_awaited(task) then
       scheduler.results(task)
     end
   end

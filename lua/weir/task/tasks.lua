@@ -16,6 +16,9 @@ local Task = {}
 local metatable = scheduler.metatable
 metatable.__index = Task
 
+local await, current, yield_to_host = scheduler.await, scheduler.current, scheduler.yield_to_host
+local getmetatable, type = getmetatable, type
+
 local check_task = check.that("a task", function(value)
   return type(value) == "userdata" and getmetatable(value) == metatable
 end)
@@ -29,15 +32,12 @@ end
 ---Waits for the task to end, and returns its results or raises its error.
 ---@return any ...
 function Task:await()
-  local task = check_task("await", "self", self) --[[@as weir.private.Task]]
-  if task == scheduler.current() then
-    error(errors.new("deadlock", ("task %d waits for itself"):format(scheduler.id(task))))
+  if getmetatable(self) ~= metatable or type(self) ~= "userdata" then
+    check_task("await", "self", self)
+  elseif self == current() then
+    error(errors.new("deadlock", ("task %d waits for itself"):format(scheduler.id(self))))
   end
-  scheduler.wait_for(task)
-  if scheduler.failure(task) then
-    scheduler.notes(task).was_awaited = true
-  end
-  return scheduler.results(task)
+  return await(self)
 end
 
 ---Cancels the task and its children. It does not wait for their cleanup; `await` does.
@@ -112,7 +112,7 @@ end
 ---@param ms number
 function weir.sleep(ms)
   if ms == 0 or check.number("sleep", "the time", ms) < 0 then
-    return scheduler.yield_to_host()
+    return yield_to_host()
   end
   wait.until_time(wait.now() + ms)
 end
