@@ -15,6 +15,7 @@ struct Queue {
   lua_Integer size, count;
   lua_Integer first, ring; /* the ring's length is a power of two */
   Overflow overflow;
+  bool is_sealed;
 };
 
 enum { QUEUE = 1, ITEM, IS_AWAITED };
@@ -25,6 +26,10 @@ static lua_Integer place_of(const Queue *queue, lua_Integer rank) {
 
 lua_Integer queue_count(const Queue *queue) {
   return queue->count;
+}
+
+bool queue_is_sealed(const Queue *queue) {
+  return queue->is_sealed;
 }
 
 /* Replaces the ring at the top. */
@@ -115,6 +120,11 @@ static int take(lua_State *L) {
   return 1;
 }
 
+static int seal(lua_State *L) {
+  ((Queue *)lua_touserdata(L, QUEUE))->is_sealed = true;
+  return 0;
+}
+
 static int length(lua_State *L) {
   lua_pushinteger(L, ((const Queue *)lua_touserdata(L, QUEUE))->count);
   return 1;
@@ -136,7 +146,8 @@ static int new_queue(lua_State *L) {
 
 void queue_register(lua_State *L) {
   static const luaL_Reg methods[] = {{"put", put},   {"is_full", is_full}, {"peek", peek},
-                                     {"take", take}, {"__len", length},    {NULL, NULL}};
+                                     {"take", take}, {"seal", seal},       {"__len", length},
+                                     {NULL, NULL}};
   luaL_newlib(L, methods);
   lua_pushvalue(L, -1);
   lua_setfield(L, -2, "__index");

@@ -3,16 +3,19 @@
  * channels hold. It never waits; lines do that.
  *   queue:put(item, is_awaited): whether it was taken, and how many items were dropped
  *   queue:is_full(is_awaited): a consumer that is waiting makes room for one more
+ *   queue:seal(): marks it as one whose consumer must not wait for more
  *   queue:take(), queue:peek(): the oldest item, or nil
  */
 #ifndef WEIR_TASK_QUEUE_H
 #define WEIR_TASK_QUEUE_H
 
 #include <lua.h>
+#include <stdbool.h>
 
 typedef struct Queue Queue;
 
 lua_Integer queue_count(const Queue *queue);
+bool queue_is_sealed(const Queue *queue);
 
 /* These are for the queue at an absolute index. */
 

@@ -1,8 +1,10 @@
 /*
  * outlet: the source at the consumer's end of a queue. `next(node)` returns an item, a parcel or a
- * loan; or nil and the result. Once the node has a `queue` and its `producers`, items that are
- * there already are taken without a call. With `shares`, other runs get the same items, so rows are
- * copied.
+ * loan; or nil and the result. With `shares`, other runs get the same items, so rows are copied.
+ *
+ * After its first call the node may have a `queue` and the line of its `producers`: items are then
+ * taken from there directly. With `await()`, which waits for a change, `next` is not called for
+ * that either, until the queue is sealed.
  */
 #include <lauxlib.h>
 
@@ -11,14 +13,14 @@
 #include "task/queue.h"
 #include "value/row_copy.h"
 
-enum { SLOT_NEXT = SLOT_OWN, SLOT_QUEUE, SLOT_PRODUCERS, SLOT_HELD };
+enum { SLOT_NEXT = SLOT_OWN, SLOT_QUEUE, SLOT_PRODUCERS, SLOT_AWAIT, SLOT_HELD };
 
 typedef struct Outlet {
   Stage stage;
   Queue *queue;
   Line *producers;
   Link lenders;
-  bool shares, has_begun, has_borrowed;
+  bool shares, has_begun, has_await, has_borrowed;
 } Outlet;
 
 static void open_outlet(Stage *stage, lua_State *L, int node) {
@@ -84,6 +86,8 @@ static Move give_returned(Stage *stage, lua_State *L) {
     outlet->has_begun = true;
     outlet->queue = keep_field(stage, L, "queue", SLOT_QUEUE);
     outlet->producers = keep_field(stage, L, "producers", SLOT_PRODUCERS);
+    outlet->has_await = stage_push_field(stage, L, "await") != LUA_TNIL && outlet->queue != NULL;
+    stage_keep(stage, L, SLOT_AWAIT);
   }
   return give(outlet, L);
 }
@@ -106,6 +110,12 @@ static Move pull_outlet(Stage *stage, lua_State *L) {
   Outlet *outlet = (Outlet *)stage;
   if (take_quickly(outlet, L))
     return give(outlet, L);
+  if (outlet->has_await && !outlet->has_borrowed && queue_count(outlet->queue) == 0 &&
+      !queue_is_sealed(outlet->queue)) {
+    line_serve_everyone(L, stage->run->scheduler, outlet->producers);
+    stage_push(stage, L, SLOT_AWAIT);
+    return stage_call(stage, 0, 0, pull_outlet, stage_fail);
+  }
   outlet->has_borrowed = false;
   stage_push(stage, L, SLOT_NEXT);
   stage_push(stage, L, SLOT_NODE);

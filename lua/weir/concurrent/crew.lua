@@ -29,6 +29,7 @@ local wait = require "weir.task.wait"
 ---@field on_end? fun(): any Puts what is held into `out`, once the tasks have ended or one has failed.
 ---@field has_ended? boolean
 ---@field has_failed? boolean
+---@field ignores_consumer? boolean Nothing reads `consumer`, so it need not be kept up.
 ---@field is_cancelled? boolean
 ---@field is_told? boolean The failure has been raised.
 ---@field outcome any The input's result, or the failure.
@@ -105,6 +106,7 @@ function Crew:finish(failed, err)
     return failed and not (rawequal(err, self.outcome) or errors.is(err, "cancelled")) and config.log_error(err)
   end
   self.has_ended, self.has_failed = true, failed
+  self.out:seal()
   if failed then
     self.outcome = err
   end
@@ -353,6 +355,15 @@ function Crew.new(node)
   return setmetatable(crew, Crew)
 end
 
+---Lets the core take items without `next`; see csrc/stream/waiting/outlet.c.
+function Crew:expose()
+  local node, consumers, awaited = self.node, self.consumers, self.awaited
+  node.queue, node.producers = not self.on_take and self.out or nil, self.producers
+  node.await = self.ignores_consumer and function()
+    return consumers:wait(awaited)
+  end or nil
+end
+
 ---@param node weir.private.Node
 ---@return any
 ---@return any
@@ -363,7 +374,7 @@ local function next_item(node)
     if not next(node.crew.tasks) then
       node.crew:finish()
     end
-    node.queue, node.producers = not node.crew.on_take and node.crew.out or nil, node.crew.producers
+    node.crew:expose()
   end
   return node.crew:next()
 end

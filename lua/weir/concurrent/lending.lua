@@ -97,6 +97,7 @@ end
 ---@param deliver fun(item: any): any
 ---@param on_done? fun(): any
 function lending.pump(crew, stream, terms, has_room, deliver, on_done)
+  crew.ignores_consumer = true
   crew:spawn(function()
     crew:conclude(true, lending.read(crew, stream, terms, has_room, deliver))
     return on_done and on_done()

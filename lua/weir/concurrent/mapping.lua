@@ -134,6 +134,7 @@ local function map(upstream, name, f, given)
       add, on_finish = keyed(crew, given.key --[[@as function]])
     end
     local mapping = new_mapping(crew, call_of(f, given), given, on_finish)
+    crew.ignores_consumer = true
     function crew.on_end()
       mapping:stop()
     end

@@ -16,6 +16,7 @@ local weir = require "weir.api"
 ---@field put fun(queue: weir.private.Queue, item: any, is_awaited?: boolean): boolean, integer
 ---@field take fun(queue: weir.private.Queue): any
 ---@field peek fun(queue: weir.private.Queue): any
+---@field seal fun(queue: weir.private.Queue)
 ---@field is_full fun(queue: weir.private.Queue, is_awaited?: boolean): boolean
 ---@operator len: integer
 
