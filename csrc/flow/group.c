@@ -2,6 +2,8 @@
  * group_by. It keeps a tally for each aggregate of each group, and no rows. Settings: `keys`; the
  * `names` of the columns; and for the aggregates their `forms`, and all their `selectors` in turn.
  */
+#include <assert.h>
+
 #include "base/memory.h"
 #include "batch/compare.h"
 #include "flow/ranking.h"
@@ -264,6 +266,7 @@ static bool add_item(Group *group, EntryId key, uint32_t number, Value item, int
   AggregateForm form = group->forms[number];
   uint32_t first = group->first_selectors[number];
   Value room[LISTED_VALUE + MOST_SELECTORS], *cells = room + LISTED_VALUE;
+  assert(form.arity > 0 || summary_of(group, number) == SUMMARY_COUNT);
   cells[0] = value_boolean(true);
   for (uint32_t i = 0; i < form.arity; i++) {
     Value selector = group->selectors.as.items[first + i];

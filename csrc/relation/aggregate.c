@@ -362,12 +362,12 @@ bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Probl
   } else if (summary == SUMMARY_VALUES) {
     digest.values = ((List *)state)->items;
     digest.count = ((List *)state)->count;
+    if (aggregate->ordering != NULL && !put_in_order(aggregate, &digest))
+      return problem_no_memory(problem);
   } else if (summary != SUMMARY_TOTAL && summary != SUMMARY_MOMENTS) {
     digest.values = state;
     digest.count = ((Value *)state)->type != VALUE_NIL;
   }
-  if (aggregate->ordering != NULL && !put_in_order(aggregate, &digest))
-    return problem_no_memory(problem);
   return aggregate_conclude(aggregate->form.kind, digest, result, problem);
 }
 

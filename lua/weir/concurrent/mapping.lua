@@ -53,7 +53,8 @@ end
 ---@return fun(mapping: weir.private.Mapping, item: any, file?: string, line?: integer) add
 ---@return fun(job: weir.private.Task) on_finish
 local function keyed(crew, key_of)
-  local own, keys, behind = nil, {}, {}
+  local keys, behind = {}, {}
+  local own ---@type weir.private.Mapping
   local function add(mapping, item, file, line)
     local returned, key = pcall(key_of, item)
     if not returned then
@@ -70,7 +71,9 @@ local function keyed(crew, key_of)
     local key = keys[job]
     local successor = behind[key]:take()
     keys[job], behind[key] = nil, successor and behind[key]
-    return successor and own:unblock(successor)
+    if successor then
+      own:unblock(successor)
+    end
   end
 end
 
