@@ -13,6 +13,7 @@ LaneFate binding_run_as_vector(Binding *binding, Lane lane) {
   Selection lanes = selection_of_lane(lane);
   Exits exits;
   exits.count = 0;
+  exits.is_hurried = false;
   if (!binding->run(binding, &lanes, &exits) || exits.count > 0)
     return LANE_EXITED;
   return lanes.count > 0 ? LANE_KEPT : LANE_DROPPED;

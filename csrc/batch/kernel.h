@@ -28,7 +28,8 @@ static inline bool role_makes_item(Role role) {
 typedef struct Exits {
   Lane lanes[BATCH_LANES];
   uint32_t count;
-  bool took_long; /* some did because a kernel had used all the time that it may take */
+  bool is_hurried; /* set by the caller: a kernel may take about a millisecond */
+  bool took_long;  /* some did because a kernel had used all the time that it may take */
 } Exits;
 
 typedef enum LaneFate { LANE_KEPT, LANE_DROPPED, LANE_EXITED } LaneFate;

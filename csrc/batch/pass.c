@@ -26,14 +26,15 @@ static bool set_exits_apart(Pass *pass, Selection *survivors, size_t count, cons
   return narrow(&pass->exits, exited, true, arena);
 }
 
-bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
-              Arena *arena) {
+static bool run(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
+                Arena *arena, bool is_hurried) {
   Selection *survivors = ARENA_NEW(arena, Selection, count);
   if (survivors == NULL)
     return false;
   *pass = (Pass){*input, input->selection, survivors, (uint32_t)count, false};
   Exits exits;
   exits.count = 0;
+  exits.is_hurried = is_hurried;
   exits.took_long = false;
   for (size_t i = 0; i < count; i++) {
     if (pass->output.selection.count > 0 && !kernel_run(kernels[i], &pass->output, &exits, arena))
@@ -45,4 +46,14 @@ bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batc
     return set_exits_apart(pass, survivors, count, &exits, arena);
   pass->exits.count = 0;
   return true;
+}
+
+bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
+              Arena *arena) {
+  return run(pass, kernels, count, input, arena, false);
+}
+
+bool pass_run_hurried(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
+                      Arena *arena) {
+  return run(pass, kernels, count, input, arena, true);
 }

@@ -16,4 +16,8 @@ typedef struct Pass {
 bool pass_run(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
               Arena *arena);
 
+/* The same, but each kernel takes about a millisecond at most, and more lanes may exit. */
+bool pass_run_hurried(Pass *pass, const Kernel *const *kernels, size_t count, const Batch *input,
+                      Arena *arena);
+
 #endif

@@ -268,8 +268,9 @@ static int after_shield(lua_State *L, int status, lua_KContext unused) {
   (void)unused;
   Task *task = task_at(L, 1);
   task->shields--;
-  if (task_must_stop(task) &&
-      !task->was_told) /* a run that only ever waits in shields must hear of it */
+  task->insists = false;
+  /* A run that only ever waits in shields must hear of it. */
+  if (task_must_stop(task) && !task->was_told)
     scheduler_up(L)->pause_at = 0;
   return status == LUA_OK || status == LUA_YIELD ? lua_gettop(L) - 1 : lua_error(L);
 }
@@ -280,6 +281,12 @@ static int shield(lua_State *L) {
   lua_insert(L, 1);
   task_at(L, 1)->shields++;
   return after_shield(L, lua_pcallk(L, lua_gettop(L) - 2, LUA_MULTRET, 0, 0, after_shield), 0);
+}
+
+/* insist(f, ...) */
+static int insist(lua_State *L) {
+  scheduler_current(scheduler_up(L))->insists = true;
+  return shield(L);
 }
 
 void handles_register(lua_State *L, Scheduler *scheduler) {
@@ -310,6 +317,7 @@ void handles_register(lua_State *L, Scheduler *scheduler) {
       {"list_parked", list_parked},
       {"waits_for", waits_for},
       {"shield", shield},
+      {"insist", insist},
       {NULL, NULL},
   };
   scheduler_set_functions(L, scheduler, functions);

@@ -116,7 +116,8 @@ struct Task {
   bool is_cancelled : 1, is_settling : 1, was_awaited : 1;
   bool was_told : 1;     /* of its cancellation, which is then its outcome */
   bool is_shielded : 1;  /* a shield started it */
-  bool is_killed : 1;    /* no shield holds, and none of the user's code runs any more */
+  bool insists : 1;      /* it is in a shield that holds even if it is killed */
+  bool is_killed : 1;    /* shields do not hold, and none of the user's code runs any more */
   bool is_deferred : 1;  /* it is ready, but for the next poll */
   bool is_discreet : 1;  /* its overseer is not told that it is done */
   bool takes_over : 1;   /* the place of a pool's task that has failed */
@@ -265,7 +266,7 @@ static inline bool anchor_release(lua_State *L, Anchor *anchor) {
 
 /* Whether its waits raise. */
 static inline bool task_must_stop(const Task *task) {
-  return task->is_cancelled && (task->shields == 0 || task->is_killed);
+  return task->is_cancelled && (task->shields == 0 || (task->is_killed && !task->insists));
 }
 
 /* The task whose work this one does, or NULL. */

@@ -18,6 +18,9 @@ Scheduler *scheduler_of(lua_State *L);
 /* Whether a run must pause at once. The time is uv_hrtime's, or 0 for whatever the time. */
 bool scheduler_wants_pause(const Scheduler *scheduler, uint64_t now);
 
+/* Whether this is a poll with a budget. */
+bool scheduler_has_budget(const Scheduler *scheduler);
+
 /* Whether the coroutine has a hook that is not weir's own. */
 bool scheduler_sees_foreign_hook(lua_State *L);
 

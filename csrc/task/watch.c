@@ -188,6 +188,10 @@ bool scheduler_wants_pause(const Scheduler *scheduler, uint64_t now) {
           (atomic_load(&watch->is_interrupted) || ms >= fmin(watch->look_at, watch->give_up_at)));
 }
 
+bool scheduler_has_budget(const Scheduler *scheduler) {
+  return scheduler->has_budget;
+}
+
 void scheduler_allow_interrupts(Scheduler *scheduler) {
   scheduler->watch.allows_interrupts = true;
 }

@@ -8,6 +8,10 @@ local function spin()
   while true do end -- luacheck: ignore 542 563
 end
 
+local function dodge()
+  while true do pcall(spin) end
+end
+
 local function forever()
   weir.sleep(math.huge)
 end
@@ -85,6 +89,21 @@ describe("a poll with a budget", function()
     assert.equal(3000, task:await())
   end)
 
+  it("stops within a batch that a lifted function is slow over", function()
+    local sums = weir.range(1000):map(function(n)
+      local sum = 0
+      for i = 1, 3000 do
+        sum = sum + i % n
+      end
+      return sum
+    end)
+    local task, polls = weir.spawn(sums.sum, sums), 0
+    while weir.poll { budget = 0 } do
+      polls = polls + 1
+    end
+    assert.same({ sums:sum(), true }, { task:await(), polls > 100 })
+  end)
+
   it("is checked", function()
     raises("usage", weir.poll, { budget = -1 })
     raises("usage", weir.run, function() weir.poll { budget = 1 } end)
@@ -118,10 +137,20 @@ describe("weir.shutdown", function()
     for cleanup, ends in pairs { [function() weir.sleep(1) end] = true, [spin] = false, [stubborn] = false } do
       local stream = weir.of(1):tap(forever):finally(cleanup):buffer(1)
       weir.spawn(stream.drain, stream)
-      weir.sleep(1)
+      weir.poll { budget = math.huge }
       assert.equal(ends, weir.shutdown { timeout = ends and 1e4 or 5 })
       assert.is_false((weir.poll()))
     end
+  end)
+
+  it("kills and reaps a child that it cannot wait for", function()
+    local _ <close> = support.logged()
+    local pids = weir.channel(1)
+    local lines = weir.lines(weir.command { "sh", "-c", "trap '' TERM; echo $$; exec sleep 100" })
+    weir.spawn(lines.each, lines, function(pid) pids:send(tonumber(pid)) end)
+    local pid = pids:receive()
+    weir.shutdown { timeout = 1 }
+    assert.equal("ESRCH", (select(3, uv.kill(pid, 0))))
   end)
 
   it("gives up on a cursor of the main program too", function()
@@ -133,13 +162,13 @@ end)
 
 describe("weir.quota", function()
   it("returns the results, and counts no waiting", function()
-    assert.same({ "a", "b" }, { weir.quota(20, function(...) weir.sleep(40); return ... end, "a", "b") })
+    assert.same({ "a", "b" }, { weir.quota(200, function(...) weir.sleep(220); return ... end, "a", "b") })
     assert.same({ false, "own" }, { pcall(weir.quota, 1e4, error, "own", 0) })
   end)
 
   local runaways = {
     ["a loop"] = spin,
-    ["a loop of pcalls"] = function() while true do pcall(spin) end end,
+    ["a loop of pcalls"] = dodge,
     ["a pcall that would return"] = function() return pcall(spin) end,
     ["a coroutine"] = function() while true do coroutine.resume(coroutine.create(spin)) end end,
     ["a loop that takes turns"] = function() while true do weir.sleep(0) end end,
@@ -171,13 +200,27 @@ describe("weir.quota", function()
 
   it("lets cleanup run and wait, and other tasks go on", function()
     local log = {}
+    collectgarbage() -- or a collection could use up the time for cleanup
     weir.run(function()
       weir.spawn(function() weir.sleep(1); log.other = true end)
-      raises("quota", weir.quota, 2, function()
+      raises("quota", weir.quota, 50, function()
         weir.of(1):finally(function() weir.timeout(1e4, weir.sleep, 10); log.cleaned = true end):each(spin)
       end)
     end)
     assert.same({ cleaned = true, other = true }, log)
+  end)
+
+  it("leaves no task of a stream behind when it cuts cleanup short", function()
+    local _ <close> = support.logged()
+    local queued = weir.range(math.huge):map(tostring):buffer(1):map_concurrent(tostring):buffer(1)
+    for _, runaway in ipairs {
+      function() queued:each(dodge) end,
+      function() queued:share():timeout(1e6):each(dodge) end,
+      function() return queued:open():await(), dodge() end,
+    } do
+      raises("quota", weir.quota, 5, runaway)
+      assert.is_false((weir.poll()))
+    end
   end)
 
   it("raises inside a larger one, which goes on", function()

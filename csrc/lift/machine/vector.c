@@ -302,7 +302,7 @@ bool vector_run(const Program *program, Cells *slots, uint32_t size, Selection *
     waiting[i] = (LaneList){.lanes = list_room + (i + 1) * room};
   Vector vector = {slots, waiting, {list_room, lanes->count, false}, scope};
   memcpy(list_room, lanes->lanes, lanes->count * sizeof(Lane));
-  scope->fuel = FUEL_FOR_A_RUN + (int64_t)FUEL_FOR_A_LANE * lanes->count;
+  scope->fuel = FUEL_FOR_A_RUN + (exits->is_hurried ? 0 : (int64_t)FUEL_FOR_A_LANE * lanes->count);
   send_active(&vector, FIRST_BLOCK);
   run_blocks(&vector, program);
   for (uint32_t i = 0; i < waiting[BLOCK_EXIT].count; i++)

@@ -11,7 +11,7 @@
 
 #include "value/error.h"
 
-enum { MOST_PULLS_PER_CLOCK = 16 };
+enum { MOST_PULLS_PER_CLOCK = 16, QUICK_NANOSECONDS = 250 * 1000 };
 
 Move driver_begin_closing(Run *run, lua_State *L, Stage *stage, bool failed) {
   stage_keep(&run->root, L, SLOT_OUTCOME);
@@ -101,8 +101,10 @@ static bool pause_is_due(Run *run) {
     return false;
   uint64_t now = uv_hrtime();
   bool due = now >= run->pause_at || scheduler_wants_pause(run->scheduler, now);
+  bool is_slow = now - run->clock_read_at > QUICK_NANOSECONDS;
+  run->clock_read_at = now;
   run->pulls_per_clock =
-      due ? 1 : run->pulls_per_clock + (run->pulls_per_clock < MOST_PULLS_PER_CLOCK);
+      due || is_slow ? 1 : run->pulls_per_clock + (run->pulls_per_clock < MOST_PULLS_PER_CLOCK);
   run->until_clock = run->pulls_per_clock + due; /* the pull that paused is not stopped again */
   return due;
 }

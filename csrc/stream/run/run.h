@@ -35,7 +35,7 @@ struct Run {
   References references; /* their table is STAGE_SLOTS, so the stages take their slots there too */
   int free_slots;        /* the first block of a list; each links to the next from its first slot */
   uint64_t turn;         /* changes when `close` takes over from a drive that is suspended */
-  uint64_t pause_at;
+  uint64_t pause_at, clock_read_at;
   int until_clock;     /* pulls left before the clock is read */
   int pulls_per_clock; /* what that starts from */
   bool driving, calling, finished;

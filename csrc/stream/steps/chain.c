@@ -107,6 +107,14 @@ static bool take_prepared_pass(Chain *chain, Pass *pass) {
   return kept;
 }
 
+static bool make_pass(Chain *chain, Pass *pass) {
+  if (chain->prepared != NULL)
+    return take_prepared_pass(chain, pass);
+  if (scheduler_has_budget(chain->stage.run->scheduler))
+    return pass_run_hurried(pass, chain->kernels, chain->ahead, &chain->input, &chain->scratch);
+  return pass_run(pass, chain->kernels, chain->ahead, &chain->input, &chain->scratch);
+}
+
 /* False without memory. */
 static bool start_batch(Chain *chain) {
   Pass pass;
@@ -116,10 +124,7 @@ static bool start_batch(Chain *chain) {
   if (chain->prepared != NULL && (chain->ahead == 0 || chain->prepared->pass.count != chain->ahead))
     chain->prepared = NULL;
   arena_reset(&chain->scratch);
-  if (!keep_lanes(&chain->input.selection, &chain->scratch) ||
-      !(chain->prepared != NULL
-            ? take_prepared_pass(chain, &pass)
-            : pass_run(&pass, chain->kernels, chain->ahead, &chain->input, &chain->scratch)))
+  if (!keep_lanes(&chain->input.selection, &chain->scratch) || !make_pass(chain, &pass))
     return false;
   chain->pass = pass;
   chain->exits = pass.exits;

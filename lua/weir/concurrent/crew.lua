@@ -322,7 +322,7 @@ function Crew:join()
     self:cancel(self:new_stop(self.has_failed, self.outcome))
   end
   while next(self.tasks) do
-    scheduler.shield(scheduler.wait_for, (next(self.tasks)))
+    scheduler.insist(scheduler.wait_for, (next(self.tasks)))
   end
   for _, left in ipairs(self.unclosed) do
     if not self.lent[left.loan] then

@@ -62,6 +62,10 @@ local function kill(self)
   end)
   pcall(scheduler.shield, wait_for_exit, self)
   loop.close(timer)
+  if not self.status then -- cleanup has been cut short
+    self.process:kill("sigkill")
+    pcall(scheduler.insist, wait_for_exit, self)
+  end
 end
 
 ---Ends it if it still runs, and reaps it.

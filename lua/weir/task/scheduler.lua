@@ -50,6 +50,8 @@ local loop = require "weir.task.loop"
 ---@field yield fun() Lets the other ready tasks run.
 ---@field yield_to_host fun() The same, but in a poll with a budget it waits for the next poll.
 ---@field shield fun(f: function, ...: any): ... Calls `f` as cleanup, which may wait though the task is cancelled.
+---A shield that holds even once cleanup has been cut short: for one wait, for what has been told to end.
+---@field insist fun(wait: function, ...: any)
 ---@field pcall_banned fun(why: string, f: function, ...: any): boolean, ... Nothing may wait meanwhile.
 ---A table for Lua's own use. The core reads `scope`, `resources` and `before_settling`.
 ---@field notes fun(task?: weir.private.Task): table
@@ -87,7 +89,7 @@ provide("stray_yield", errors.new("usage", "a task called coroutine.yield; to wa
 local function fault_of_thread(tasks_thread, is_yieldable)
   local here = coroutine.running() --[[@as thread?]]
   while here and is_yieldable and here ~= tasks_thread do
-    here = fiber.resumer(here)
+    here = fiber.resumer(here --[[@as thread]])
     is_yieldable = here ~= nil and coroutine.isyieldable(here)
   end
   if not here then

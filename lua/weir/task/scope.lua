@@ -70,7 +70,7 @@ local function cancel_spawned(scope)
     scheduler.cancel(task, scheduler.new_cause())
   end
   for _, task in ipairs(scope.spawned) do
-    pcall(scheduler.shield, scheduler.wait_for, task)
+    pcall(scheduler.insist, scheduler.wait_for, task)
   end
 end
 

@@ -78,7 +78,7 @@ local function join(task)
   local waited, err = pcall(scheduler.wait_for, task)
   if not waited then
     scheduler.cancel(task, errors.is(err, "cancelled") and err or scheduler.new_cause())
-    pcall(scheduler.shield, scheduler.wait_for, task)
+    pcall(scheduler.insist, scheduler.wait_for, task)
     local has_failed, failure = scheduler.failure(task)
     if has_failed and not errors.is(failure, "deadlock") then
       config.log_error(failure)
