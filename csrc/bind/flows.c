@@ -40,13 +40,11 @@ static int remove_stage(lua_State *L) {
   return 0;
 }
 
-/* graph:attach(): true, or a failure. */
+/* graph:attach(): the news, or a failure. */
 static int attach(lua_State *L) {
   if (!flow_attach(&graph_of(L)->flow))
     return graph_give_failure(L);
-  flow_finish(&graph_of(L)->flow, true);
-  lua_pushboolean(L, true);
-  return 1;
+  return graph_conclude(L);
 }
 
 /* graph:measure(stage): the entries that it holds, and its work. For nil, the rows stored. */

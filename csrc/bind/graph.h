@@ -1,8 +1,9 @@
 /*
  * A flow's graph, for lua/weir/flow. A stage is a light userdata. The graph's user value is a table
  * from each stage to its Lua side: the list of its callbacks, with its `name`; `lifted`, which has
- * the `kernel` and the `role` of some under their numbers; and for a view its `subscribers`.
- * Methods run under `guard`, so that no callback or finalizer can get in.
+ * the `kernel` and the `role` of some under their numbers; for a view its `subscribers`; and a
+ * `watcher` if its settings have `fields`. Methods run under `guard`, so that no callback or
+ * finalizer can get in.
  */
 #ifndef WEIR_BIND_GRAPH_H
 #define WEIR_BIND_GRAPH_H
@@ -86,7 +87,10 @@ int graph_stage(lua_State *L);
 /* graph:move(staging, to): appends one's changes to another's. */
 int graph_move(lua_State *L);
 
-/* graph:commit(staging): the news, or a failure. They are made while all can still be undone. */
+/* Keeps the changes, and returns the news of them, which are made while all can still be undone. */
+int graph_conclude(lua_State *L);
+
+/* graph:commit(staging): the news, or a failure. */
 int graph_commit(lua_State *L);
 
 void graph_register_stagings(lua_State *L);

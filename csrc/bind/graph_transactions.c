@@ -79,17 +79,41 @@ static void append_news(lua_State *L, const Flow *flow, const Node *view) {
   lua_settop(L, news);
 }
 
+/* The same for the `watcher` of a stage, and each field that all of its rows so far have lacked. */
+static void append_missed(lua_State *L, Node *node) {
+  int news = lua_gettop(L);
+  for (uint32_t i = node->unseen_count; i-- > 0;) {
+    if (!node->unseen[i].was_missed)
+      continue;
+    lua_Integer length = (lua_Integer)lua_rawlen(L, news);
+    lua_rawgetp(L, STAGES, node);
+    lua_getfield(L, -1, "watcher");
+    lua_rawseti(L, news, length + 1);
+    value_push(L, node->unseen[i].field, NO_ANCHORS);
+    lua_rawseti(L, news, length + 2);
+    lua_settop(L, news);
+    node_forget_unseen(node, i);
+  }
+}
+
+int graph_conclude(lua_State *L) {
+  Flow *flow = &graph_of(L)->flow;
+  lua_createtable(L, 2, 0);
+  for (Node *node = flow->touched; node != NULL; node = node->next_touched) {
+    if (node->class == &view_node)
+      append_news(L, flow, node);
+    else if (node->unseen_count > 0)
+      append_missed(L, node);
+  }
+  flow_finish(flow, true);
+  return 1;
+}
+
 int graph_commit(lua_State *L) {
   Flow *flow = &graph_of(L)->flow;
   if (!staging_apply(lua_touserdata(L, FIRST)) || !flow_propagate(flow))
     return graph_give_failure(L);
-  lua_createtable(L, 2, 0);
-  for (const Node *node = flow->touched; node != NULL; node = node->next_touched) {
-    if (node->class == &view_node)
-      append_news(L, flow, node);
-  }
-  flow_finish(flow, true);
-  return 1;
+  return graph_conclude(L);
 }
 
 void graph_register_stagings(lua_State *L) {

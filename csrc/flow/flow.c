@@ -33,6 +33,16 @@ static bool connect_inputs(Node *node, Node *const *inputs, uint32_t count) {
   return true;
 }
 
+static bool list_unseen(Node *node) {
+  Value fields = node_setting(node->settings, "fields");
+  if (fields.type != VALUE_ARRAY)
+    return true;
+  node->unseen = ARENA_NEW(&node->arena, Unseen, fields.length);
+  for (; node->unseen != NULL && node->unseen_count < fields.length; node->unseen_count++)
+    node->unseen[node->unseen_count] = (Unseen){fields.as.items[node->unseen_count], false};
+  return node->unseen != NULL;
+}
+
 Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *inputs,
                uint32_t count) {
   Node *node = memory_zeroed(1, class->size);
@@ -48,7 +58,7 @@ Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *
     node->bags[i].store = &flow->store;
   if (buffer_reserve(&flow->due, ++flow->node_count * sizeof node) != NULL &&
       value_copy(&node->settings, &node->arena) && connect_inputs(node, inputs, count) &&
-      (class->open == NULL || class->open(node)))
+      list_unseen(node) && (class->open == NULL || class->open(node)))
     return node;
   flow_remove(flow, node);
   return NULL;

@@ -50,6 +50,12 @@ typedef struct Edge {
   uint32_t input;
 } Edge;
 
+/* A field that a stage's selectors name, and that no row has had so far. */
+typedef struct Unseen {
+  Value field;
+  bool was_missed; /* a row has come without it */
+} Unseen;
+
 struct Node {
   const NodeClass *class;
   Flow *flow;
@@ -60,6 +66,8 @@ struct Node {
   uint32_t input_count;
   Callback *callbacks; /* by number, less one; the host sets these if any has a kernel */
   uint32_t callback_count;
+  Unseen *unseen; /* at first, the `fields` of its settings */
+  uint32_t unseen_count;
   Buffer consumers; /* Edge */
   Bag bags[NODE_BAGS];
   int64_t work;    /* changes that it has handled, and entries that it has looked at */
@@ -140,6 +148,10 @@ bool node_emit_all(Node *node, const Bag *bag);
 /* Calls a callback on an item. The result lasts until it is called again, or the scratch is reset.
  */
 bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *result);
+
+static inline void node_forget_unseen(Node *node, uint32_t number) {
+  node->unseen[number] = node->unseen[--node->unseen_count];
+}
 
 /* Nil where it is absent. */
 static inline Value node_setting(Value settings, const char *name) {

@@ -1,5 +1,7 @@
 #include "flow/selector.h"
 
+#include "batch/compare.h"
+
 /* A row may lack a field for good reasons, so only a name that looks like a slip is refused. */
 static bool is_slip(const Shape *shape, Value name) {
   if (!shape->complete || name.type != VALUE_TEXT || shape_find(shape, name) >= 0)
@@ -12,19 +14,32 @@ static bool is_slip(const Shape *shape, Value name) {
   return false;
 }
 
-static bool select_field(Value item, Value field, Value *value, Problem *problem) {
+static void note_field(Node *node, Value field, bool is_there) {
+  for (uint32_t i = node->unseen_count; i-- > 0;) {
+    if (!value_equal(node->unseen[i].field, field))
+      continue;
+    if (is_there)
+      node_forget_unseen(node, i);
+    else
+      node->unseen[i].was_missed = true;
+  }
+}
+
+static bool select_field(Node *node, Value item, Value field, Value *value) {
+  Problem *problem = &node->flow->problem;
   if (!value_is_table(item))
     return problem_set(problem, PROBLEM_DATA, "%s has no fields", value_describe_type(item));
   *value = value_get(item, field);
   if (value->type == VALUE_NIL && item.type == VALUE_RECORD &&
       is_slip(item.as.record->shape, field))
     return shape_refuse_column(item.as.record->shape, field, "", problem);
+  note_field(node, field, value->type != VALUE_NIL);
   return true;
 }
 
 bool select_value(Node *node, Value selector, Value item, Value *value) {
   *value = item;
-  if (selector_is_field(selector) && !select_field(item, selector, value, &node->flow->problem))
+  if (selector_is_field(selector) && !select_field(node, item, selector, value))
     return false;
   if (selector.type == VALUE_ARRAY &&
       !node_call(node, selector.as.items[0].as.integer, item, false, value))

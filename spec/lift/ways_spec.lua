@@ -218,4 +218,24 @@ describe("a name that no row has", function()
     mentions(lines[1], "sum", '"revenue"')
     mentions(lines[2], "distinct", '"who"')
   end)
+
+  it("goes to the log once on a flow, whether the rows or the view came first", function()
+    for stage, query in pairs {
+      group_by = function(rows) return rows:group_by("a", { sum = weir.sum("who"), most = weir.max("who") }) end,
+      join = function(rows) return rows:join(rows, { on = "a", right_on = "who", how = "anti" }) end,
+      top = function(rows) return rows:top(5, { by = "b", per = "who" }) end,
+    } do
+      for _, is_early in ipairs { true, false } do
+        local errors <close> = support.logged()
+        local inlet = weir.flow():inlet()
+        local view = is_early and query(inlet):view()
+        inlet:load(weir.of({ a = 1 }, { a = 2, b = weir.null }))
+        view = view or query(inlet):view()
+        assert.equal(1, #errors)
+        inlet:insert { a = 3 }
+        assert.same({ 3, 1 }, { view:count(), #errors })
+        mentions(errors[1], stage, '"who"')
+      end
+    end
+  end)
 end)

@@ -33,6 +33,7 @@ local Collection = {}
 ---@field settings table
 ---@field inputs weir.private.Part[]
 ---@field names? (string|integer)[] Its columns, if they are known.
+---@field fields? table<string|integer, true> Those that its selectors name, where its input's columns are not known.
 ---@field steps? table<integer, {role: string, callback?: function, kernel?: userdata}> What its callbacks do.
 ---@field depth integer
 ---@field paths? integer For one without state: the ways in which changes reach it from those with.
@@ -162,6 +163,9 @@ function flows.selectors(part, input, selectors)
       part.steps[#part] = { role = "key", callback = selector }
     elseif selector and input.names and not known[tostring(selector):lower()] then
       check.unknown(part.name, "column", selector, known)
+    elseif selector and not input.names then
+      part.fields = part.fields or {}
+      part.fields[selector] = true
     end
   end
   return list

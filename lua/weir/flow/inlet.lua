@@ -153,6 +153,7 @@ function Flow:inlet(options)
     errors.usage("inlet", "the key needs at least one selector")
   end
   part.settings.key = keys and flows.selectors(part, part, keys)
+  part.fields = nil -- a row without its key raises
   running.attach(part)
   return setmetatable({ [PART] = part }, metatable)
 end

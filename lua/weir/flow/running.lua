@@ -2,6 +2,8 @@
 local config = require "weir.config"
 local flows = require "weir.flow.class"
 local lifting = require "weir.stream.lifting"
+local selector = require "weir.stream.selector"
+local transactions = require "weir.flow.transaction"
 
 local running = {}
 
@@ -17,6 +19,21 @@ local function lift_callbacks(part)
   return next(lifted) and lifted
 end
 
+---Has the stage tell the log of each field that its first rows all lack.
+---@param part weir.private.Part
+local function watch_fields(part)
+  local fields = {}
+  for field in pairs(part.fields) do
+    fields[#fields + 1] = field
+  end
+  part.settings.fields = fields
+  part.watcher = {
+    tell = function(field)
+      selector.log_absent(part.name, field)
+    end,
+  }
+end
+
 ---@param part weir.private.Part
 ---@param started weir.private.Part[]
 local function start(part, started)
@@ -27,6 +44,9 @@ local function start(part, started)
   part.settings.is_in_loop, part.settings.memory = next(part.loops) ~= nil, config.memory
   started[#started + 1], flow.running[part] = part, true
   part.lifted = lift_callbacks(part)
+  if part.fields then
+    watch_fields(part)
+  end
   flow.graph:add(part.class, part.settings, nodes, part)
   for _, input in ipairs(part.inputs) do
     input.users = input.users + 1
@@ -71,18 +91,20 @@ end
 ---@param part weir.private.Part
 function running.attach(part)
   local started = {}
-  local attached, err = pcall(function()
+  local attached, outcome = pcall(function()
     for _, missing in ipairs(list_missing(part, {}, {})) do
       start(missing, started)
     end
-    local is_current, failure = flows.try(part.flow, "attach")
-    return is_current or error(failure, 0)
+    local news, failure = flows.try(part.flow, "attach")
+    return news or error(failure, 0)
   end)
   for i = attached and 0 or #started, 1, -1 do
     stop(started[i])
   end
   if not attached then
-    error(err, 0)
+    error(outcome, 0)
+  elseif outcome[1] then
+    transactions.tell(part.flow, outcome)
   end
 end
 
