@@ -165,12 +165,33 @@ static Text expand(char directive, const Moment *moment, char room[NUMBER_TEXT_S
   }
 }
 
+static bool has_directive(Text format, char directive) {
+  for (size_t at = 0; at < format.length; at++) {
+    if (format.bytes[at] == '%' && format.bytes[++at] == directive)
+      return true;
+  }
+  return false;
+}
+
+/* Before 1970, %s and %f together are one negative number: -1.500 is 1,500 ms before. */
+static Text expand_before_epoch(char directive, const Moment *moment, char room[NUMBER_TEXT_SIZE]) {
+  int64_t distance = -moment_to_time(moment);
+  if (directive == 'f')
+    return digits_of(room, (int)(distance % 1000), 3);
+  if (directive != 's')
+    return expand(directive, moment, room);
+  return distance < 1000 ? text_of("-0")
+                         : (Text){room, number_format_integer(-distance / 1000, room)};
+}
+
 void date_format(Text format, const Moment *moment, Buffer *out) {
+  bool is_negative =
+      moment->year < 1970 && has_directive(format, 's') && has_directive(format, 'f');
   for (size_t at = 0; at < format.length; at++) {
     char room[NUMBER_TEXT_SIZE];
     Text part = {format.bytes + at, 1};
     if (format.bytes[at] == '%')
-      part = expand(format.bytes[++at], moment, room);
+      part = (is_negative ? expand_before_epoch : expand)(format.bytes[++at], moment, room);
     buffer_append(out, part.bytes, part.length);
   }
 }

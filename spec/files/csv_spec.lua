@@ -351,6 +351,10 @@ describe("weir.csv", function()
       assert.equal(1700000000000, cell("1700000000 +0100", "timestamp:%s %z"))
       assert.equal(1700000000000, cell("+0100 1700000000", "timestamp:%z %s"))
       assert.same({ -1500, -500 }, { cell("-1.500", "timestamp:%s.%f"), cell("-0.5", "timestamp:%s.%f") })
+      for time, text in pairs { [-1500] = "-1.500", [-1] = "-0.001", [-2000] = "-2.000", [1500] = "1.500" } do
+        assert.same({ text, time }, { weir.format_time(time, "%s.%f"), cell(text, "timestamp:%s.%f") })
+      end
+      assert.equal("-2", weir.format_time(-1500, "%s"))
       assert.equal(1700000000123, cell("1700000000123", "timestamp:%Q"))
       assert.equal(662688000000, cell("1990-12-31T23:59:60Z", "timestamp"))
       assert.equal(662688000250, cell("1990-12-31T15:59:60.25-08:00", "timestamp"))
@@ -362,6 +366,7 @@ describe("weir.csv", function()
         raises("data", cell, text, type_name)
       end
       raises("data", cell, "2026-02-30", "date")
+      mentions(raises("data", cell, "46044", "date"), "spreadsheet")
     end)
 
     it("reads timestamps as milliseconds in UTC, which format_time writes", function()

@@ -113,6 +113,11 @@ static bool read_count(const CellType *type, Text text, Moment *moment, Problem 
     return problem_set(problem, PROBLEM_DATA, "%s is not a %s", text_excerpt(text).string, kind);
   if (count >= INT64_C(1000000000000) && count < INT64_C(10000000000000))
     return moment_from_time(count, moment);
+  if (count >= 10000 && count < 100000)
+    return problem_set(problem, PROBLEM_DATA,
+                       "%s is not a %s; if it is a spreadsheet's count of days, format the column "
+                       "as dates there and save it again",
+                       text_excerpt(text).string, kind);
   return problem_set(problem, PROBLEM_DATA,
                      "%s is not a %s; for seconds since 1970 give the type as \"%s:%%s\", and for "
                      "milliseconds as \"%s:%%Q\"",
