@@ -38,6 +38,13 @@ describe("write_csv", function()
     assert.equal("a,b\n", written(none, "write_csv"))
     assert.equal("a,b\n", written(weir.csv(weir.of("a,b")):sort_by("a"):take(3), "write_csv"))
     assert.equal("z\n", written(none:without("A"):rename { b = "z" }, "write_csv"))
+    for _, later in ipairs {
+      none:buffer(2), none:buffer(2, "drop_oldest"), none:timeout(60000), none:delay(0), none:debounce(1),
+      none:throttle(1, { trailing = true }), none:take_until(weir.channel():stream()), none:retry(),
+      none:recover(error), weir.concat(none, none), weir.merge(none, none),
+    } do
+      assert.equal("a,b\n", written(later, "write_csv"))
+    end
     assert.equal("", written(none, "write_csv", { header = false }))
     assert.equal("", written(none:map(function(r) return { c = r.a } end), "write_csv"))
   end)

@@ -9,6 +9,12 @@ local header = {}
 
 local keeps_columns = { filter = true, key = true, tap = true }
 
+-- Stages that open a stream and hand on its items as they are.
+local relays = {
+  buffer = true, concat = true, debounce = true, delay = true, merge = true, recover = true, retry = true,
+  take_until = true, throttle = true, timeout = true,
+}
+
 ---@param names any[]
 ---@return string[]?
 local function if_text(names)
@@ -44,6 +50,10 @@ function header.after(tally)
   local own = tally.header or stage.names
   if own then
     return if_text(own)
+  end
+  local relayed = relays[stage.name] and stage.inputs and tally.inputs[stage.inputs[1]]
+  if relayed then
+    return header.after(relayed[#relayed])
   end
   local keeps = (stage.columns == "kept" or not stage.class) and not stage.call
   local names = keeps and tally.before and header.after(tally.before) or nil
