@@ -176,6 +176,14 @@ describe("SQLite", function()
     raises("usage", write, {}, { types = { a = "date" } })
   end)
 
+  it("logs a name in types that no row had", function()
+    local errors <close> = support.logged()
+    local options = { types = { Paid = "boolean", scna = "blob" } }
+    weir.of({ scan = "a" }, { paid = true }):write_sqlite(path, "t", options)
+    assert.equal(1, #errors)
+    mentions(errors[1], "write_sqlite", '"scna"')
+  end)
+
   it("creates the table for no rows, where the columns are known", function()
     weir.csv(weir.of("b,a\n1,2")):filter(function(r) return r.a == "" end):write_sqlite(path, "t")
     weir.sqlite(path, "select * from t"):write_sqlite(path, "u")

@@ -9,6 +9,7 @@ local errors = require "weir.errors"
 local header = require "weir.files.header"
 local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
+local selector = require "weir.stream.selector"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 
@@ -28,6 +29,7 @@ local Stream = streams.methods
 ---@field exists boolean
 ---@field width integer The columns that the table had.
 ---@field types table<string, string> By names in lower case.
+---@field seen table<string, true> The columns, in lower case, that any row has had.
 ---@field created? table<string, true> The columns, in lower case, of a table that this run made.
 ---@field statements table<string, weir.private.Storing> By their quoted columns.
 ---@field names string[] The columns of the last row.
@@ -153,7 +155,7 @@ local function prepare_storing(self, names)
   local storing = { insert = self.database:prepare(sql), types = {} }
   storing.update = self.key and #names < self.width and prepare_update(self, names) or nil
   for i, name in ipairs(names) do
-    storing.types[i] = self.types[name:lower()]
+    storing.types[i], self.seen[name:lower()] = self.types[name:lower()], true
   end
   return storing
 end
@@ -279,6 +281,11 @@ local function finish(self)
   end
   truncate_if_due(self)
   self.database:execute("COMMIT")
+  for name in pairs(self.count > 0 and self.types or {}) do
+    if not self.seen[name] then
+      selector.log_absent("write_sqlite", name)
+    end
+  end
 end
 
 ---@param self weir.private.Insertion
@@ -340,6 +347,7 @@ function Stream:write_sqlite(path, name, options)
   check_path("write_sqlite", "the path", source.check_one_path("write_sqlite", "the path", path))
   insertion.table = quote(check.string("write_sqlite", "the table's name", name))
   insertion.statements, insertion.names, insertion.count, insertion.types = {}, {}, 0, insertion.types or {}
+  insertion.seen = {}
 
   local database <close> = Database.open("write_sqlite", path, true)
   database:begin()
