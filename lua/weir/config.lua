@@ -20,15 +20,19 @@ local weir = require "weir.api"
 
 local MOST_THREADS = 256
 
+-- A sandbox may have no `os`, or only a part of it.
+local getenv = os and os.getenv or function() end
+
 ---@param name string
 ---@return integer?
 local function count_from_environment(name)
-  local count = math.tointeger(tonumber(os.getenv(name) or ""))
+  local count = math.tointeger(tonumber(getenv(name) or ""))
   return count and count >= 1 and count or nil
 end
 
 local config = {
-  lift = os.getenv("WEIR_LIFT") ~= "0",
+  lift = getenv("WEIR_LIFT") ~= "0",
+  explains_programs = getenv("WEIR_EXPLAIN") == "programs",
   threads = count_from_environment("WEIR_THREADS") or core.count_cores(),
   -- For the specs: with tiny blocks, even small files are cut into pieces for the threads.
   block_size = count_from_environment("WEIR_BLOCK_SIZE"),

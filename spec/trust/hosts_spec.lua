@@ -33,6 +33,13 @@ describe("weir in a host", function()
     assert.equal("20\tusage\tdeadlock\n", support.shell("lua5.4 -e " .. support.quote(code)))
   end)
 
+  it("works without os and io", function()
+    local code = [[os, io, package.loaded.os, package.loaded.io = nil, nil, nil, nil
+      local doubled = require("weir").range(4):map(function(n) return n * 2 end)
+      print(doubled:buffer(2):sum(), type(doubled:explain()))]]
+    assert.equal("20\tstring\n", support.shell("lua5.4 -e " .. support.quote(code)))
+  end)
+
   it("refuses a Lua with 32-bit numbers, at build and at load", function()
     mentions(support.shell([[lua5.4 -e 'math.maxinteger = 0x7FFFFFFF; require "weir"']]), "LUA_32BITS")
     local folder <close> = support.folder()

@@ -1,5 +1,6 @@
 -- A stream's plan as text.
 
+local config = require "weir.config"
 local core = require "weir.core"
 local plan = require "weir.stream.plan"
 local streams = require "weir.stream.class"
@@ -12,7 +13,7 @@ local Stream = streams.methods
 ---@return string
 local function verdict_on(step)
   if step.kernel then
-    local listing = os.getenv("WEIR_EXPLAIN") == "programs" and "\n" .. core.listing(step.kernel) or ""
+    local listing = config.explains_programs and "\n" .. core.listing(step.kernel) or ""
     return "lifted" .. listing:gsub("\n$", ""):gsub("\n", "\n    ")
   end
   local verdict, narrow = ("lua (%s)"):format(step.reason), not step.gets_scalars and step.narrow
