@@ -389,4 +389,6 @@ void aggregate_free(Aggregate *aggregate) {
   buffer_free(&aggregate->sort_key);
   arena_free(&aggregate->arena);
   key_table_free(&aggregate->seen);
+  if (aggregate->ordering != NULL)
+    key_table_free(&aggregate->ordering->groups);
 }
