@@ -6,6 +6,12 @@ local weir = require "weir"
 -- Under a sanitizer, the leaks of programs such as `sort` are not ours.
 uv.os_setenv("LSAN_OPTIONS", "detect_leaks=0")
 
+local latest
+busted.subscribe({ "test", "start" }, function(spec)
+  latest = spec.name
+  return nil, true
+end)
+
 -- A spec fails if it leaves a task or a handle alive.
 busted.after_each(function()
   local has_tasks, handles = weir.poll(), {}
@@ -19,6 +25,6 @@ busted.after_each(function()
     end
   end
   uv.run("nowait")
-  assert(not has_tasks, "the spec left a task alive")
-  assert(#handles == 0, "the spec left a handle open: " .. tostring(handles[1]))
+  assert(not has_tasks, ("%q left a task alive"):format(latest))
+  assert(#handles == 0, ("%q left a handle open: %s"):format(latest, handles[1]))
 end)

@@ -86,6 +86,25 @@ describe("a file's batches", function()
     end)
   end
 
+  it("leave nothing open, whenever a run through two queues is cancelled", function()
+    for name, outer in pairs(QUEUES) do
+      for turns = 1, 20 do
+        local open = 0
+        local source = weir.defer(function()
+          open = open + 1
+          return weir.range(math.huge):finally(function() open = open - 1 end)
+        end)
+        local task = weir.spawn(outer, source:timeout(1e5):buffer(0), source.drain)
+        for _ = 1, turns do
+          weir.poll()
+        end
+        task:cancel()
+        support.raises("cancelled", task.await, task)
+        assert.same({ 0, false }, { open, (weir.poll()) }, ("%s after %d turns"):format(name, turns))
+      end
+    end
+  end)
+
   it("lose nothing in a merge, and keep each input's order", function()
     local odd = rows:filter(function(r) return r.n % 2 == 1 end):map(number_of)
     local last = { [0] = 0, -1 }

@@ -76,6 +76,7 @@ function lending.read(crew, stream, terms, has_room, deliver)
     if item == nil then
       return result
     elseif rawequal(item, loan) then
+      scheduler.check_cancelled() -- the consumer may have gone, and would never give it back
       local instant = scheduler.instant()
       crew.lent[loan] = 1
       deliver(loan)
