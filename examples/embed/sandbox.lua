@@ -4,14 +4,15 @@ local weir = require "weir"
 
 weir.configure { total_memory = 2 << 20 }
 
+-- A name, a source, and perhaps a quota in milliseconds.
 local SCRIPTS = {
   { "adder", "return weir.range(1e6):map(function(n) return n % 10 end):sum()" },
   { "listener", "return next_message()" },
   { "looper", "while true do end" },
   { "dodger", "while true do pcall(function() while true do end end) end" },
-  { "grinder", "return weir.range(math.huge):sum()" },
-  { "hoarder", "local all = {} while true do all[#all + 1] = ('x'):rep(1 << 19); weir.sleep(0) end" },
-  { "collector", "weir.range(math.huge):distinct():drain()", 1e4 },
+  { "grinder", "return weir.range(math.huge):sum()", 200 },
+  { "hoarder", "local all = {} while true do all[#all + 1] = ('x'):rep(512):rep(1024); weir.sleep(0) end" },
+  { "collector", "weir.range(math.huge):distinct():drain()" },
   { "thrower", "error('gave up', 0)" },
 }
 
@@ -39,7 +40,7 @@ weir.spawn(function()
   for _, script in ipairs(SCRIPTS) do
     local name, source, ms = table.unpack(script)
     local chunk = assert(load(source, "=" .. name, "t", new_environment()))
-    print(name .. ": " .. describe(pcall(weir.quota, ms or 200, chunk)))
+    print(name .. ": " .. describe(pcall(weir.quota, ms or 1e4, chunk)))
     collectgarbage()
   end
   supervisor.is_done = true
