@@ -207,6 +207,15 @@ static int await(lua_State *L) {
   return results(L);
 }
 
+/* is_another(value): whether it is a task that a script may have, and not the calling one. */
+static int is_another(lua_State *L) {
+  const Scheduler *scheduler = scheduler_up(L);
+  bool is_object = lua_type(L, 1) == LUA_TUSERDATA && lua_getmetatable(L, 1);
+  push_ref(L, scheduler->task_class);
+  lua_pushboolean(L, is_object && lua_rawequal(L, -1, -2) && task_at(L, 1) != scheduler->running);
+  return 1;
+}
+
 /* was_awaited(task) */
 static int was_awaited(lua_State *L) {
   lua_pushboolean(L, task_at(L, 1)->was_awaited);
@@ -311,6 +320,7 @@ void handles_register(lua_State *L, Scheduler *scheduler) {
       {"check_cancelled", check_cancelled},
       {"results", results},
       {"await", await},
+      {"is_another", is_another},
       {"was_awaited", was_awaited},
       {"notes", notes},
       {"note", note},

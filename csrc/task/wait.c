@@ -155,6 +155,8 @@ static int serve(lua_State *L) {
 
 /* line:serve_all(value) */
 static int serve_all(lua_State *L) {
+  if (ring_is_empty(lua_touserdata(L, 1)))
+    return 0;
   lua_settop(L, 2);
   for (Runner *runner; (runner = line_first(lua_touserdata(L, 1))) != NULL;) {
     hold_value(L, runner, RUNNER_VALUE, 2);
@@ -165,6 +167,8 @@ static int serve_all(lua_State *L) {
 }
 
 void line_serve_everyone(lua_State *L, Scheduler *scheduler, Line *line) {
+  if (ring_is_empty(line))
+    return;
   line_serve_all(scheduler, line);
   scheduler_notify(L, scheduler);
 }

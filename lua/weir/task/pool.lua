@@ -22,10 +22,10 @@ local weir = require "weir.api"
 local Pool = {}
 local metatable = { __index = Pool, __name = "weir.Pool" }
 
--- A key that no script can name.
-local STATE = {}
+---@type table<weir.Pool, weir.private.Pool>
+local states = setmetatable({}, { __mode = "k" })
 
-local getmetatable, type, was_awaited = getmetatable, type, scheduler.was_awaited
+local type, was_awaited = type, scheduler.was_awaited
 
 ---Admission, which is in the core.
 ---@class weir.private.Admission
@@ -49,13 +49,13 @@ local check_pool = check.instance("a pool", metatable)
 ---@param pool weir.Pool
 ---@return weir.private.Pool
 local function state_of(caller, pool)
-  return check_pool(caller, "self", pool)[STATE]
+  return states[check_pool(caller, "self", pool)]
 end
 
 ---@param pool weir.Pool
 ---@return string
 function metatable.__tostring(pool)
-  local queued, running, _, limit = pool[STATE].core:counts()
+  local queued, running, _, limit = states[pool].core:counts()
   return ("weir.Pool (%d of %d running, %d queued)"):format(running, limit, queued)
 end
 
@@ -151,7 +151,7 @@ end
 ---@param ... any Its arguments.
 ---@return weir.Task
 function Pool:submit(f, ...)
-  local pool = getmetatable(self) == metatable and self[STATE] or state_of("submit", self)
+  local pool = states[self] or state_of("submit", self)
   if type(f) ~= "function" then
     check.callable("submit", "the first argument", f)
   end
@@ -237,7 +237,9 @@ local function new(pool)
   pool.core = scheduler.new_pool(pool.limit, pool.backlog, function(...)
     return on_failure(pool, ...)
   end)
-  return setmetatable({ [STATE] = pool }, metatable)
+  local handle = setmetatable({}, metatable)
+  states[handle] = pool
+  return handle
 end
 
 local checks = { retry = retry.check, timeout = check.duration, log = config.check_log, on_error = check.handler }

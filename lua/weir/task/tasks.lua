@@ -16,8 +16,7 @@ local Task = {}
 local metatable = scheduler.metatable
 metatable.__index = Task
 
-local await, current, yield_to_host = scheduler.await, scheduler.current, scheduler.yield_to_host
-local getmetatable, type = getmetatable, type
+local await, is_another, yield_to_host = scheduler.await, scheduler.is_another, scheduler.yield_to_host
 
 local check_task = check.that("a task", function(value)
   return type(value) == "userdata" and getmetatable(value) == metatable
@@ -32,9 +31,8 @@ end
 ---Waits for the task to end, and returns its results or raises its error.
 ---@return any ...
 function Task:await()
-  if getmetatable(self) ~= metatable or type(self) ~= "userdata" then
+  if not is_another(self) then
     check_task("await", "self", self)
-  elseif self == current() then
     error(errors.new("deadlock", ("task %d waits for itself"):format(scheduler.id(self))))
   end
   return await(self)
