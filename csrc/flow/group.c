@@ -246,6 +246,7 @@ static bool add_cells(Group *group, EntryId key, uint32_t number, Value *cells, 
     return total_add(&tally->total, value, delta, problem);
   if (summary == SUMMARY_DISTINCT)
     return add_distinct(node, tally, own, &(Item){.value = value}, delta);
+  assert(summary != SUMMARY_MOMENTS || form.arity > 0);
   if (summary == SUMMARY_MOMENTS && value_is_missing(cells[form.arity - 1]))
     return true;
   if (!aggregate_check(form.kind, value, problem))
@@ -266,7 +267,6 @@ static bool add_item(Group *group, EntryId key, uint32_t number, Value item, int
   AggregateForm form = group->forms[number];
   uint32_t first = group->first_selectors[number];
   Value room[LISTED_VALUE + MOST_SELECTORS], *cells = room + LISTED_VALUE;
-  assert(form.arity > 0 || summary_of(group, number) == SUMMARY_COUNT);
   cells[0] = value_boolean(true);
   for (uint32_t i = 0; i < form.arity; i++) {
     Value selector = group->selectors.as.items[first + i];
