@@ -117,6 +117,27 @@ for _, job in ipairs { "revenue", "export" } do
   end
 end
 
+local function add_keyed_job(name, target, is_held)
+  jobs[#jobs + 1] = {
+    name = name .. (is_held and ", 48 MiB" or ""),
+    command = ("%s %s %s"):format(lua("jobs/keys.lua"), name, is_held and 48 or ""),
+    target = target,
+    peer = duckdb_peer(duckdb.keyed(name, is_held and 200)),
+    answer = digest_of(duckdb.unordered_digest),
+  }
+end
+
+for name in ("combinations tokens firsts sessions channels longest"):gmatch("%a+") do
+  add_keyed_job(name, 1.5)
+end
+add_keyed_job("owners", 2.5)
+add_keyed_job("rated", 2.5)
+add_keyed_job("devices", 3)
+add_keyed_job("spread", 3)
+for name in ("combinations tokens sessions channels"):gmatch("%a+") do
+  add_keyed_job(name, 1, true)
+end
+
 --- Whether two answers have the same words, and numbers that differ by no more than rounding.
 local function agree(ours, theirs)
   local next_theirs = theirs:gmatch("[^,%s]+")
@@ -143,7 +164,7 @@ local function duration(seconds)
 end
 
 local function print_row(...)
-  print(("| %-17s | %8s | %6s | %-16s | %8s | %7s | %6s | %6s |"):format(...))
+  print(("| %-20s | %8s | %6s | %-16s | %8s | %7s | %6s | %6s |"):format(...))
 end
 
 local function report(job, ours, theirs)
@@ -196,6 +217,10 @@ generate(".", 2000000)
 if not uv.fs_stat("posts.csv") then
   io.stderr:write("generating text\n")
   measure.output(lua("generate_text.lua") .. " .")
+end
+if not uv.fs_stat("sites.csv") then
+  io.stderr:write("generating keys\n")
+  measure.output(lua("generate_keys.lua") .. " .")
 end
 
 local chosen = {}

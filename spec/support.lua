@@ -176,7 +176,7 @@ local function defaults()
     end,
   }
   return { lift = os.getenv("WEIR_LIFT") ~= "0", memory = 1 << 30, threads = threads, log = log,
-    total_memory = math.huge }
+    total_memory = math.huge, disk = math.huge }
 end
 
 --- Settings that last as long as the variable: `local _ <close> = support.configured { lift = true }`.

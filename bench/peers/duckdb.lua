@@ -161,4 +161,46 @@ function duckdb.lots_digest(path)
   )
 end
 
+-- Many keys. Each result is written in whatever order DuckDB finds best.
+
+local visits = csv(
+  "visits.csv",
+  "region: 'VARCHAR', device: 'VARCHAR', visitor: 'VARCHAR', site: 'BIGINT', hour: 'BIGINT', session: 'BIGINT', "
+    .. "token: 'VARCHAR', clicks: 'BIGINT', seconds: 'DOUBLE'"
+)
+local sessions =
+  csv("sessions.csv", "id: 'BIGINT', name: 'VARCHAR', channel: 'VARCHAR', campaign: 'VARCHAR', cost: 'DOUBLE'")
+local sites = csv("sites.csv", "site: 'BIGINT', owner: 'VARCHAR', rate: 'DOUBLE'")
+
+local keyed = {
+  combinations = "SELECT region, device, visitor, site, hour, session, sum(seconds) AS seconds, count(*) AS visits "
+    .. "FROM $visits GROUP BY ALL",
+  tokens = "SELECT token, sum(clicks) AS clicks, max(seconds) AS longest FROM $visits GROUP BY ALL",
+  firsts = "SELECT DISTINCT visitor, hour FROM $visits",
+  sessions = "SELECT * EXCLUDE (id) FROM $visits JOIN $sessions ON session = id",
+  channels = "SELECT channel, sum(clicks) AS clicks, sum(cost) AS cost FROM $visits JOIN $sessions ON token = name "
+    .. "GROUP BY ALL",
+  longest = "SELECT visitor, unnest(best) AS seconds "
+    .. "FROM (SELECT visitor, max(seconds, 2) AS best FROM $visits GROUP BY ALL)",
+  owners = "SELECT owner, sum(clicks * rate) AS fees FROM $visits JOIN $sites USING (site) GROUP BY ALL",
+  rated = "SELECT * FROM $visits LEFT JOIN $sites USING (site)",
+  devices = "SELECT region, device, sum(clicks) AS clicks, avg(seconds) AS seconds FROM $visits GROUP BY ALL",
+  spread = "SELECT site, median(seconds) AS middle, stddev(seconds) AS spread FROM $visits GROUP BY ALL",
+}
+
+function duckdb.keyed(job, megabytes)
+  return ("%sSET preserve_insertion_order = false; COPY (%s) TO 'peer.out' (FORMAT csv, HEADER)"):format(
+    megabytes and ("SET memory_limit = '%dMB'; "):format(megabytes) or "",
+    keyed[job]:gsub("%$(%a+)", { visits = visits, sessions = sessions, sites = sites })
+  )
+end
+
+-- Of the rows in any order. DuckDB's sums of floats depend on their order, so floats are only added up.
+function duckdb.unordered_digest(path)
+  local floats = "'^(seconds|longest|cost|fees|rate|middle|spread)$'"
+  local exact = ("COLUMNS(c -> NOT regexp_matches(c, %s))"):format(floats)
+  return ("SELECT count(*), 'x' || sum(hash(*%s)), sum(COLUMNS(c -> c = 'one' OR regexp_matches(c, %s))) "
+    .. "FROM (SELECT *, 1 AS one FROM read_csv('%s'))"):format(exact, floats, path)
+end
+
 return duckdb

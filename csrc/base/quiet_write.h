@@ -10,4 +10,7 @@
  */
 ssize_t quiet_write(int descriptor, const void *bytes, size_t length);
 
+/* The same for `pwrite`, unless the offset is negative. */
+ssize_t quiet_write_at(int descriptor, const void *bytes, size_t length, off_t offset);
+
 #endif

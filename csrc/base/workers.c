@@ -74,6 +74,13 @@ void workers_submit(Workers *workers, Job *job) {
   uv_cond_signal(&workers->submitted);
 }
 
+bool workers_is_done(Workers *workers, const Job *job) {
+  uv_mutex_lock(&workers->lock);
+  bool is_done = job->is_done;
+  uv_mutex_unlock(&workers->lock);
+  return is_done;
+}
+
 void workers_finish(Workers *workers, Job *job) {
   uv_mutex_lock(&workers->lock);
   while (!job->is_done) {

@@ -24,6 +24,8 @@ Workers *workers_new(size_t count);
 /* The job belongs to the workers until it is finished or they are freed. */
 void workers_submit(Workers *workers, Job *job);
 
+bool workers_is_done(Workers *workers, const Job *job);
+
 /* Returns once the job has been run. */
 void workers_finish(Workers *workers, Job *job);
 

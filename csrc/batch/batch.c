@@ -51,6 +51,22 @@ bool batch_new(Batch *batch, Arena *arena, const Shape *shape, uint32_t size) {
   return true;
 }
 
+Column **batch_new_keys(Batch *batch, Arena *arena, uint32_t key_count, uint32_t size) {
+  Column **columns = ARENA_NEW(arena, Column *, key_count);
+  Key *keys = ARENA_NEW(arena, Key, key_count);
+  *batch =
+      (Batch){.size = size, .selection = selection_all(size), .keys = keys, .key_count = key_count};
+  if (columns == NULL || keys == NULL)
+    return NULL;
+  for (uint32_t i = 0; i < key_count; i++) {
+    columns[i] = column_new(arena, size);
+    if (columns[i] == NULL)
+      return NULL;
+    keys[i] = (Key){.cells = columns[i]->cells};
+  }
+  return columns;
+}
+
 bool batch_item(const Batch *batch, Lane lane, Arena *arena, Value *item) {
   if (batch->shape == NULL) {
     *item = column_cells(batch->columns[0])[lane];

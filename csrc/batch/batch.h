@@ -90,6 +90,9 @@ Column *column_new(Arena *arena, uint32_t size);
 /* Starts a batch of `size` lanes, all selected, with new columns. False without memory. */
 bool batch_new(Batch *batch, Arena *arena, const Shape *shape, uint32_t size);
 
+/* The same for a batch that has only keys. Returns their cells, as columns; NULL without memory. */
+Column **batch_new_keys(Batch *batch, Arena *arena, uint32_t key_count, uint32_t size);
+
 static inline uint32_t batch_width(const Batch *batch) {
   return batch->shape == NULL ? 1 : batch->shape->count;
 }

@@ -45,6 +45,17 @@ Value value_get(Value table, Value key) {
   return inside ? table.as.items[key.as.integer - 1] : value_nil();
 }
 
+bool value_refers_to_lua(Value value) {
+  bool is_array = value.type == VALUE_ARRAY;
+  if (!value_is_table(value))
+    return value.type == VALUE_OPAQUE;
+  for (uint32_t i = 0; i < (is_array ? value.length : value.as.record->shape->count); i++) {
+    if (value_refers_to_lua(is_array ? value.as.items[i] : value.as.record->cells[i]))
+      return true;
+  }
+  return false;
+}
+
 static bool copy_all(Value *copies, const Value *values, size_t count, Arena *arena) {
   for (size_t i = 0; i < count; i++) {
     copies[i] = values[i];

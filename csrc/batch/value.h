@@ -119,6 +119,9 @@ bool record_is_array(const Record *record, size_t *length);
 /* `table[key]` as Lua would read it from an array or a record; nil where there is none. */
 Value value_get(Value table, Value key);
 
+/* Whether it is opaque, or has an opaque value at any depth. */
+bool value_refers_to_lua(Value value);
+
 /* Makes `*value` stand on `arena` alone. False when memory ran out. */
 bool value_copy(Value *value, Arena *arena);
 

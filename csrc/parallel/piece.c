@@ -31,27 +31,6 @@ static void decode_wanted(const Batch *batch, ColumnSet wanted) {
   }
 }
 
-static void encode(Piece *piece, Span *span) {
-  const Pass *pass = &span->prepared.pass;
-  uint32_t count = pass->output.selection.count;
-  span->encoded_start = span->encoded_end = piece->encoded.length;
-  if (piece->encoder == NULL || pass->exits.count > 0 || count == 0)
-    return;
-  Problem problem;
-  if (piece->encoder->class->encode(piece->encoder, &pass->output, &piece->encoded, &problem) ==
-      count)
-    span->encoded_end = piece->encoded.length;
-}
-
-static bool run_errands(Piece *piece, Span *span) {
-  if (!pass_run(&span->prepared.pass, piece->errands.kernels, piece->errands.kernel_count,
-                &span->batch, &piece->arena))
-    return false;
-  encode(piece, span);
-  decode_wanted(&span->batch, piece->wanted);
-  return true;
-}
-
 /*
  * Adds a span for what was decoded from `start`, and returns the link for the next one. NULL after
  * one that took long: the reader, which unlike a worker can stop or be interrupted, does the rest.
@@ -69,10 +48,10 @@ static Span **add_span(Piece *piece, Span **link, size_t start, const Decoded *d
                  .lines = decoded->lines,
                  .dropped = decoded->dropped,
                  .batch = decoded->batch};
-  if (!run_errands(piece, span))
-    return link;
+  span->prepared = runner_run(&piece->runner, &span->batch, &piece->arena);
+  decode_wanted(&span->batch, piece->wanted);
   *link = span;
-  return span->prepared.pass.took_long ? NULL : &span->next;
+  return piece->runner.took_long ? NULL : &span->next;
 }
 
 static void decode_spans(Piece *piece) {
@@ -103,37 +82,27 @@ static void run_piece(Job *job) {
   piece->bytes.length = (size_t)count;
   memset(room + count, 0, DECODER_PADDING);
   decode_spans(piece);
-  for (Span *span = piece->spans; span != NULL && !piece->encoded.failed; span = span->next) {
-    if (span->encoded_end > span->encoded_start)
-      span->prepared.encoded = (Text){piece->encoded.bytes + span->encoded_start,
-                                      span->encoded_end - span->encoded_start};
-  }
+  runner_finish(&piece->runner);
 }
 
-static void free_coders(Piece *piece) {
+static void free_decoder(Piece *piece) {
   if (piece->decoder != NULL)
     piece->decoder->class->free(piece->decoder);
-  if (piece->encoder != NULL)
-    piece->encoder->class->free(piece->encoder);
 }
 
-void piece_prepare(Piece *piece, const Decoder *decoder, Errands errands) {
-  free_coders(piece);
-  const Encoder *encoder = errands.encoder;
+void piece_prepare(Piece *piece, const Decoder *decoder, const Errands *errands) {
+  free_decoder(piece);
   piece->job.run = run_piece;
   piece->decoder = decoder->class->clone(decoder);
-  piece->encoder =
-      encoder != NULL && encoder->class->clone != NULL ? encoder->class->clone(encoder) : NULL;
-  piece->errands = errands;
+  runner_prepare(&piece->runner, errands);
   piece->spans = NULL;
   buffer_clear(&piece->bytes);
-  buffer_clear(&piece->encoded);
   arena_reset_to_fit(&piece->arena, MOST_ARENA_BYTES / 2);
 }
 
 void piece_free(Piece *piece) {
-  free_coders(piece);
+  free_decoder(piece);
   buffer_free(&piece->bytes);
-  buffer_free(&piece->encoded);
+  runner_free(&piece->runner);
   arena_free(&piece->arena);
 }

@@ -19,30 +19,27 @@ typedef struct Span {
   size_t start, end;
   int64_t lines, dropped;
   Batch batch;
-  Prepared prepared;
-  size_t encoded_start, encoded_end; /* in the piece's `encoded` */
+  const Prepared *prepared;
 } Span;
 
 /* A zeroed Piece is empty. */
 typedef struct Piece {
   Job job;
-  /* what to do; the piece owns its decoder and encoder */
+  /* what to do; the piece owns its decoder */
   int descriptor;
   int64_t offset;
   size_t size;
   Decoder *decoder;
-  Encoder *encoder;
-  Errands errands;
+  Runner runner;
   ColumnSet wanted; /* to be decoded even if no errand needs them */
   /* the result */
   Buffer bytes; /* fewer than `size` if the file has ended, or reading failed */
   Span *spans;  /* in order; what lies between them, bad rows too, is left to the reader */
   Arena arena;
-  Buffer encoded;
 } Piece;
 
 /* Lets go of the last result, and sets the piece up to be run as a job. */
-void piece_prepare(Piece *piece, const Decoder *decoder, Errands errands);
+void piece_prepare(Piece *piece, const Decoder *decoder, const Errands *errands);
 
 /* The columns that have been read from a batch, by errands or by stages. */
 ColumnSet batch_columns_read(const Batch *batch);

@@ -1,29 +1,37 @@
 #include "parallel/portions.h"
 
 #include "base/memory.h"
-#include "relation/sort_record.h"
 
-enum { PORTIONS_PER_THREAD = 3, CACHE_LINE = 64 };
+enum {
+  PORTIONS_PER_THREAD = 3,
+  FEWEST_PORTIONS = 4, /* fewer are done before threads would pay for their start */
+  MOST_IDLE_BYTES = 1 << 20,
+};
 
 static void run_portion(Job *job) {
   Portion *portion = (Portion *)job;
-  for (uint32_t i = 0; i < portion->count; i++) {
-    __builtin_prefetch(portion->items[i]);
-    __builtin_prefetch(portion->items[i] + CACHE_LINE);
+  const Portions *portions = portion->portions;
+  Serving **link = &portion->servings;
+  for (uint32_t done = 0; done < portion->count;) {
+    Serving *serving = ARENA_NEW(&portion->arena, Serving, 1);
+    if (serving == NULL) {
+      problem_no_memory(&portion->problem);
+      break;
+    }
+    *serving = (Serving){0};
+    if (!portions->make(portions->owner, portion, done, serving))
+      break;
+    if (!portion->runner.took_long && serving->batch.key_count == 0)
+      serving->prepared = runner_run(&portion->runner, &serving->batch, &portion->arena);
+    portion->problem.code = PROBLEM_NONE;
+    done += serving->batch.size;
+    *link = serving;
+    link = &serving->next;
   }
-  for (uint32_t i = 0; i < portion->count; i++)
-    portion->items[i] = sort_record_item(portion->items[i]).bytes;
-  Batch *batch = &portion->batch;
-  if (!packer_unpack_batch(portion->packer, portion->items, portion->count, &portion->arena, batch))
-    *batch = (Batch){0};
-  Encoder *encoder = portion->encoder;
-  Problem unused;
-  if (encoder != NULL && batch->size > 0 &&
-      encoder->class->encode(encoder, batch, &portion->encoded, &unused) == batch->size)
-    portion->prepared.encoded = buffer_text(&portion->encoded);
+  runner_finish(&portion->runner);
 }
 
-bool portions_open(Portions *portions, size_t threads) {
+static bool open_ring(Portions *portions, size_t threads) {
   portions_free(portions);
   portions->workers = threads > 1 ? workers_new(threads - 1) : NULL;
   size_t size = portions->workers != NULL ? threads * PORTIONS_PER_THREAD : 1;
@@ -32,25 +40,35 @@ bool portions_open(Portions *portions, size_t threads) {
   return portions->ring != NULL;
 }
 
+bool portions_make_room(Portions *portions) {
+  if (portions->ring == NULL)
+    return open_ring(portions, 1);
+  size_t threads = portions->threads;
+  if (threads < 2 || portions->taken < FEWEST_PORTIONS || portions->taken < portions->submitted)
+    return true;
+  portions->threads = 1;
+  return open_ring(portions, threads);
+}
+
 Portion *portions_next_free(Portions *portions) {
   if (portions->submitted - portions->taken == portions->ring_size)
     return NULL;
   Portion *portion = &portions->ring[portions->submitted % portions->ring_size];
   portion->count = 0;
-  portion->prepared = (Prepared){0};
-  buffer_clear(&portion->encoded);
-  arena_reset(&portion->arena);
+  portion->servings = NULL;
+  portion->problem.code = PROBLEM_NONE;
+  arena_reset_to_fit(&portion->arena, MOST_IDLE_BYTES);
   return portion;
 }
 
-void portions_submit(Portions *portions, const Encoder *encoder) {
+/* Without workers, the stages may as well do their own errands. */
+void portions_submit(Portions *portions, const Errands *errands) {
   Portion *portion = &portions->ring[portions->submitted++ % portions->ring_size];
   portion->job.run = run_portion;
-  portion->packer = portions->packer;
+  portion->portions = portions;
   if (portions->workers == NULL)
     return;
-  if (portion->encoder == NULL && encoder != NULL && encoder->class->clone != NULL)
-    portion->encoder = encoder->class->clone(encoder);
+  runner_prepare(&portion->runner, errands);
   workers_submit(portions->workers, &portion->job);
 }
 
@@ -68,12 +86,9 @@ Portion *portions_take(Portions *portions) {
 void portions_free(Portions *portions) {
   workers_free(portions->workers);
   for (size_t i = 0; i < portions->ring_size; i++) {
-    Portion *portion = &portions->ring[i];
-    if (portion->encoder != NULL)
-      portion->encoder->class->free(portion->encoder);
-    arena_free(&portion->arena);
-    buffer_free(&portion->encoded);
+    runner_free(&portions->ring[i].runner);
+    arena_free(&portions->ring[i].arena);
   }
   memory_free(portions->ring);
-  *portions = (Portions){.packer = portions->packer};
+  *portions = (Portions){portions->make, portions->owner, .threads = portions->threads};
 }

@@ -29,7 +29,7 @@ bool read_ahead_start(ReadAhead *ahead, int descriptor, int64_t offset, int64_t 
   return ahead->is_reading;
 }
 
-static void submit_pieces(ReadAhead *ahead, const Decoder *decoder, Errands errands) {
+static void submit_pieces(ReadAhead *ahead, const Decoder *decoder, const Errands *errands) {
   while (ahead->submitted - ahead->taken < ahead->ring_size && ahead->next_piece < ahead->size) {
     Piece *piece = &ahead->ring[ahead->submitted++ % ahead->ring_size];
     piece_prepare(piece, decoder, errands);
@@ -59,7 +59,7 @@ static bool take_piece(ReadAhead *ahead) {
 }
 
 Stretch read_ahead_next(ReadAhead *ahead, bool between_rows, const Decoder *decoder,
-                        Errands errands) {
+                        const Errands *errands) {
   if (ahead->given != NULL)
     ahead->wanted = batch_columns_read(&ahead->given->batch);
   ahead->given = NULL;

@@ -37,10 +37,10 @@ bool read_ahead_start(ReadAhead *ahead, int descriptor, int64_t offset, int64_t 
 
 /*
  * The stretch lasts until the next call, and a span comes only if the caller is `between_rows`.
- * The decoder must have `clone`. The errands' kernels must last until the workers end.
+ * The decoder must have `clone`.
  */
 Stretch read_ahead_next(ReadAhead *ahead, bool between_rows, const Decoder *decoder,
-                        Errands errands);
+                        const Errands *errands);
 
 /* Reading ahead is over after this; what was handed on stays. It can be repeated. */
 void read_ahead_end_workers(ReadAhead *ahead);

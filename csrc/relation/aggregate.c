@@ -44,7 +44,7 @@ static uint32_t count_new_values(Aggregate *aggregate, const Key *keys, Members 
     count += !value_is_missing(member_cell(key, members, i));
   }
   Key tuple[] = {key, {.cells = groups}};
-  if (!key_table_add(&aggregate->seen, tuple, (Selection){lanes, count}, ids))
+  if (!key_table_add(&aggregate->seen, tuple, (Selection){lanes, count}, NULL, ids))
     return problem_no_memory(problem);
   for (uint32_t i = 0; i < count; i++) {
     if (ids[i] == known) {
@@ -229,12 +229,6 @@ bool aggregate_replace(Aggregate *aggregate, uint32_t group, Value value) {
 
 /* Every value */
 
-/* Smaller than a Buffer, and it starts smaller, since there may be millions. */
-typedef struct List {
-  Value *items;
-  uint32_t count, capacity;
-} List;
-
 static bool make_room(Aggregate *aggregate, List *list, Problem *problem) {
   size_t capacity = (size_t)list->capacity + list->capacity / 2 + 2;
   if (capacity > VALUE_MAX_LENGTH)
@@ -255,22 +249,23 @@ static bool append(Aggregate *aggregate, List *list, Value value, Problem *probl
   return true;
 }
 
-/* In a list with an order each value follows its sort key, which ends in its place: ties keep it.
- */
-static bool append_sort_key(Aggregate *aggregate, List *list, const Batch *order, uint32_t i,
+/* In an ordered list each value follows its sort key, which ends in its place: ties keep it. */
+static bool append_sort_key(Aggregate *aggregate, List *list, const Key *order, Lane lane,
                             Problem *problem) {
   Buffer *key = &aggregate->sort_key;
-  ordering_key(aggregate->ordering, order, i, key);
-  for (int byte = sizeof list->count - 1; byte >= 0; byte--)
-    buffer_append_byte(key, (char)(list->count >> 8 * byte));
+  char place[sizeof list->count];
+  write_in_order(place, list->count, sizeof place);
+  buffer_clear(key);
+  ordering_append_key(aggregate->ordering, order, lane, key);
+  buffer_append(key, place, sizeof place);
   return key->failed ? problem_no_memory(problem)
                      : append(aggregate, list, value_text(buffer_text(key)), problem);
 }
 
 /* False without memory. */
-static bool put_in_order(Aggregate *aggregate, Digest *digest) {
+static bool put_in_order(Digest *digest, Arena *arena) {
   size_t count = (size_t)digest->count / 2;
-  Value *values = ARENA_NEW(&aggregate->arena, Value, count);
+  Value *values = ARENA_NEW(arena, Value, count);
   if (count > 1)
     sort_by_leading_value(digest->values, count, 2 * sizeof(Value));
   for (size_t i = 0; values != NULL && i < count; i++)
@@ -282,17 +277,17 @@ static bool put_in_order(Aggregate *aggregate, Digest *digest) {
 static uint32_t add_to_lists(Aggregate *aggregate, const Key *keys, Members members,
                              Problem *problem) {
   const Key key = *keys;
-  const Batch order = {.selection = members.selection, .keys = keys + 1};
   uint32_t count = aggregate->ordering == NULL
                        ? members.selection.count
-                       : ordering_check(aggregate->ordering, &order, problem);
+                       : ordering_check(aggregate->ordering, keys + 1, members.selection, problem);
   for (uint32_t i = 0; i < count; i++) {
     List *list = &BUFFER_ITEMS(&aggregate->states, List)[members.ids[i]];
     Value cell = member_cell(key, members, i);
     if (value_is_missing(cell))
       continue;
     if (!aggregate_check(aggregate->form.kind, cell, problem) ||
-        (aggregate->ordering != NULL && !append_sort_key(aggregate, list, &order, i, problem)) ||
+        (aggregate->ordering != NULL &&
+         !append_sort_key(aggregate, list, keys + 1, members.selection.lanes[i], problem)) ||
         !append(aggregate, list, cell, problem))
       return i;
   }
@@ -349,11 +344,37 @@ uint32_t aggregate_add(Aggregate *aggregate, const Key *keys, Members members, P
   return summaries[summary_of(aggregate)].add(aggregate, keys, members, problem);
 }
 
+static bool takes_lane(const Aggregate *aggregate, const Key *keys, Lane lane, Problem *problem) {
+  Value first = keys[0].cells[lane], last = keys[aggregate->form.arity - 1].cells[lane];
+  return value_is_missing(first) || value_is_missing(last) ||
+         (aggregate_check(aggregate->form.kind, first, problem) &&
+          aggregate_check(aggregate->form.kind, last, problem));
+}
+
+uint32_t aggregate_screen(Aggregate *aggregate, const Key *keys, Selection lanes,
+                          Problem *problem) {
+  SummaryKind summary = summary_of(aggregate);
+  if (summary == SUMMARY_EXTREME)
+    untyped_count(&aggregate->ordered, *keys, lanes);
+  if (summary == SUMMARY_EXTREME || summary == SUMMARY_END)
+    aggregate->untyped |= keys->untyped;
+  for (uint32_t i = 0; AGGREGATES[aggregate->form.kind].wants_numbers && i < lanes.count; i++) {
+    if (!takes_lane(aggregate, keys, lanes.lanes[i], problem))
+      return i;
+  }
+  return aggregate->ordering == NULL
+             ? lanes.count
+             : ordering_check(aggregate->ordering, keys + 1, lanes, problem);
+}
+
 static void *state_of(const Aggregate *aggregate, uint32_t group) {
   return aggregate->states.bytes + group * state_size(aggregate);
 }
 
-bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem) {
+bool aggregate_result(Aggregate *aggregate, uint32_t group, Arena *arena, Value *result,
+                      Problem *problem) {
+  if (aggregate->surplus.way != NULL)
+    return aggregate_result_of_surplus(aggregate, group, arena, result, problem);
   void *state = state_of(aggregate, group);
   SummaryKind summary = summary_of(aggregate);
   Digest digest = {.total = state, .moments = state, .fraction = aggregate->form.fraction};
@@ -362,7 +383,7 @@ bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Probl
   } else if (summary == SUMMARY_VALUES) {
     digest.values = ((List *)state)->items;
     digest.count = ((List *)state)->count;
-    if (aggregate->ordering != NULL && !put_in_order(aggregate, &digest))
+    if (aggregate->ordering != NULL && !put_in_order(&digest, arena))
       return problem_no_memory(problem);
   } else if (summary != SUMMARY_TOTAL && summary != SUMMARY_MOMENTS) {
     digest.values = state;
@@ -389,6 +410,5 @@ void aggregate_free(Aggregate *aggregate) {
   buffer_free(&aggregate->sort_key);
   arena_free(&aggregate->arena);
   key_table_free(&aggregate->seen);
-  if (aggregate->ordering != NULL)
-    key_table_free(&aggregate->ordering->groups);
+  surplus_free(&aggregate->surplus);
 }

@@ -3,7 +3,15 @@
 #define WEIR_RELATION_AGGREGATE_H
 
 #include "relation/aggregate_kind.h"
+#include "relation/key_table.h"
 #include "relation/ordering.h"
+#include "relation/surplus.h"
+
+/* The state of a group that holds every value. It starts small, since there may be millions. */
+typedef struct List {
+  Value *items;
+  uint32_t count, capacity;
+} List;
 
 typedef struct Aggregate {
   AggregateForm form;
@@ -19,6 +27,10 @@ typedef struct Aggregate {
   KeyTable seen;      /* for count_distinct: each value, after its group if there can be several */
   Ordering *ordering; /* of a list that has one; the owner sets it */
   Buffer sort_key;
+  Surplus surplus;
+  struct {
+    uint32_t group, value;
+  } shed; /* how far the shedding has come */
 } Aggregate;
 
 /* The lanes to add: the i-th of the selection belongs to the group `ids[i]`. */
@@ -38,6 +50,12 @@ bool aggregate_grow(Aggregate *aggregate, uint32_t groups);
  * Returns how many it added. If that is not all, the next is to blame for the problem.
  */
 uint32_t aggregate_add(Aggregate *aggregate, const Key *keys, Members members, Problem *problem);
+
+/*
+ * For lanes that are added elsewhere, later: does those checks of aggregate_add that need no group,
+ * takes note of what it would, and returns the same.
+ */
+uint32_t aggregate_screen(Aggregate *aggregate, const Key *keys, Selection lanes, Problem *problem);
 
 /* Whether this cell, and any others with this answer, can be added to any group without fail. */
 static inline bool aggregate_accepts(const Aggregate *aggregate, Value cell) {
@@ -61,12 +79,28 @@ static inline Value *aggregate_held(const Aggregate *aggregate) {
 /* Lets a group of a fold hold another value. False without memory. */
 bool aggregate_replace(Aggregate *aggregate, uint32_t group, Value value);
 
-/* The result stands on the aggregate, until more is added. A sum may not fit. */
-bool aggregate_result(Aggregate *aggregate, uint32_t group, Value *result, Problem *problem);
+/*
+ * The result stands on the aggregate and the arena. A sum may not fit. Threads may ask for
+ * different groups at once, unless it has shed values: then all must be shed, and groups asked for
+ * in order.
+ */
+bool aggregate_result(Aggregate *aggregate, uint32_t group, Arena *arena, Value *result,
+                      Problem *problem);
 
 /* The bytes that the aggregate holds. */
 size_t aggregate_size(const Aggregate *aggregate);
 
 void aggregate_free(Aggregate *aggregate);
+
+/* aggregate_shed.c */
+
+/* Those of its bytes that are values of a list, a quantile or count_distinct. */
+size_t aggregate_sheddable(const Aggregate *aggregate);
+
+/* Moves some of them to disk. It is to be called until none is left, before any more are added. */
+bool aggregate_shed(Aggregate *aggregate, const Spillway *way, Problem *problem);
+
+bool aggregate_result_of_surplus(Aggregate *aggregate, uint32_t group, Arena *arena, Value *result,
+                                 Problem *problem);
 
 #endif

@@ -2,11 +2,11 @@
 
 static bool add_field(ColumnUnion *columns, Field field) {
   uint32_t id = 0;
-  if (!key_table_add(&columns->names, &(Key){.cells = &field.key}, selection_all(1), &id))
+  if (!key_table_add(&columns->names, &(Key){.cells = &field.key}, selection_all(1), NULL, &id))
     return false;
-  field.key = key_table_get(&columns->names, id, 0);
   return id < BUFFER_COUNT(&columns->fields, Field) ||
-         buffer_append(&columns->fields, &field, sizeof field);
+         (value_copy(&field.key, &columns->arena) &&
+          buffer_append(&columns->fields, &field, sizeof field));
 }
 
 bool column_union_add(ColumnUnion *columns, const Shape *shape) {

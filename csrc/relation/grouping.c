@@ -1,5 +1,23 @@
 #include "relation/grouping.h"
 
+bool grouping_set_measure(Grouping *grouping, uint32_t number, Measure measure) {
+  AggregateForm form = measure.aggregate.form;
+  Aggregate *aggregate = &grouping->measures[number].aggregate;
+  grouping->measures[number] = measure;
+  *aggregate = aggregate_new(form, grouping->groups.width > 0, grouping->groups.holder);
+  if (form.kind != AGGREGATE_LIST || form.arity < 2)
+    return true;
+  Ordering *ordering = ARENA_NEW(&grouping->arena, Ordering, 1);
+  OrderedKey *keys = ARENA_NEW(&grouping->arena, OrderedKey, form.arity - 1);
+  if (ordering == NULL || keys == NULL)
+    return false;
+  *ordering = (Ordering){keys, form.arity - 1};
+  for (uint32_t i = 0; i < ordering->count; i++)
+    keys[i] = (OrderedKey){.descending = (form.descending >> i & 1) != 0};
+  aggregate->ordering = ordering;
+  return true;
+}
+
 bool grouping_open(Grouping *grouping, uint32_t key_count, uint32_t measure_count) {
   if (key_count > 0)
     grouping->groups = key_table_new(key_count);
@@ -21,28 +39,38 @@ static bool make_room_for_groups(Grouping *grouping) {
   return true;
 }
 
-static bool find_groups(Grouping *grouping, const Batch *batch) {
+/* Each measure stops where the one before did, so the problem is that of the earliest lane. */
+static uint32_t offer(Grouping *grouping, const Batch *batch, bool adds, Problem *problem) {
+  Members members = {batch->selection, grouping->ids};
   for (uint32_t i = 0; i < grouping->groups.width; i++)
     grouping->fields[i].untyped |= batch->keys[i].untyped;
-  return (grouping->groups.width == 0 ||
-          key_table_add(&grouping->groups, batch->keys, batch->selection, grouping->ids)) &&
-         make_room_for_groups(grouping);
-}
-
-/* Each measure stops where the one before did, so the problem is that of the earliest lane. */
-uint32_t grouping_add(Grouping *grouping, const Batch *batch, Problem *problem) {
-  if (!find_groups(grouping, batch))
-    return problem_no_memory(problem);
-  Members members = {batch->selection, grouping->ids};
   for (uint32_t i = 0; i < grouping->measure_count && members.selection.count > 0; i++) {
     Measure *measure = &grouping->measures[i];
     const Key *keys = measure->aggregate.form.arity > 0 ? batch->keys + measure->key : NULL;
-    uint32_t added = aggregate_add(&measure->aggregate, keys, members, problem);
+    uint32_t added = adds ? aggregate_add(&measure->aggregate, keys, members, problem)
+                          : aggregate_screen(&measure->aggregate, keys, members.selection, problem);
     if (added < members.selection.count && measure->aggregate.form.arity == 1)
       shape_blame_column(measure->field, problem);
     members.selection.count = added;
   }
   return members.selection.count;
+}
+
+uint32_t grouping_add(Grouping *grouping, const Batch *batch, const KeyProbe *probes,
+                      Problem *problem) {
+  if ((grouping->groups.width > 0 &&
+       !key_table_add(&grouping->groups, batch->keys, batch->selection, probes, grouping->ids)) ||
+      !make_room_for_groups(grouping))
+    return problem_no_memory(problem);
+  return offer(grouping, batch, true, problem);
+}
+
+uint32_t grouping_add_known(Grouping *grouping, const Batch *batch, Problem *problem) {
+  return offer(grouping, batch, true, problem);
+}
+
+uint32_t grouping_screen(Grouping *grouping, const Batch *batch, Problem *problem) {
+  return offer(grouping, batch, false, problem);
 }
 
 bool grouping_finish(Grouping *grouping, Problem *problem) {
@@ -64,30 +92,25 @@ bool grouping_finish(Grouping *grouping, Problem *problem) {
   return (grouping->shape != NULL && make_room_for_groups(grouping)) || problem_no_memory(problem);
 }
 
-static bool fill_row(Grouping *grouping, uint32_t group, const Batch *rows, uint32_t lane,
-                     Problem *problem) {
-  uint32_t width = grouping->groups.width;
-  for (uint32_t i = 0; i < width; i++)
-    rows->columns[i]->cells[lane] = key_table_get(&grouping->groups, group, i);
+bool grouping_fill_row(Grouping *grouping, uint32_t group, Column *const *columns, Lane lane,
+                       Arena *arena, Problem *problem) {
+  key_table_get(&grouping->groups, group, columns, lane);
   for (uint32_t i = 0; i < grouping->measure_count; i++) {
     Measure *measure = &grouping->measures[i];
-    if (!aggregate_result(&measure->aggregate, group, &rows->columns[width + i]->cells[lane],
-                          problem)) {
-      shape_blame_column(measure->field, problem);
-      return false;
-    }
+    Value *cell = &columns[grouping->groups.width + i]->cells[lane];
+    if (!aggregate_result(&measure->aggregate, group, arena, cell, problem))
+      return shape_blame_column(measure->field, problem);
   }
   return true;
 }
 
 bool grouping_rows(Grouping *grouping, uint32_t first, uint32_t count, Arena *arena, Batch *rows,
                    Problem *problem) {
-  if (count > grouping_count(grouping) - first)
-    count = grouping_count(grouping) - first;
   if (!batch_new(rows, arena, grouping->shape, count))
     return problem_no_memory(problem);
-  uint32_t filled = 0;
-  while (filled < count && fill_row(grouping, first + filled, rows, filled, problem))
+  Lane filled = 0;
+  while (filled < count &&
+         grouping_fill_row(grouping, first + filled, rows->columns, filled, arena, problem))
     filled++;
   rows->size = rows->selection.count = filled;
   return filled > 0;
@@ -100,9 +123,31 @@ size_t grouping_size(const Grouping *grouping) {
   return size;
 }
 
-void grouping_free(Grouping *grouping) {
+size_t grouping_sheddable(const Grouping *grouping) {
+  size_t size = 0;
   for (uint32_t i = 0; i < grouping->measure_count; i++)
-    aggregate_free(&grouping->measures[i].aggregate);
+    size += aggregate_sheddable(&grouping->measures[i].aggregate);
+  return size;
+}
+
+bool grouping_shed(Grouping *grouping, const Spillway *way, Problem *problem) {
+  for (uint32_t i = 0; i < grouping->measure_count; i++) {
+    if (aggregate_sheddable(&grouping->measures[i].aggregate) > 0)
+      return aggregate_shed(&grouping->measures[i].aggregate, way, problem);
+  }
+  return true;
+}
+
+void grouping_empty(Grouping *grouping) {
+  for (uint32_t i = 0; i < grouping->measure_count; i++) {
+    Aggregate *aggregate = &grouping->measures[i].aggregate;
+    aggregate_free(aggregate);
+    *aggregate = (Aggregate){.form = aggregate->form};
+  }
   key_table_free(&grouping->groups);
+}
+
+void grouping_free(Grouping *grouping) {
+  grouping_empty(grouping);
   arena_free(&grouping->arena);
 }

@@ -25,8 +25,21 @@ typedef struct Grouping {
 /* Prepares a zeroed Grouping, for its owner to fill in measures and names. False without memory. */
 bool grouping_open(Grouping *grouping, uint32_t key_count, uint32_t measure_count);
 
-/* Returns how many lanes it added. If that is not all, the next is to blame for the problem. */
-uint32_t grouping_add(Grouping *grouping, const Batch *batch, Problem *problem);
+/* Of the measure's aggregate, only the form is read. False without memory. */
+bool grouping_set_measure(Grouping *grouping, uint32_t number, Measure measure);
+
+/*
+ * Returns how many lanes it added. If that is not all, the next is to blame for the problem.
+ * `probes` is as for key_table_add.
+ */
+uint32_t grouping_add(Grouping *grouping, const Batch *batch, const KeyProbe *probes,
+                      Problem *problem);
+
+/* The same for lanes whose groups the caller has put in `ids`. */
+uint32_t grouping_add_known(Grouping *grouping, const Batch *batch, Problem *problem);
+
+/* The same for lanes that another Grouping is to add; see aggregate_screen. */
+uint32_t grouping_screen(Grouping *grouping, const Batch *batch, Problem *problem);
 
 /* After the last batch. Refuses the min and max of untyped text that looks like numbers. */
 bool grouping_finish(Grouping *grouping, Problem *problem);
@@ -35,15 +48,26 @@ static inline uint32_t grouping_count(const Grouping *grouping) {
   return grouping->groups.width == 0 ? 1 : grouping->groups.count;
 }
 
+/* Sets a lane of these columns to a group's row; see aggregate_result. */
+bool grouping_fill_row(Grouping *grouping, uint32_t group, Column *const *columns, Lane lane,
+                       Arena *arena, Problem *problem);
+
 /*
- * The rows of up to `count` groups from `first` on. It stops before a group that has a problem, and
- * is false if that is the first.
+ * The rows of `count` groups from `first` on. It stops before a group that has a problem, and is
+ * false if that is the first.
  */
 bool grouping_rows(Grouping *grouping, uint32_t first, uint32_t count, Arena *arena, Batch *rows,
                    Problem *problem);
 
-/* The bytes that the groups hold. */
+/* The bytes that the groups hold, and those of them that can be shed. */
 size_t grouping_size(const Grouping *grouping);
+size_t grouping_sheddable(const Grouping *grouping);
+
+/* Sheds some values. It is to be called until none is left, before any more are added. */
+bool grouping_shed(Grouping *grouping, const Spillway *way, Problem *problem);
+
+/* Lets go of the groups, and keeps the measures' forms and the shape. */
+void grouping_empty(Grouping *grouping);
 
 void grouping_free(Grouping *grouping);
 

@@ -1,103 +1,122 @@
 #include "relation/join_table.h"
 
+#include "relation/packed_scalar.h"
+
 typedef struct Chain {
   uint32_t first, last;
 } Chain;
 
 enum { NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT, TEXTS = 1 << VALUE_TEXT };
 
-/* Also notes the types of the keys. */
-static bool has_null_key(JoinTable *table, const Batch *batch, Lane lane) {
-  bool has_null = false;
-  for (uint32_t i = 0; i < table->keys.width; i++) {
-    Value key = batch->keys[i].cells[lane];
-    BUFFER_ITEMS(&table->types, unsigned)[i] |= 1U << key.type;
-    has_null = has_null || value_is_missing(key);
+bool has_null_key(const Key *keys, uint32_t count, Lane lane) {
+  for (uint32_t i = 0; i < count; i++) {
+    if (value_is_missing(keys[i].cells[lane]))
+      return true;
   }
-  return has_null;
+  return false;
 }
 
-static bool add_row(JoinTable *table, Value item, uint32_t id, bool can_match) {
+Text join_table_item(const JoinTable *table, uint32_t number) {
+  size_t end = number + 1 < join_table_count(table) ? join_table_row(table, number + 1)->start
+                                                    : table->items.length;
+  return (Text){join_table_item_start(table, number), end - join_table_row(table, number)->start};
+}
+
+static bool add_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint32_t id) {
+  bool can_match = !has_null_key(lanes->keys, table->keys.width, lanes->selection.lanes[i]);
   Chain empty = {JOIN_NONE, JOIN_NONE};
-  JoinRow row = {item, JOIN_NONE, false};
   uint32_t number = join_table_count(table);
   if (id == BUFFER_COUNT(&table->chains, Chain) &&
       !buffer_append(&table->chains, &empty, sizeof empty))
     return false;
   Chain *chain = &BUFFER_ITEMS(&table->chains, Chain)[id];
-  if (item.type == VALUE_NIL && (!can_match || chain->first != JOIN_NONE))
+  table->needs_chains |= !can_match;
+  if (lanes->items == NULL && (!can_match || chain->first != JOIN_NONE))
     return true;
-  if (number == JOIN_NONE || !shape_set_copy_value(&table->shapes, &row.item, &table->arena) ||
-      !buffer_append(&table->rows, &row, sizeof row))
+  JoinRow row = {table->items.length, JOIN_NONE, id};
+  Text item = lanes->items != NULL ? lanes->items[i] : (Text){0};
+  char *room = buffer_reserve(&table->items, lanes->prefix.length + item.length);
+  if (number == JOIN_NONE || room == NULL || !buffer_append(&table->rows, &row, sizeof row) ||
+      !buffer_append_byte(&table->matched, false))
     return false;
-  if (can_match) {
-    table->has_repeats |= chain->first != JOIN_NONE;
-    *(chain->first == JOIN_NONE ? &chain->first : &join_table_row(table, chain->last)->next) =
-        number;
-    chain->last = number;
+  table->items.length += (size_t)(write_bytes(write_bytes(room, lanes->prefix), item) - room);
+  if (!can_match)
+    return true;
+  if (chain->first == JOIN_NONE) {
+    chain->first = number;
+  } else {
+    BUFFER_ITEMS(&table->rows, JoinRow)[chain->last].next = number;
+    table->has_repeats = table->needs_chains = true;
   }
+  chain->last = number;
   return true;
 }
 
-bool join_table_add(JoinTable *table, const Batch *batch, const Value *items) {
+bool join_table_add(JoinTable *table, const RightLanes *lanes) {
   uint32_t ids[BATCH_LANES];
-  unsigned none = 0;
-  while (BUFFER_COUNT(&table->types, unsigned) < table->keys.width) {
-    if (!buffer_append(&table->types, &none, sizeof none))
-      return false;
-  }
-  if (!key_table_add(&table->keys, batch->keys, batch->selection, ids))
+  if (!key_table_add(&table->keys, lanes->keys, lanes->selection, lanes->probes, ids))
     return false;
-  for (uint32_t i = 0; i < batch->selection.count; i++) {
-    Lane lane = batch->selection.lanes[i];
-    if (!add_row(table, items != NULL ? items[lane] : value_nil(), ids[i],
-                 !has_null_key(table, batch, lane)))
+  for (uint32_t i = 0; table->has_repeats && i < lanes->selection.count; i++)
+    __builtin_prefetch(BUFFER_ITEMS(&table->chains, Chain) + ids[i]);
+  for (uint32_t i = 0; i < lanes->selection.count; i++) {
+    if (!add_row(table, lanes, i, ids[i]))
       return false;
   }
   return true;
 }
 
-static bool could_match(const JoinTable *table, const Batch *batch, Lane lane, Problem *problem) {
-  for (uint32_t i = 0; i < table->keys.width; i++) {
-    Value key = batch->keys[i].cells[lane];
-    unsigned seen = BUFFER_ITEMS(&table->types, unsigned)[i];
-    bool is_text = key.type == VALUE_TEXT;
-    if ((is_text || value_is_number(key)) && (seen & (is_text ? TEXTS : NUMBERS)) == 0 &&
-        (seen & (TEXTS | NUMBERS)) != 0)
-      return problem_set(problem, PROBLEM_USAGE,
-                         "the left key is %s, and the right keys are %s, so they never match; give "
-                         "both one type, with `types` or `cast`",
-                         value_describe_type(key), is_text ? "numbers" : "text");
+void join_table_find(const JoinTable *table, const Key *keys, Selection selection,
+                     uint32_t *firsts) {
+  _Static_assert(KEY_TABLE_ABSENT == JOIN_NONE, "an id can stand for a row");
+  key_table_find(&table->keys, keys, selection, NULL, firsts);
+  for (uint32_t i = 0; table->needs_chains && i < selection.count; i++) {
+    if (firsts[i] != KEY_TABLE_ABSENT)
+      firsts[i] = BUFFER_ITEMS(&table->chains, const Chain)[firsts[i]].first;
   }
-  return true;
-}
-
-uint32_t join_table_find(const JoinTable *table, const Batch *batch, uint32_t *firsts,
-                         Problem *problem) {
-  const Chain *chains = BUFFER_ITEMS(&table->chains, const Chain);
-  if (chains != NULL)
-    key_table_find(&table->keys, batch->keys, batch->selection, firsts);
-  for (uint32_t i = 0; i < batch->selection.count; i++) {
-    firsts[i] =
-        chains == NULL || firsts[i] == KEY_TABLE_ABSENT ? JOIN_NONE : chains[firsts[i]].first;
+  for (uint32_t i = 0; table->items.length > 0 && i < selection.count; i++) {
     if (firsts[i] != JOIN_NONE)
       __builtin_prefetch(join_table_row(table, firsts[i]));
-    else if (chains != NULL && !could_match(table, batch, batch->selection.lanes[i], problem))
-      return i;
   }
-  return batch->selection.count;
 }
 
 size_t join_table_size(const JoinTable *table) {
   return key_table_size(&table->keys) + table->chains.length + table->rows.length +
-         shape_set_size(&table->shapes) + table->arena.held;
+         table->items.length + table->matched.length;
 }
 
 void join_table_free(JoinTable *table) {
   key_table_free(&table->keys);
   buffer_free(&table->chains);
   buffer_free(&table->rows);
-  buffer_free(&table->types);
-  shape_set_free(&table->shapes);
-  arena_free(&table->arena);
+  buffer_free(&table->items);
+  buffer_free(&table->matched);
+  table->has_repeats = table->needs_chains = false;
+}
+
+void key_types_note(KeyTypes types, const Key *keys, Selection selection) {
+  for (uint32_t number = 0; number < types.count; number++) {
+    unsigned seen = 0;
+    for (uint32_t i = 0; i < selection.count; i++)
+      seen |= 1U << keys[number].cells[selection.lanes[i]].type;
+    types.seen[number] |= seen;
+  }
+}
+
+uint32_t key_types_check(KeyTypes types, const Key *keys, Selection selection, Problem *problem) {
+  for (uint32_t number = 0; number < types.count; number++) {
+    bool has_text = (types.seen[number] & TEXTS) != 0;
+    if (has_text == ((types.seen[number] & NUMBERS) != 0))
+      continue;
+    for (uint32_t i = 0; i < selection.count; i++) {
+      Value key = keys[number].cells[selection.lanes[i]];
+      if (has_text ? !value_is_number(key) : key.type != VALUE_TEXT)
+        continue;
+      selection.count = i;
+      problem_set(problem, PROBLEM_USAGE,
+                  "the left key is %s, and the right keys are %s, so they never match; give both "
+                  "one type, with `types` or `cast`",
+                  value_describe_type(key), has_text ? "text" : "numbers");
+    }
+  }
+  return selection.count;
 }

@@ -1,31 +1,37 @@
 /*
- * Open addressing with linear probing, at most half full. Unlike in base/index.h, a slot has room
- * for the usual key itself, an integer or text of up to eight bytes, so finding one touches one
- * cache line. Any other tuple leaves its hash there, and is compared with the stored copy.
+ * Open addressing with linear probing. Unlike in base/index.h, a slot has room for the usual key
+ * itself, an integer or text of up to eight bytes, so finding one touches one cache line. Any other
+ * tuple leaves its hash there, and the place of its packed copy.
  *
- * A batch takes two passes. The first hashes every lane and prefetches its slot, so that in a large
- * table the second waits for many lines at once.
+ * A batch takes several passes: one hashes every lane, and in a large table others prefetch the
+ * slots and the tuples, so that the last waits for many lines at once.
  */
 #include "relation/key_table.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/pages.h"
 #include "batch/compare.h"
+#include "relation/packed_scalar.h"
 
-/* What a slot's word holds. Short text has the kind KIND_TEXT plus its length. */
+/* What a word holds. Short text has the kind KIND_TEXT plus its length. */
 enum { KIND_FREE, KIND_HASH, KIND_INTEGER, KIND_TEXT };
 
-enum { FIRST_SLOTS = 64, SLOTS_IN_CACHE = 1 << 11 };
+/* With this bit, the rest of a kind is a hash, and a slot's word is where the tuple starts. */
+#define KIND_TUPLE ((uint32_t)1 << KEY_HASH_BITS)
+
+enum { FIRST_SLOTS = 64, SLOTS_IN_CACHE = 1 << 14, PREFETCH_DISTANCE = 24 };
 
 struct KeySlot {
   uint64_t word;
-  uint32_t kind;
-  uint32_t id; /* while a lane is looked for, its hash */
+  uint32_t kind, id;
 };
 
 KeyTable key_table_new(uint32_t width) {
   return (KeyTable){.width = width, .seed = hash_new_seed()};
 }
+
+/* Hashing */
 
 /* Differs for different texts of one length, and reads no byte outside them. */
 static inline uint64_t pack_text(const char *text, uint32_t length) {
@@ -38,67 +44,155 @@ static inline uint64_t pack_text(const char *text, uint32_t length) {
   return (uint64_t)back << 32 | front;
 }
 
-static KeySlot encode_unusual(const Value *key, uint64_t seed) {
+static KeyProbe encode_unusual(const Value *key, uint64_t seed) {
   Value plain = value_as_key(*key);
   if (plain.type == VALUE_INTEGER)
-    return (KeySlot){.word = (uint64_t)plain.as.integer, .kind = KIND_INTEGER};
-  return (KeySlot){.word = value_hash(plain, seed), .kind = KIND_HASH};
+    return (KeyProbe){.word = (uint64_t)plain.as.integer, .kind = KIND_INTEGER};
+  return (KeyProbe){.word = value_hash(plain, seed), .kind = KIND_HASH};
 }
 
-static inline KeySlot encode(const Value *key, uint64_t seed) {
+static inline KeyProbe encode(const Value *key, uint64_t seed) {
   if (key->type == VALUE_TEXT && key->length <= sizeof(uint64_t))
-    return (KeySlot){.word = pack_text(key->as.bytes, key->length),
-                     .kind = KIND_TEXT + key->length};
+    return (KeyProbe){.word = pack_text(key->as.bytes, key->length),
+                      .kind = KIND_TEXT + key->length};
+  if (key->type == VALUE_TEXT)
+    return (KeyProbe){.word = hash_text(value_as_text(*key), seed), .kind = KIND_HASH};
   if (key->type == VALUE_INTEGER)
-    return (KeySlot){.word = (uint64_t)key->as.integer, .kind = KIND_INTEGER};
+    return (KeyProbe){.word = (uint64_t)key->as.integer, .kind = KIND_INTEGER};
   return encode_unusual(key, seed);
 }
 
-static inline uint64_t hash_slot(KeySlot slot, uint64_t seed) {
-  return hash_word(slot.word, hash_seed_for(slot.kind, seed));
+static inline uint64_t mix(uint64_t word, uint32_t kind, uint64_t seed) {
+  return hash_word(word, hash_seed_for(kind, seed));
 }
 
-static KeySlot encode_tuple(const KeyTable *table, const Key *keys, Lane lane) {
-  uint64_t hash = table->seed;
-  for (uint32_t i = 0; i < table->width; i++)
-    hash = hash_slot(encode(&keys[i].cells[lane], table->seed), hash);
-  return (KeySlot){.word = hash, .kind = KIND_HASH};
+static inline KeyProbe probe_of_tuple(uint64_t hash) {
+  return (KeyProbe){.kind = (uint32_t)hash | KIND_TUPLE, .hash = (uint32_t)hash & ~KIND_TUPLE};
 }
 
-static void encode_lanes(const KeyTable *table, const Key *keys, Selection selection,
-                         KeySlot *restrict wanted) {
-  const bool is_single = table->width == 1;
-  const Value *only = is_single ? keys[0].cells : NULL;
-  for (uint32_t i = 0; i < selection.count; i++) {
-    Lane lane = selection.lanes[i];
-    KeySlot slot = is_single ? encode(&only[lane], table->seed) : encode_tuple(table, keys, lane);
-    slot.id = (uint32_t)hash_slot(slot, table->seed);
-    wanted[i] = slot;
-    if (table->mask >= SLOTS_IN_CACHE)
-      __builtin_prefetch(&table->slots[slot.id & table->mask]);
+static inline uint32_t hash_of_slot(KeySlot slot, uint64_t seed) {
+  return (slot.kind >= KIND_TUPLE ? slot.kind : (uint32_t)mix(slot.word, slot.kind, seed)) &
+         ~KIND_TUPLE;
+}
+
+void key_table_hash(const KeyTable *table, const Key *keys, Selection selection,
+                    KeyProbe *restrict probes) {
+  const uint64_t seed = table->seed;
+  if (table->width == 1) {
+    for (uint32_t i = 0; i < selection.count; i++) {
+      KeyProbe probe = encode(&keys->cells[selection.lanes[i]], seed);
+      probe.hash = (uint32_t)mix(probe.word, probe.kind, seed) & ~KIND_TUPLE;
+      probes[i] = probe.kind == KIND_HASH ? probe_of_tuple(probe.hash) : probe;
+    }
+    return;
   }
+  for (uint32_t i = 0; i < selection.count; i++)
+    probes[i].word = seed;
+  for (uint32_t number = 0; number < table->width; number++) {
+    for (uint32_t i = 0; i < selection.count; i++) {
+      KeyProbe part = encode(&keys[number].cells[selection.lanes[i]], seed);
+      probes[i].word = mix(part.word, part.kind, probes[i].word);
+    }
+  }
+  for (uint32_t i = 0; i < selection.count; i++)
+    probes[i] = probe_of_tuple(probes[i].word);
 }
 
-static bool tuple_equal(const KeyTable *table, uint32_t id, const Key *keys, Lane lane) {
+/* Tuples. A table or an opaque value is kept as the Value itself, after a table's tag. */
+
+static inline const char *take_key(const char *at, Value *key) {
+  if (!packed_is_table(at))
+    return take_scalar(at, key);
+  memcpy(key, at + 1, sizeof *key);
+  return at + 1 + sizeof *key;
+}
+
+static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
+  size_t start = table->tuples.length, room = 0;
+  for (uint32_t i = 0; i < table->width; i++)
+    room += sizeof(Value) + scalar_room(keys[i].cells[lane]);
+  char *at = buffer_reserve(&table->tuples, room);
+  for (uint32_t i = 0; at != NULL && i < table->width; i++) {
+    Value key = keys[i].cells[lane];
+    if (key.type < VALUE_ARRAY) {
+      at = write_scalar(at, key.type == VALUE_NIL ? value_null() : key);
+      continue;
+    }
+    if (!shape_set_copy_value(&table->shapes, &key, &table->arena))
+      return false;
+    holder_keep(table->holder, key);
+    *at++ = TAG_ARRAY;
+    at = (char *)memcpy(at, &key, sizeof key) + sizeof key;
+  }
+  if (at == NULL || !buffer_append(&table->starts, &start, sizeof start))
+    return false;
+  table->tuples.length = (size_t)(at - table->tuples.bytes);
+  return true;
+}
+
+static inline bool tuple_equal(const KeyTable *table, size_t start, const Key *keys, Lane lane) {
+  const char *at = table->tuples.bytes + start;
   for (uint32_t i = 0; i < table->width; i++) {
-    Value known = key_table_get(table, id, i), key = keys[i].cells[lane];
+    Value known, key = keys[i].cells[lane];
+    at = take_key(at, &known);
     if (known.type == VALUE_TEXT && key.type == VALUE_TEXT
             ? !text_equal(value_as_text(known), value_as_text(key))
+        : known.type == VALUE_INTEGER && key.type == VALUE_INTEGER
+            ? known.as.integer != key.as.integer
             : !value_equal(known, key))
       return false;
   }
   return true;
 }
 
+static const char *tuple_of(const KeyTable *table, uint32_t id) {
+  return table->tuples.bytes + BUFFER_ITEMS(&table->starts, size_t)[id];
+}
+
+void key_table_get(const KeyTable *table, uint32_t id, Column *const *columns, Lane lane) {
+  const char *at = table->width > 0 ? tuple_of(table, id) : NULL;
+  for (uint32_t i = 0; i < table->width; i++)
+    at = take_key(at, &columns[i]->cells[lane]);
+}
+
+Value key_table_only(const KeyTable *table, uint32_t id) {
+  Value key;
+  take_key(tuple_of(table, id), &key);
+  return key;
+}
+
+/* Slots */
+
 /* The lane's slot, or the free one where it belongs. */
-static inline KeySlot *probe(const KeyTable *table, KeySlot wanted, const Key *keys, Lane lane) {
-  for (size_t at = wanted.id;; at++) {
+static inline KeySlot *search(const KeyTable *table, KeyProbe probe, const Key *keys, Lane lane) {
+  for (size_t at = probe.hash;; at++) {
     KeySlot *slot = &table->slots[at & table->mask];
-    if (slot->word == wanted.word && slot->kind == wanted.kind &&
-        (wanted.kind != KIND_HASH || tuple_equal(table, slot->id, keys, lane)))
+    if (slot->kind == probe.kind &&
+        (probe.kind < KIND_TUPLE ? slot->word == probe.word
+                                 : tuple_equal(table, slot->word, keys, lane)))
       return slot;
     if (slot->kind == KIND_FREE)
       return slot;
+  }
+}
+
+static void prefetch_tuple(const KeyTable *table, KeyProbe probe) {
+  for (size_t at = probe.hash; table->slots[at & table->mask].kind != KIND_FREE; at++) {
+    if (table->slots[at & table->mask].kind == probe.kind) {
+      __builtin_prefetch(table->tuples.bytes + table->slots[at & table->mask].word);
+      return;
+    }
+  }
+}
+
+static void prefetch(const KeyTable *table, const KeyProbe *probes, uint32_t count) {
+  for (uint32_t i = 0; table->mask >= SLOTS_IN_CACHE && i < count + PREFETCH_DISTANCE; i++) {
+    if (i < count) {
+      __builtin_prefetch(&table->slots[probes[i].hash & table->mask]);
+      __builtin_prefetch(&table->slots[(probes[i].hash + 2) & table->mask]);
+    }
+    if (i >= PREFETCH_DISTANCE && probes[i - PREFETCH_DISTANCE].kind >= KIND_TUPLE)
+      prefetch_tuple(table, probes[i - PREFETCH_DISTANCE]);
   }
 }
 
@@ -106,15 +200,22 @@ static size_t slot_count(const KeyTable *table) {
   return table->slots == NULL ? 0 : table->mask + 1;
 }
 
+/* A small table is kept sparse, so that searches are short, and a large one dense. */
+static bool is_full(const KeyTable *table) {
+  size_t quarters = table->mask < SLOTS_IN_CACHE ? 1 : 3;
+  return 4 * (size_t)table->count >= quarters * slot_count(table);
+}
+
 static bool grow(KeyTable *table) {
   size_t old_count = slot_count(table), count = old_count == 0 ? FIRST_SLOTS : 2 * old_count;
-  KeySlot *slots = count > UINT32_MAX ? NULL : memory_zeroed(count, sizeof *slots);
+  KeySlot *slots = count > KIND_TUPLE ? NULL : memory_zeroed(count, sizeof *slots);
   if (slots == NULL)
     return false;
+  pages_prefer_huge(slots, count * sizeof *slots);
   for (size_t i = 0; i < old_count; i++) {
     if (table->slots[i].kind == KIND_FREE)
       continue;
-    size_t at = hash_slot(table->slots[i], table->seed) & (count - 1);
+    size_t at = hash_of_slot(table->slots[i], table->seed) & (count - 1);
     while (slots[at].kind != KIND_FREE)
       at = (at + 1) & (count - 1);
     slots[at] = table->slots[i];
@@ -125,43 +226,33 @@ static bool grow(KeyTable *table) {
   return true;
 }
 
-static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
-  Value *tuple = (Value *)(void *)buffer_reserve(&table->tuples, table->width * sizeof(Value));
-  if (tuple == NULL)
-    return false;
-  for (uint32_t i = 0; i < table->width; i++) {
-    Value key = keys[i].cells[lane];
-    if (!shape_set_copy_value(&table->shapes, &key, &table->arena))
-      return false;
-    holder_keep(table->holder, key);
-    tuple[i] = key.type == VALUE_NIL ? value_null() : key;
-  }
-  table->tuples.length += table->width * sizeof(Value);
-  return true;
-}
-
-static bool insert(KeyTable *table, KeySlot *slot, KeySlot wanted, const Key *keys, Lane lane) {
-  if (2 * (size_t)table->count >= slot_count(table)) {
+static bool insert(KeyTable *table, KeySlot *slot, KeyProbe probe, const Key *keys, Lane lane) {
+  if (is_full(table)) {
     if (!grow(table))
       return false;
-    slot = probe(table, wanted, keys, lane);
+    slot = search(table, probe, keys, lane);
   }
+  size_t start = table->tuples.length;
   if (!store_tuple(table, keys, lane))
     return false;
-  *slot = (KeySlot){wanted.word, wanted.kind, table->count++};
+  *slot = (KeySlot){probe.kind < KIND_TUPLE ? probe.word : start, probe.kind, table->count++};
   return true;
 }
 
-bool key_table_add(KeyTable *table, const Key *keys, Selection selection, uint32_t *ids) {
-  KeySlot wanted[BATCH_LANES];
+bool key_table_add(KeyTable *table, const Key *keys, Selection selection, const KeyProbe *probes,
+                   uint32_t *ids) {
+  KeyProbe own[BATCH_LANES];
   if (table->slots == NULL && !grow(table))
     return false;
-  encode_lanes(table, keys, selection, wanted);
+  if (probes == NULL)
+    key_table_hash(table, keys, selection, own);
+  probes = probes != NULL ? probes : own;
+  prefetch(table, probes, selection.count);
   for (uint32_t i = 0; i < selection.count; i++) {
-    KeySlot *slot = probe(table, wanted[i], keys, selection.lanes[i]);
+    KeySlot *slot = search(table, probes[i], keys, selection.lanes[i]);
     if (slot->kind != KIND_FREE)
       ids[i] = slot->id;
-    else if (insert(table, slot, wanted[i], keys, selection.lanes[i]))
+    else if (insert(table, slot, probes[i], keys, selection.lanes[i]))
       ids[i] = table->count - 1;
     else
       return false;
@@ -169,25 +260,31 @@ bool key_table_add(KeyTable *table, const Key *keys, Selection selection, uint32
   return true;
 }
 
-void key_table_find(const KeyTable *table, const Key *keys, Selection selection, uint32_t *ids) {
-  KeySlot wanted[BATCH_LANES];
-  encode_lanes(table, keys, selection, wanted);
+void key_table_find(const KeyTable *table, const Key *keys, Selection selection,
+                    const KeyProbe *probes, uint32_t *ids) {
+  KeyProbe own[BATCH_LANES];
+  if (probes == NULL)
+    key_table_hash(table, keys, selection, own);
+  probes = probes != NULL ? probes : own;
+  prefetch(table, probes, selection.count);
   for (uint32_t i = 0; i < selection.count; i++) {
     const KeySlot *slot =
-        table->slots == NULL ? NULL : probe(table, wanted[i], keys, selection.lanes[i]);
+        table->slots == NULL ? NULL : search(table, probes[i], keys, selection.lanes[i]);
     ids[i] = slot == NULL || slot->kind == KIND_FREE ? KEY_TABLE_ABSENT : slot->id;
   }
 }
 
 size_t key_table_size(const KeyTable *table) {
-  return slot_count(table) * sizeof(KeySlot) + table->tuples.length + table->arena.held +
-         shape_set_size(&table->shapes);
+  return slot_count(table) * sizeof(KeySlot) + table->tuples.length + table->starts.length +
+         table->arena.held + shape_set_size(&table->shapes);
 }
 
 void key_table_free(KeyTable *table) {
   memory_free(table->slots);
+  table->slots = NULL;
+  table->mask = table->count = 0;
   buffer_free(&table->tuples);
+  buffer_free(&table->starts);
   arena_free(&table->arena);
   shape_set_free(&table->shapes);
-  *table = (KeyTable){.width = table->width, .seed = table->seed, .holder = table->holder};
 }

@@ -9,6 +9,14 @@
 
 #define KEY_TABLE_ABSENT UINT32_MAX
 
+/* What a lane is looked for by. Only `hash` is for others to read; it has KEY_HASH_BITS bits. */
+typedef struct KeyProbe {
+  uint64_t word;
+  uint32_t kind, hash;
+} KeyProbe;
+
+enum { KEY_HASH_BITS = 31 };
+
 typedef struct KeySlot KeySlot;
 
 typedef struct KeyTable {
@@ -16,35 +24,47 @@ typedef struct KeyTable {
   uint32_t count; /* ids given so far */
   uint64_t seed;
   KeySlot *slots;
-  size_t mask; /* the number of slots, less one */
-  Buffer tuples;
-  Arena arena;     /* the text and tables of the tuples */
+  size_t mask;     /* the number of slots, less one */
+  Buffer tuples;   /* packed */
+  Buffer starts;   /* size_t: where each tuple is */
+  Arena arena;     /* the tables among the keys */
   ShapeSet shapes; /* of those tables */
-  Holder
-      *holder; /* the owner sets this if keys may be opaque, so that no other gets their address */
+  Holder *holder;  /* the owner sets it if keys may be opaque, so no other gets their address */
 } KeyTable;
 
 /* An empty table with a fresh seed. It has allocated nothing. */
 KeyTable key_table_new(uint32_t width);
 
 /*
- * Sets `ids[i]` for the i-th selected lane, from the first `width` of `keys`, which compare as in
- * batch/compare.h. New tuples are copied. False without memory.
+ * Sets `probes[i]` for the i-th selected lane, from the first `width` of `keys`, which compare as
+ * in batch/compare.h. It reads only what never changes, so any thread may do it at any time.
  */
-bool key_table_add(KeyTable *table, const Key *keys, Selection selection, uint32_t *ids);
+void key_table_hash(const KeyTable *table, const Key *keys, Selection selection, KeyProbe *probes);
+
+/*
+ * Sets `ids[i]` for the i-th selected lane. New tuples are copied. `probes` may be NULL, if they
+ * have not been made yet. False without memory.
+ */
+bool key_table_add(KeyTable *table, const Key *keys, Selection selection, const KeyProbe *probes,
+                   uint32_t *ids);
 
 /* The same without adding: a tuple that is not there gets KEY_TABLE_ABSENT. */
-void key_table_find(const KeyTable *table, const Key *keys, Selection selection, uint32_t *ids);
+void key_table_find(const KeyTable *table, const Key *keys, Selection selection,
+                    const KeyProbe *probes, uint32_t *ids);
 
-/* A key of a tuple as it was first seen, but null for nil. */
-static inline Value key_table_get(const KeyTable *table, uint32_t id, uint32_t number) {
-  return BUFFER_ITEMS(&table->tuples, Value)[(size_t)id * table->width + number];
-}
+/*
+ * Sets a lane of `width` columns to a tuple as it was first seen, but with null for nil. Its text
+ * lasts until more is added.
+ */
+void key_table_get(const KeyTable *table, uint32_t id, Column *const *columns, Lane lane);
+
+/* The same for a table of one key. */
+Value key_table_only(const KeyTable *table, uint32_t id);
 
 /* The bytes that the table holds. */
 size_t key_table_size(const KeyTable *table);
 
-/* Leaves the table empty and fit for use. */
+/* Leaves the table empty and fit for use, with the same seed. */
 void key_table_free(KeyTable *table);
 
 #endif

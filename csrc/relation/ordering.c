@@ -1,9 +1,8 @@
 #include "relation/ordering.h"
 
 #include "batch/compare.h"
+#include "batch/shape.h"
 #include "relation/sort_key.h"
-
-enum { GROUP_BYTES = sizeof(uint32_t) };
 
 static uint32_t check_types(OrderedKey *own, const Value *cells, Selection lanes,
                             Problem *problem) {
@@ -20,34 +19,17 @@ static uint32_t check_types(OrderedKey *own, const Value *cells, Selection lanes
   return lanes.count;
 }
 
-uint32_t ordering_check(Ordering *ordering, const Batch *batch, Problem *problem) {
-  Selection lanes = batch->selection;
-  if (!key_table_add(&ordering->groups, batch->keys, lanes, ordering->ids))
-    return problem_no_memory(problem);
+uint32_t ordering_check(Ordering *ordering, const Key *keys, Selection lanes, Problem *problem) {
   for (uint32_t i = 0; i < ordering->count; i++) {
-    Key key = batch->keys[ordering->groups.width + i];
-    lanes.count = check_types(&ordering->keys[i], key.cells, lanes, problem);
-    untyped_count(&ordering->keys[i].untyped, key, lanes);
+    lanes.count = check_types(&ordering->keys[i], keys[i].cells, lanes, problem);
+    untyped_count(&ordering->keys[i].untyped, keys[i], lanes);
   }
   return lanes.count;
 }
 
-bool ordering_key(const Ordering *ordering, const Batch *batch, uint32_t i, Buffer *key) {
-  buffer_clear(key);
-  for (int byte = GROUP_BYTES - 1; ordering->groups.width > 0 && byte >= 0; byte--)
-    buffer_append_byte(key, (char)(ordering->ids[i] >> 8 * byte));
-  const Key *keys = batch->keys + ordering->groups.width;
-  for (uint32_t number = 0; number < ordering->count; number++)
-    sort_key_append(key, keys[number].cells[batch->selection.lanes[i]],
-                    ordering->keys[number].descending);
-  return !key->failed;
-}
-
-uint32_t ordering_group(const Ordering *ordering, Text key) {
-  uint32_t group = 0;
-  for (int byte = 0; ordering->groups.width > 0 && byte < GROUP_BYTES; byte++)
-    group = group << 8 | (unsigned char)key.bytes[byte];
-  return group;
+void ordering_append_key(const Ordering *ordering, const Key *keys, Lane lane, Buffer *key) {
+  for (uint32_t i = 0; i < ordering->count; i++)
+    sort_key_append(key, keys[i].cells[lane], ordering->keys[i].descending);
 }
 
 bool ordering_finish(const Ordering *ordering, Problem *problem) {

@@ -1,28 +1,14 @@
 /*
- * An item is the reference of its shape and then its cells, or NO_SHAPE and then one value. Counts,
- * references and integers take seven bits a byte. Writers leave failure to the Buffer's flag.
+ * An item is the reference of its shape and then its cells, or NO_SHAPE and then one value. A
+ * record is its tag, a reference, the shape itself if that is NO_SHAPE, and its cells. Writers
+ * leave failure to the Buffer's flag.
  */
 #include "relation/packing.h"
 
-typedef enum Tag {
-  TAG_NIL,
-  TAG_NULL,
-  TAG_FALSE,
-  TAG_TRUE,
-  TAG_INTEGER,
-  TAG_FLOAT,
-  TAG_OPAQUE,
-  TAG_ARRAY,
-  TAG_MARKED_ARRAY,
-  TAG_RECORD, /* a reference, the shape itself if that is NO_SHAPE, and the cells */
-  TAG_TEXT,
-  TAG_SHORT_TEXT, /* and every tag above it: the difference is the length */
-} Tag;
+#include "relation/packed_scalar.h"
 
 enum {
   NO_SHAPE = 0, /* any other reference is a shape's number plus one */
-  LONGEST_SHORT_TEXT = UINT8_MAX - TAG_SHORT_TEXT,
-  LONGEST_HEAD = 11, /* a tag and a number */
   SHAPE_BUDGET = 2 << 20,
 };
 
@@ -31,8 +17,8 @@ static const Shape *shape_at(const Packer *packer, uint64_t reference) {
 }
 
 static uint32_t refer_to(Packer *packer, const Shape *shape, Buffer *bytes) {
-  bool is_full = shape_set_size(&packer->shapes) >= SHAPE_BUDGET &&
-                 packer->shapes.arena.room <= shape_size(shape);
+  bool is_full = packer->is_sealed || (shape_set_size(&packer->shapes) >= SHAPE_BUDGET &&
+                                       packer->shapes.arena.room <= shape_size(shape));
   uint32_t number =
       is_full ? shape_set_find(&packer->shapes, shape) : shape_set_add(&packer->shapes, shape);
   bytes->failed |= number == SHAPE_SET_ABSENT && !is_full;
@@ -41,50 +27,6 @@ static uint32_t refer_to(Packer *packer, const Shape *shape, Buffer *bytes) {
 
 /* Packing */
 
-static inline char *write_number(char *at, uint64_t number) {
-  for (; number >= 0x80; number >>= 7)
-    *at++ = (char)(number | 0x80);
-  *at++ = (char)number;
-  return at;
-}
-
-static void put_number(Buffer *bytes, uint64_t number) {
-  char *at = buffer_reserve(bytes, LONGEST_HEAD);
-  if (at != NULL)
-    bytes->length += (size_t)(write_number(at, number) - at);
-}
-
-static inline char *write_scalar(char *at, Value value) {
-  switch (value.type) {
-  case VALUE_TEXT:
-    if (value.length <= LONGEST_SHORT_TEXT) {
-      *at++ = (char)(TAG_SHORT_TEXT + value.length);
-    } else {
-      *at++ = TAG_TEXT;
-      at = write_number(at, value.length);
-    }
-    if (value.length > 0)
-      memcpy(at, value.as.bytes, value.length);
-    return at + value.length;
-  case VALUE_INTEGER: /* the sign goes last, so that small negative numbers are short too */
-    *at++ = TAG_INTEGER;
-    return write_number(at, (uint64_t)value.as.integer << 1 ^ -(uint64_t)(value.as.integer < 0));
-  case VALUE_OPAQUE:
-    *at++ = TAG_OPAQUE;
-    return write_number(at, value.length);
-  case VALUE_FLOAT:
-    *at++ = TAG_FLOAT;
-    memcpy(at, &value.as, sizeof value.as);
-    return at + sizeof value.as;
-  case VALUE_BOOLEAN:
-    *at++ = value.as.boolean ? TAG_TRUE : TAG_FALSE;
-    return at;
-  default:
-    *at++ = value.type == VALUE_NULL ? TAG_NULL : TAG_NIL;
-    return at;
-  }
-}
-
 static void put_table(Packer *packer, Value table, Buffer *bytes);
 
 static inline void put_value(Packer *packer, Value value, Buffer *bytes) {
@@ -92,7 +34,7 @@ static inline void put_value(Packer *packer, Value value, Buffer *bytes) {
     put_table(packer, value, bytes);
     return;
   }
-  char *at = buffer_reserve(bytes, LONGEST_HEAD + (value.type == VALUE_TEXT ? value.length : 0));
+  char *at = buffer_reserve(bytes, scalar_room(value));
   if (at != NULL)
     bytes->length += (size_t)(write_scalar(at, value) - at);
 }
@@ -129,23 +71,49 @@ static void put_table(Packer *packer, Value table, Buffer *bytes) {
   put_values(packer, table.as.record->cells, shape->count, bytes);
 }
 
-bool packer_pack_batch(Packer *packer, const Batch *batch, Buffer *bytes, Buffer *ends) {
-  uint32_t width = batch_width(batch);
-  uint32_t reference = batch->shape == NULL ? NO_SHAPE : refer_to(packer, batch->shape, bytes);
-  for (uint32_t i = 0; i < batch->selection.count; i++) {
-    Lane lane = batch->selection.lanes[i];
-    put_number(bytes, reference);
-    if (batch->shape != NULL && reference == NO_SHAPE) {
-      put_number(bytes, TAG_RECORD);
-      put_number(bytes, NO_SHAPE);
-      put_shape(packer, batch->shape, bytes);
-    }
-    for (uint32_t column = 0; column < width; column++)
-      put_value(packer, column_cells(batch->columns[column])[lane], bytes);
-    if (ends != NULL && !buffer_append(ends, &bytes->length, sizeof bytes->length))
-      return false;
+void packer_pack_value(Packer *packer, Value value, Buffer *bytes) {
+  put_value(packer, value, bytes);
+}
+
+void packer_pack_prefix(Packer *packer, const Shape *shape, Buffer *bytes) {
+  uint32_t reference = shape == NULL ? NO_SHAPE : refer_to(packer, shape, bytes);
+  put_number(bytes, reference);
+  if (shape != NULL && reference == NO_SHAPE) {
+    put_number(bytes, TAG_RECORD);
+    put_number(bytes, NO_SHAPE);
+    put_shape(packer, shape, bytes);
   }
-  return !bytes->failed;
+}
+
+void packer_pack_cells(Packer *packer, const Batch *batch, Lane lane, Buffer *bytes) {
+  for (uint32_t column = 0, width = batch_width(batch); column < width; column++)
+    put_value(packer, column_cells(batch->columns[column])[lane], bytes);
+}
+
+Text *pack_flat_rows(const Batch *batch, Arena *arena) {
+  const Selection lanes = batch->selection;
+  const uint32_t width = batch_width(batch);
+  size_t room = 0;
+  for (uint32_t column = 0; column < width; column++) {
+    const Value *cells = column_cells(batch->columns[column]);
+    for (uint32_t i = 0; i < lanes.count; i++) {
+      if (cells[lanes.lanes[i]].type == VALUE_NIL || cells[lanes.lanes[i]].type > VALUE_TEXT)
+        return NULL;
+      room += scalar_room(cells[lanes.lanes[i]]);
+    }
+  }
+  Text *rows = ARENA_NEW(arena, Text, lanes.count);
+  char *bytes = arena_alloc(arena, room), *at = bytes;
+  if (rows == NULL || bytes == NULL)
+    return NULL;
+  for (uint32_t i = 0; i < lanes.count; i++) {
+    const char *start = at;
+    for (uint32_t column = 0; column < width; column++)
+      at = write_scalar(at, batch->columns[column]->cells[lanes.lanes[i]]);
+    rows[i] = (Text){start, (size_t)(at - start)};
+  }
+  arena_trim(arena, bytes, (size_t)(at - bytes));
+  return rows;
 }
 
 bool packer_pack_item(Packer *packer, Value item, Buffer *bytes) {
@@ -161,46 +129,13 @@ bool packer_pack_item(Packer *packer, Value item, Buffer *bytes) {
 
 /* Unpacking: each of these returns the place after what it read, or NULL without memory. */
 
-static inline uint64_t take_number(const char **at) {
-  uint64_t number = 0;
-  for (unsigned shift = 0;; shift += 7) {
-    unsigned char byte = (unsigned char)*(*at)++;
-    number |= (uint64_t)(byte & 0x7F) << shift;
-    if (byte < 0x80)
-      return number;
-  }
-}
-
 static const char *take_table(const Packer *packer, Tag tag, const char *at, Arena *arena,
                               Value *value);
 
 static inline const char *take_value(const Packer *packer, const char *at, Arena *arena,
                                      Value *value) {
-  unsigned tag = (unsigned char)*at++;
-  if (tag >= TAG_TEXT) {
-    size_t length = tag == TAG_TEXT ? take_number(&at) : tag - TAG_SHORT_TEXT;
-    *value = value_text((Text){at, length});
-    return at + length;
-  }
-  if (tag == TAG_INTEGER) {
-    uint64_t folded = take_number(&at);
-    *value = value_integer((int64_t)(folded >> 1 ^ -(folded & 1)));
-    return at;
-  }
-  if (tag == TAG_FLOAT) {
-    *value = (Value){.type = VALUE_FLOAT};
-    memcpy(&value->as, at, sizeof value->as);
-    return at + sizeof value->as;
-  }
-  if (tag == TAG_OPAQUE) {
-    *value = (Value){.type = VALUE_OPAQUE, .length = (uint32_t)take_number(&at)};
-    return at;
-  }
-  if (tag >= TAG_ARRAY)
-    return take_table(packer, (Tag)tag, at, arena, value);
-  *value = tag >= TAG_FALSE ? value_boolean(tag == TAG_TRUE)
-                            : (Value){.type = tag == TAG_NULL ? VALUE_NULL : VALUE_NIL};
-  return at;
+  return packed_is_table(at) ? take_table(packer, (Tag)*at, at + 1, arena, value)
+                             : take_scalar(at, value);
 }
 
 static const char *take_values(const Packer *packer, const char *at, Arena *arena, Value *values,
@@ -246,6 +181,23 @@ static const char *take_table(const Packer *packer, Tag tag, const char *at, Are
   return items == NULL ? NULL : take_values(packer, at, arena, items, number);
 }
 
+const char *packer_unpack_cells(const Packer *packer, const char *at, Arena *arena,
+                                Column *const *columns, uint32_t count, Lane lane) {
+  for (uint32_t i = 0; at != NULL && i < count; i++)
+    at = take_value(packer, at, arena, &columns[i]->cells[lane]);
+  return at;
+}
+
+bool packer_unpack_lane(const Packer *packer, const char *item, Arena *arena, const Batch *batch,
+                        Lane lane) {
+  if (take_number(&item) == NO_SHAPE && batch->shape != NULL) {
+    item += 2; /* the tag of a record, and NO_SHAPE */
+    if (take_shape(packer, &item, arena) == NULL)
+      return false;
+  }
+  return packer_unpack_cells(packer, item, arena, batch->columns, batch_width(batch), lane) != NULL;
+}
+
 static uint64_t reference_of(const char *item) {
   return take_number(&item);
 }
@@ -258,16 +210,9 @@ bool packer_unpack_batch(const Packer *packer, const char *const *items, uint32_
     size++;
   if (!batch_new(batch, arena, shape_at(packer, reference), size))
     return false;
-  uint32_t width = batch_width(batch);
-  Column *const *columns = batch->columns;
   for (uint32_t lane = 0; lane < size; lane++) {
-    const char *at = items[lane];
-    take_number(&at);
-    for (uint32_t column = 0; column < width; column++) {
-      at = take_value(packer, at, arena, &columns[column]->cells[lane]);
-      if (at == NULL)
-        return false;
-    }
+    if (!packer_unpack_lane(packer, items[lane], arena, batch, (Lane)lane))
+      return false;
   }
   return true;
 }

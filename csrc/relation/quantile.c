@@ -9,11 +9,6 @@
 /* Fewer numbers than this take little time however they fall, so they need no fresh seed. */
 enum { FEW_NUMBERS = 1 << 10 };
 
-/* Of equal numbers an integer comes first, then -0.0, so the result depends on no pivot. */
-static int rank_among_equals(Value number) {
-  return number.type == VALUE_INTEGER ? 0 : signbit(number.as.real) ? 1 : 2;
-}
-
 static inline bool precedes(Value a, Value b) {
   if (a.type == VALUE_INTEGER && b.type == VALUE_INTEGER)
     return a.as.integer < b.as.integer;

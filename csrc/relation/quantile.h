@@ -2,6 +2,8 @@
 #ifndef WEIR_RELATION_QUANTILE_H
 #define WEIR_RELATION_QUANTILE_H
 
+#include <math.h>
+
 #include "base/problem.h"
 #include "batch/value.h"
 
@@ -16,5 +18,10 @@ QuantilePlace quantile_place(int64_t count, double fraction);
 
 /* The number there as it is, a float between two, or null. Reorders them. False without memory. */
 bool quantile_of(Value *numbers, size_t count, double fraction, Value *quantile, Problem *problem);
+
+/* Of equal numbers an integer comes first, then -0.0, so the result depends on no pivot. */
+static inline int rank_among_equals(Value number) {
+  return number.type == VALUE_INTEGER ? 0 : signbit(number.as.real) ? 1 : 2;
+}
 
 #endif

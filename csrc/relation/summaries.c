@@ -13,13 +13,14 @@ typedef struct Summary {
 } Summary;
 
 enum {
+  VALUES_FOR_A_STEP = 1 << 13,
   NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT,
   TABLES = 1 << VALUE_ARRAY | 1 << VALUE_RECORD
 };
 
 static Summary *summary_of(Summaries *all, Value name) {
   uint32_t id = 0;
-  if (!key_table_add(&all->names, &(Key){.cells = &name}, selection_all(1), &id))
+  if (!key_table_add(&all->names, &(Key){.cells = &name}, selection_all(1), NULL, &id))
     return NULL;
   if (id == BUFFER_COUNT(&all->columns, Summary)) {
     Summary fresh = {.values = key_table_new(1)};
@@ -51,7 +52,7 @@ static bool add_cells(Summaries *all, Field field, const Value *cells, Selection
   size_t before = key_table_size(&summary->values);
   summary->count += count;
   untyped_count(&summary->untyped, key, (Selection){filled, count});
-  bool added = key_table_add(&summary->values, &key, (Selection){filled, count}, ids);
+  bool added = key_table_add(&summary->values, &key, (Selection){filled, count}, NULL, ids);
   all->held += key_table_size(&summary->values) - before;
   return added;
 }
@@ -97,30 +98,62 @@ static const char *name_type(unsigned types) {
   return "mixed";
 }
 
-/* Null where the order would mislead: for tables, mixed types, and numbers that are still text. */
-static Value extreme(const Summary *summary, int sign) {
-  bool has_order = (summary->types & ~NUMBERS) == 0 || summary->types == 1 << VALUE_BOOLEAN ||
-                   (summary->types == 1 << VALUE_TEXT && !untyped_is_numeric(summary->untyped));
-  Value best = value_null();
-  for (uint32_t id = 0; has_order && id < summary->values.count; id++) {
-    Value value = key_table_get(&summary->values, id, 0);
-    best = id == 0 || sign * value_compare(value, best) > 0 ? value : best;
+bool summaries_shed(Summaries *all, const Spillway *way, Problem *problem) {
+  all->surplus.way = way;
+  for (int i = 0; i < VALUES_FOR_A_STEP && all->held > 0; i++) {
+    KeyTable *values = &BUFFER_ITEMS(&all->columns, Summary)[all->shed.column].values;
+    if (all->shed.value < values->count) {
+      Value value = key_table_only(values, all->shed.value++);
+      if (!surplus_add_value(&all->surplus, all->shed.column, value, problem))
+        return false;
+      continue;
+    }
+    all->held -= key_table_size(values);
+    key_table_free(values);
+    all->shed.column++;
+    all->shed.value = 0;
   }
-  return best;
+  if (all->held > 0)
+    return true;
+  all->shed.column = 0;
+  return surplus_flush(&all->surplus, problem);
 }
 
-bool summaries_row(const Summaries *all, uint32_t column, int64_t items, Arena *arena, Batch *row) {
+/* Not for tables, mixed types, and numbers that are still text: the order would mislead. */
+static bool has_order(const Summary *summary) {
+  return (summary->types & ~NUMBERS) == 0 || summary->types == 1 << VALUE_BOOLEAN ||
+         (summary->types == 1 << VALUE_TEXT && !untyped_is_numeric(summary->untyped));
+}
+
+static Variety variety_of(const Summary *summary) {
+  Variety variety = {summary->values.count, value_null(), value_null()};
+  for (uint32_t id = 0; has_order(summary) && id < summary->values.count; id++) {
+    Value value = key_table_only(&summary->values, id);
+    if (id == 0 || value_compare(value, variety.least) < 0)
+      variety.least = value;
+    if (id == 0 || value_compare(value, variety.greatest) > 0)
+      variety.greatest = value;
+  }
+  return variety;
+}
+
+bool summaries_row(Summaries *all, uint32_t column, int64_t items, Arena *arena, Batch *row,
+                   Problem *problem) {
   static const char *const names[] = {"column",   "type", "count", "nulls",
                                       "distinct", "min",  "max",   "mean"};
   enum { WIDTH = sizeof names / sizeof *names };
   const Summary *summary = &BUFFER_ITEMS(&all->columns, Summary)[column];
-  Value cells[WIDTH] = {key_table_get(&all->names, column, 0),
+  Variety variety = variety_of(summary);
+  if (all->surplus.way != NULL &&
+      !surplus_distinct(&all->surplus, column, arena, &variety, problem))
+    return false;
+  Value cells[WIDTH] = {key_table_only(&all->names, column),
                         value_text(text_of(name_type(summary->types))),
                         value_integer(summary->count),
                         value_integer(items - summary->count),
-                        value_integer(summary->values.count),
-                        extreme(summary, -1),
-                        extreme(summary, 1),
+                        value_integer(variety.count),
+                        has_order(summary) ? variety.least : value_null(),
+                        has_order(summary) ? variety.greatest : value_null(),
                         (summary->types & ~NUMBERS) == 0 ? total_mean(&summary->total)
                                                          : value_null()};
   Field fields[WIDTH];
@@ -128,7 +161,7 @@ bool summaries_row(const Summaries *all, uint32_t column, int64_t items, Arena *
     fields[i] = (Field){.key = value_text(text_of(names[i]))};
   const Shape *shape = shape_new(arena, &(Shape){SHAPE_ROW, true, WIDTH, WIDTH, .fields = fields});
   if (shape == NULL || !batch_new(row, arena, shape, 1))
-    return false;
+    return problem_no_memory(problem);
   for (int i = 0; i < WIDTH; i++)
     row->columns[i]->cells[0] = cells[i];
   return true;
@@ -145,4 +178,5 @@ void summaries_free(Summaries *all) {
   }
   buffer_free(&all->columns);
   key_table_free(&all->names);
+  surplus_free(&all->surplus);
 }

@@ -15,6 +15,7 @@ local weir = require "weir.api"
 ---@field lift? boolean Whether pure functions run in C. On, unless `WEIR_LIFT` is 0.
 ---@field threads? integer The most threads that a run may use. `WEIR_THREADS`, or else one a core.
 ---@field memory? integer The bytes that one stage may hold: 1 GiB.
+---@field disk? number The bytes that one run may spill: nine tenths of the free space. 0 forbids it.
 ---@field total_memory? number The bytes that weir may hold outside Lua's heap: `math.huge`.
 ---@field log? weir.Log By default `error` writes a line to standard error.
 
@@ -37,6 +38,8 @@ local config = {
   -- For the specs: with tiny blocks, even small files are cut into pieces for the threads.
   block_size = count_from_environment("WEIR_BLOCK_SIZE"),
   memory = 1 << 30,
+  ---@type integer?
+  disk = nil,
   total_memory = math.maxinteger,
   -- For the command line: long runs draw a bar without being asked to.
   shows_progress = false,
@@ -62,6 +65,7 @@ local checks = {
   lift = check.boolean,
   threads = check.positive_count,
   memory = check.positive_count,
+  disk = check.count,
   total_memory = check.positive_count,
   log = config.check_log,
 }

@@ -85,7 +85,7 @@ describe("join", function()
   end)
 
   it("names itself when the right side outgrows memory", function()
-    local _ <close> = support.configured { memory = 10000 }
+    local _ <close> = support.configured { memory = 10000, disk = 0 }
     local many = weir.range(100000):map(function(n) return { k = n } end)
     mentions(raises("limit", many.drain, many:join(many, { on = "k" })), "join", "memory")
   end)

@@ -261,7 +261,7 @@ static Move take_stretch(Reader *reader, lua_State *L) {
   Errands errands = {0};
   stage_ask_errands(&reader->stage, &errands);
   Stretch stretch = read_ahead_next(reader->ahead, input_text(&reader->input).length == 0,
-                                    reader->decoder, errands);
+                                    reader->decoder, &errands);
   if (stretch.bytes.length == 0)
     return fill(reader, L);
   if (stretch.span == NULL) {
@@ -274,7 +274,7 @@ static Move take_stretch(Reader *reader, lua_State *L) {
   Decoded decoded = {
       .lines = stretch.span->lines, .dropped = stretch.span->dropped, .batch = stretch.span->batch};
   Move move = hand_on(reader, L, DECODE_BATCH, &decoded);
-  reader->stage.prepared = &stretch.span->prepared;
+  reader->stage.prepared = stretch.span->prepared;
   return move;
 }
 

@@ -241,7 +241,7 @@ static Move open_front_target(Stage *stage, lua_State *L, const Batch *batch) {
 /* What comes before a lane that has no file, or cannot be encoded, is sent first. */
 static Move write_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Writer *writer = (Writer *)stage;
-  const Prepared *prepared = stage_prepared(stage);
+  const Prepared *prepared = stage_prepared(stage, NULL);
   if (prepared != NULL && prepared->encoded.bytes != NULL)
     return write_encoded(writer, L, prepared->encoded);
   Batch rest = *batch;

@@ -1,45 +1,62 @@
-/* The stage of describe, whose node has `memory`. */
+/* The stage of describe. Past `memory`, it sheds the distinct values. */
 #include "relation/summaries.h"
 #include "stream/rows/holding.h"
 #include "stream/rows/relations.h"
 
 typedef struct Describe {
-  Stage stage;
-  size_t memory;
+  Holding holding;
   Summaries summaries;
+  bool is_shedding;
   uint32_t given;
-  Arena scratch;
 } Describe;
 
 static void open_describe(Stage *stage, lua_State *L, int node) {
-  ((Describe *)stage)->memory = (size_t)node_integer(L, node, "memory");
+  holding_open((Holding *)stage, L, node);
   ((Describe *)stage)->summaries.names = key_table_new(1);
 }
 
+static Move begin_shedding(Stage *stage, lua_State *L) {
+  (void)L;
+  ((Describe *)stage)->is_shedding = true;
+  return MOVE_AGAIN;
+}
+
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
-  Describe *describe = (Describe *)stage;
-  if (!summaries_add_batch(&describe->summaries, batch))
+  Holding *holding = (Holding *)stage;
+  Summaries *summaries = &((Describe *)stage)->summaries;
+  if (!summaries_add_batch(summaries, batch))
     return stage_fail_no_memory(stage, L);
-  return summaries_size(&describe->summaries) > describe->memory
-             ? holding_fail(stage, L, "the distinct values")
+  bool is_over = summaries_size(summaries) > holding->budget.memory;
+  return is_over && (!holding->may_spill || summaries->held > holding->way.memory)
+             ? holding_spill(holding, L, "the distinct values", begin_shedding)
              : MOVE_PULL;
 }
 
 static Move pull_describe(Stage *stage, lua_State *L) {
   Describe *describe = (Describe *)stage;
-  if (stage->input != NULL || stage->failed || describe->given == describe->summaries.names.count)
-    return MOVE_PULL;
+  Holding *holding = &describe->holding;
+  Summaries *summaries = &describe->summaries;
+  Problem problem;
   Batch row;
-  arena_reset(&describe->scratch);
-  if (!summaries_row(&describe->summaries, describe->given++, stage->counts.input,
-                     &describe->scratch, &row))
-    return stage_fail_no_memory(stage, L);
+  if (stage->failed)
+    return MOVE_PULL;
+  describe->is_shedding = summaries->held > 0 &&
+                          (describe->is_shedding || (stage->input == NULL && holding->may_spill));
+  if (describe->is_shedding)
+    return summaries_shed(summaries, &holding->way, &problem) ? MOVE_AGAIN
+                                                              : stage_fail_with(stage, L, &problem);
+  if (stage->input != NULL || describe->given == summaries->names.count)
+    return MOVE_PULL;
+  holding_reset_scratch(holding);
+  if (!summaries_row(summaries, describe->given++, stage->counts.input, &holding->scratch, &row,
+                     &problem))
+    return stage_fail_with(stage, L, &problem);
   return stage_give_batch(stage, &row);
 }
 
 static void release_describe(Stage *stage) {
+  holding_release((Holding *)stage);
   summaries_free(&((Describe *)stage)->summaries);
-  arena_free(&((Describe *)stage)->scratch);
 }
 
 const StageClass describe_stage = {.name = "describe",
@@ -50,4 +67,5 @@ const StageClass describe_stage = {.name = "describe",
                                    .batch = take_batch,
                                    .may_defer = stage_defers_all,
                                    .finish = stage_again,
+                                   .report = holding_report,
                                    .release = release_describe};

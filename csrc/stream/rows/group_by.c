@@ -1,11 +1,13 @@
 /*
- * Stages that work out aggregates. Their nodes have `memory`, and what a weir.private.Grouping has.
+ * Stages that work out aggregates. Their nodes have what a weir.private.Grouping has.
  * The keys are those of the groups, then those of the aggregates' selectors.
  *   group_by: gives a row a group
  *   aggregate: a sink, which ends with its one aggregate; with `of_items`, that of the items
  *
  * first, last and list hand back the very tables and functions that Lua gave them, so these stay in
  * Lua. Rows that hold any are given one by one.
+ *
+ * group_fold.c calls the functions of weir.fold, and group_spill.c goes on past `memory`.
  */
 #include <lauxlib.h>
 
@@ -18,39 +20,27 @@ static Value field_of(Value selector) {
   return selector.type == VALUE_OPAQUE ? value_nil() : selector;
 }
 
-static Ordering *new_ordering(AggregateForm form, Value selectors, Arena *arena) {
-  Ordering *ordering = ARENA_NEW(arena, Ordering, 1);
-  OrderedKey *keys = ARENA_NEW(arena, OrderedKey, form.arity - 1);
-  if (ordering == NULL || keys == NULL)
-    return NULL;
-  *ordering = (Ordering){.groups = key_table_new(0), .keys = keys, .count = form.arity - 1};
-  for (uint32_t i = 0; i < ordering->count; i++)
-    keys[i] =
-        (OrderedKey){(form.descending >> i & 1) != 0, .field = field_of(selectors.as.items[i + 1])};
-  return ordering;
-}
-
 /* Reads the weir.private.Aggregate at the top. `*keys` counts those that are spoken for. */
-static Measure read_measure(GroupBy *group_by, lua_State *L, uint32_t *keys) {
-  Grouping *grouping = &group_by->grouping;
+static void read_measure(GroupBy *group_by, lua_State *L, uint32_t number, uint32_t *keys) {
   int top = lua_gettop(L);
   AggregateForm form = aggregate_form(node_list(L, top, "form"));
   Value selectors = node_list(L, top, "selectors");
-  form.arity += group_by->stage.keyed_by_item;
-  Measure measure = {aggregate_new(form, grouping->groups.width > 0, &group_by->stage.holder),
-                     *keys, selectors.length > 0 ? field_of(selectors.as.items[0]) : value_nil()};
-  if (form.kind == AGGREGATE_LIST && form.arity > 1 &&
-      (measure.aggregate.ordering = new_ordering(form, selectors, &grouping->arena)) == NULL)
+  form.arity += group_by->holding.stage.keyed_by_item;
+  Measure measure = {
+      {.form = form}, *keys, selectors.length > 0 ? field_of(selectors.as.items[0]) : value_nil()};
+  if (!grouping_set_measure(&group_by->grouping, number, measure))
     error_raise_no_memory(L);
+  Ordering *ordering = group_by->grouping.measures[number].aggregate.ordering;
+  for (uint32_t i = 0; ordering != NULL && i < ordering->count; i++)
+    ordering->keys[i].field = field_of(selectors.as.items[i + 1]);
   *keys += form.arity;
   lua_settop(L, top);
-  return measure;
 }
 
 static void open_group_by(Stage *stage, lua_State *L, int node) {
   GroupBy *group_by = (GroupBy *)stage;
   Grouping *grouping = &group_by->grouping;
-  group_by->budget = holding_budget(L, node);
+  holding_open(&group_by->holding, L, node);
   stage->keyed_by_item = node_flag(L, node, "of_items");
   lua_getfield(L, node, "names");
   lua_getfield(L, node, "aggregates");
@@ -61,7 +51,7 @@ static void open_group_by(Stage *stage, lua_State *L, int node) {
   uint32_t keys = columns - measures;
   for (uint32_t i = 0; i < measures; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, (lua_Integer)i + 1);
-    grouping->measures[i] = read_measure(group_by, L, &keys);
+    read_measure(group_by, L, i, &keys);
   }
   for (uint32_t i = 0; i < columns; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -2, (lua_Integer)i + 1);
@@ -91,22 +81,29 @@ static CellForm form_of(const Stage *stage, int key) {
 }
 
 Move group_by_end_batch(GroupBy *group_by, lua_State *L) {
-  Stage *stage = &group_by->stage;
-  const Batch *batch = &group_by->batch;
-  if (group_by->added < batch->selection.count) {
-    stage_unpack_item(stage, L, batch, batch->selection.lanes[group_by->added]);
-    return stage_fail_with(stage, L, &group_by->problem);
-  }
-  return holding_is_over(stage, L, &group_by->budget, grouping_size(&group_by->grouping))
-             ? holding_fail(stage, L, "the groups")
-             : MOVE_PULL;
+  Stage *stage = &group_by->holding.stage;
+  if (group_by->culprit == NO_CULPRIT)
+    return group_by_check_size(group_by, L);
+  stage_unpack_item(stage, L, &group_by->batch, (Lane)group_by->culprit);
+  return stage_fail_with(stage, L, &group_by->problem);
 }
 
 static Move add_batch(Stage *stage, lua_State *L, const Batch *batch) {
   GroupBy *group_by = (GroupBy *)stage;
+  Grouping *grouping = &group_by->grouping;
+  const KeyProbe *probes = holding_probes(stage, &grouping->groups);
+  Problem problem;
   group_by->batch = *batch;
-  group_by->added = grouping_add(&group_by->grouping, batch, &group_by->problem);
+  group_by->culprit = NO_CULPRIT;
+  if (!group_by->defers || grouping->groups.width == 0)
+    group_by_note_added(group_by, grouping_add(grouping, batch, probes, &group_by->problem));
+  else if (!group_by_add_or_defer(group_by, L, probes, &problem))
+    return stage_fail_with(stage, L, &problem);
   return group_by->fold_count > 0 ? folds_start(group_by, L) : group_by_end_batch(group_by, L);
+}
+
+static void name_errands(const Stage *stage, Errands *errands) {
+  holding_ask_probes(&((const GroupBy *)stage)->grouping.groups, errands);
 }
 
 /* A weak table or a finalizer would tell if an object that no group keeps were held back. */
@@ -128,34 +125,45 @@ static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
 
 /* Output */
 
-static Move give_rows(Stage *stage, lua_State *L) {
-  GroupBy *group_by = (GroupBy *)stage;
-  Problem problem;
-  Batch rows;
-  Value row;
-  bool holds_objects = stage->holder.kept > 0;
-  arena_reset(&group_by->scratch);
-  if (!grouping_rows(&group_by->grouping, group_by->given, holds_objects ? 1 : BATCH_LANES,
-                     &group_by->scratch, &rows, &problem))
-    return stage_fail_with(stage, L, &problem);
-  if (!holds_objects) {
-    group_by->given += rows.size;
-    return stage_give_batch(stage, &rows);
-  }
-  if (!batch_item(&rows, 0, &group_by->scratch, &row))
-    return stage_fail_no_memory(stage, L);
-  value_push(L, row, STAGE_SLOTS);
-  group_by->given++;
-  return stage_give_combined(stage, L);
+static bool has_more_groups(const Holding *holding) {
+  const GroupBy *group_by = (const GroupBy *)holding;
+  return group_by->given < grouping_count(&group_by->grouping);
+}
+
+static bool fill_with_groups(Holding *holding, Portion *portion, Problem *problem) {
+  (void)problem;
+  GroupBy *group_by = (GroupBy *)holding;
+  uint32_t left = grouping_count(&group_by->grouping) - group_by->given;
+  portion->first = group_by->given;
+  portion->count = left < group_by->portion_groups ? left : group_by->portion_groups;
+  group_by->given += portion->count;
+  return true;
+}
+
+static bool make_rows(void *owner, Portion *portion, uint32_t done, Serving *serving) {
+  return grouping_rows(&((GroupBy *)owner)->grouping, portion->first + done, portion->count - done,
+                       &portion->arena, &serving->batch, &portion->problem);
+}
+
+static void begin_output(GroupBy *group_by) {
+  static const Outflow outflow = {has_more_groups, fill_with_groups, make_rows};
+  Holding *holding = &group_by->holding;
+  size_t mean = grouping_size(&group_by->grouping) / (grouping_count(&group_by->grouping) + 1U);
+  size_t count = holding->portion_size / (mean + 1) + 1;
+  group_by->portion_groups = count < BATCH_LANES ? (uint32_t)count : BATCH_LANES;
+  holding_begin_output(holding, &outflow, holding->stage.holder.kept > 0);
 }
 
 static Move pull_group_by(Stage *stage, lua_State *L) {
-  const GroupBy *group_by = (GroupBy *)stage;
+  GroupBy *group_by = (GroupBy *)stage;
   if (group_by->is_folding)
     return folds_go_on(stage, L);
-  if (stage->input != NULL || group_by->given == grouping_count(&group_by->grouping))
+  if (group_by->is_shedding)
+    return group_by_shed(group_by, L);
+  if (stage->input != NULL)
     return MOVE_PULL;
-  return give_rows(stage, L);
+  return group_by->holding.may_spill ? group_by_give_spilled(group_by, L)
+                                     : holding_serve(&group_by->holding, L);
 }
 
 static Move finish_group_by(Stage *stage, lua_State *L) {
@@ -165,12 +173,17 @@ static Move finish_group_by(Stage *stage, lua_State *L) {
     return MOVE_PULL;
   if (!grouping_finish(&group_by->grouping, &problem))
     return stage_fail_with(stage, L, &problem);
-  return folds_finish(group_by, L) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
+  if (!folds_finish(group_by, L))
+    return stage_fail_no_memory(stage, L);
+  if (!group_by->holding.may_spill)
+    begin_output(group_by);
+  return MOVE_AGAIN;
 }
 
 static void release_group_by(Stage *stage) {
+  holding_release((Holding *)stage);
   grouping_free(&((GroupBy *)stage)->grouping);
-  arena_free(&((GroupBy *)stage)->scratch);
+  tape_free(&((GroupBy *)stage)->own_rows);
 }
 
 const StageClass group_by_stage = {.name = "group_by",
@@ -181,6 +194,8 @@ const StageClass group_by_stage = {.name = "group_by",
                                    .batch = add_batch,
                                    .may_defer = accepts_lane,
                                    .finish = finish_group_by,
+                                   .name_errands = name_errands,
+                                   .report = holding_report,
                                    .release = release_group_by};
 
 static Move end_with_aggregate(Stage *stage, lua_State *L) {
@@ -190,7 +205,7 @@ static Move end_with_aggregate(Stage *stage, lua_State *L) {
   if (stage->failed)
     return MOVE_PULL;
   if (!grouping_finish(&group_by->grouping, &problem) ||
-      !grouping_rows(&group_by->grouping, 0, 1, &group_by->scratch, &row, &problem))
+      !grouping_rows(&group_by->grouping, 0, 1, &group_by->holding.scratch, &row, &problem))
     return stage_fail_with(stage, L, &problem);
   Value result = row.columns[0]->cells[0];
   value_push(L, value_is_missing(result) ? value_nil() : result, STAGE_SLOTS);

@@ -21,7 +21,7 @@ typedef struct Fold {
 } Fold;
 
 static void push_field(const GroupBy *group_by, lua_State *L, uint32_t fold, const char *name) {
-  stage_push(&group_by->stage, L, SLOT_FOLDS);
+  stage_push(&group_by->holding.stage, L, SLOT_FOLDS);
   lua_rawgeti(L, -1, (lua_Integer)fold + 1);
   lua_getfield(L, -1, name);
   lua_replace(L, -3);
@@ -31,7 +31,7 @@ static void push_field(const GroupBy *group_by, lua_State *L, uint32_t fold, con
 void folds_open(GroupBy *group_by, lua_State *L, int node) {
   Grouping *grouping = &group_by->grouping;
   lua_getfield(L, node, "folds");
-  stage_keep(&group_by->stage, L, SLOT_FOLDS);
+  stage_keep(&group_by->holding.stage, L, SLOT_FOLDS);
   group_by->folds = ARENA_NEW(&grouping->arena, Fold, grouping->measure_count);
   if (group_by->folds == NULL) {
     error_raise_no_memory(L);
@@ -51,15 +51,16 @@ void folds_open(GroupBy *group_by, lua_State *L, int node) {
 static void check_guards(GroupBy *group_by, lua_State *L) {
   bool are_current = true;
   for (uint32_t i = 0;
-       group_by->checked_epoch != group_by->stage.run->epoch && i < group_by->fold_count; i++) {
+       group_by->checked_epoch != group_by->holding.stage.run->epoch && i < group_by->fold_count;
+       i++) {
     const KernelBox *box = group_by->folds[i].box;
     push_field(group_by, L, i, "kernel");
     are_current = are_current &&
                   (box == NULL || box->is_current == NULL || box->is_current(L, lua_gettop(L)));
     lua_pop(L, 1);
   }
-  group_by->checked_epoch = group_by->stage.run->epoch;
-  group_by->stage.run->careful |= !are_current;
+  group_by->checked_epoch = group_by->holding.stage.run->epoch;
+  group_by->holding.stage.run->careful |= !are_current;
   for (uint32_t i = 0; !are_current && i < group_by->fold_count; i++)
     group_by->folds[i].box = NULL;
 }
@@ -69,9 +70,9 @@ static void fold_in_c(GroupBy *group_by, Fold *fold) {
   rest.selection = (Selection){rest.selection.lanes + fold->done, group_by->added - fold->done};
   Accumulators accumulators = {aggregate_held(fold->aggregate), group_by->grouping.ids + fold->done,
                                fold->init};
-  arena_reset(&group_by->scratch);
+  holding_reset_scratch(&group_by->holding);
   fold->done += machine_fold(&((const Lifted *)fold->box->kernel)->program, &rest, accumulators,
-                             &group_by->scratch);
+                             &group_by->holding.scratch);
 }
 
 /* Makes the value at the top a group's accumulator. False without memory. */
@@ -80,7 +81,7 @@ static bool keep_accumulator(GroupBy *group_by, lua_State *L, const Fold *fold, 
   if (value.type == VALUE_OPAQUE && old.type == VALUE_OPAQUE && value.as.address == old.as.address)
     return true;
   if (value.type == VALUE_OPAQUE)
-    value.length = anchors_add(L, &group_by->stage.holder, lua_gettop(L));
+    value.length = anchors_add(L, &group_by->holding.stage.holder, lua_gettop(L));
   return aggregate_replace(fold->aggregate, group, value);
 }
 
@@ -97,7 +98,7 @@ static Move after_call(Stage *stage, lua_State *L) {
 }
 
 static Move fold_in_lua(GroupBy *group_by, lua_State *L, const Fold *fold) {
-  Stage *stage = &group_by->stage;
+  Stage *stage = &group_by->holding.stage;
   stage_unpack_item(stage, L, &group_by->batch, group_by->batch.selection.lanes[fold->done]);
   push_field(group_by, L, group_by->next_fold, "call");
   value_push(L, aggregate_held(fold->aggregate)[group_by->grouping.ids[fold->done]], STAGE_SLOTS);
@@ -128,7 +129,7 @@ Move folds_start(GroupBy *group_by, lua_State *L) {
   for (uint32_t i = 0; i < group_by->fold_count; i++)
     group_by->folds[i].done = 0;
   group_by->is_folding = true;
-  return folds_go_on(&group_by->stage, L);
+  return folds_go_on(&group_by->holding.stage, L);
 }
 
 bool folds_finish(GroupBy *group_by, lua_State *L) {

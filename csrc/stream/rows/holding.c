@@ -1,17 +1,52 @@
 #include "stream/rows/holding.h"
 
-#include <inttypes.h>
-
+#include "stream/run/run.h"
 #include "value/anchors.h"
 
-Move holding_fail(Stage *stage, lua_State *L, const char *what) {
-  Problem problem;
-  stage_push_field(stage, L, "memory");
-  problem_set(&problem, PROBLEM_LIMIT,
-              "%s outgrew the %" PRId64 " bytes that a stage may hold; raise `memory` with "
-              "weir.configure",
-              what, (int64_t)lua_tointeger(L, -1));
-  return stage_fail_with(stage, L, &problem);
+enum { PORTION_SIZE = 1 << 18 };
+
+void holding_open(Holding *holding, lua_State *L, int node) {
+  size_t block_size = (size_t)node_integer(L, node, "block_size");
+  holding->budget.memory = (size_t)node_integer(L, node, "memory");
+  holding->threads = (size_t)node_integer(L, node, "threads");
+  holding->portion_size = block_size > 0 ? block_size : PORTION_SIZE;
+  holding->disk = node_integer(L, node, "disk");
+}
+
+void holding_report(Stage *stage, lua_State *L) {
+  stage->counts.spilled = ((Holding *)stage)->file.size;
+  stage_push(stage, L, SLOT_NODE);
+  run_report(L, stage->counts);
+}
+
+void holding_release(Holding *holding) {
+  portions_free(&holding->portions);
+  deferral_free(&holding->deferral);
+  spill_file_close(&holding->file);
+  packer_free(&holding->packer);
+  shape_memo_free(&holding->memo);
+  arena_free(&holding->scratch);
+  buffer_free(&holding->prefix);
+  buffer_free(&holding->item);
+}
+
+static bool make_probes(const Errand *errand, const Batch *batch, Prepared *prepared,
+                        Arena *arena) {
+  KeyProbe *probes = ARENA_NEW(arena, KeyProbe, batch->selection.count);
+  if (probes != NULL)
+    key_table_hash(errand->subject, batch->keys, batch->selection, probes);
+  prepared->findings = probes;
+  return probes != NULL;
+}
+
+void holding_ask_probes(const KeyTable *table, Errands *errands) {
+  if (table->width > 0)
+    errands_add(errands, (Errand){.run = make_probes, .subject = table});
+}
+
+const KeyProbe *holding_probes(const Stage *stage, const KeyTable *table) {
+  const Prepared *prepared = stage_prepared(stage, table);
+  return prepared != NULL ? prepared->findings : NULL;
 }
 
 /* Weighing takes long, so it waits until the whole heap would be too much, and then grows rarer. */

@@ -1,10 +1,10 @@
 /*
- * The stage of join. Its node has `memory`, `how`, `suffix`, and `call` for `combine`; `right`, a
+ * The stage of join. Its node has `how`, `suffix`, and `call` for `combine`; `right`, a
  * stream whose items come with their keys; and `left_fields` and `right_fields`, with each key's
  * field or else false. The right side is read first, whole.
  *
- * A batch of rows with all their columns is merged as a batch. Any other lane is made a Lua item,
- * and gives its results one at a time.
+ * A batch of rows with all their columns is merged as a batch, on any thread. Any other lane is
+ * made a Lua item, and gives its results one at a time.
  */
 #include <lauxlib.h>
 
@@ -31,11 +31,16 @@ static void open_join(Stage *stage, lua_State *L, int node) {
   lua_getfield(L, node, "how");
   join->how = (How)luaL_checkoption(L, -1, NULL, hows);
   join->combines = node_flag(L, node, "call");
-  join->budget = holding_budget(L, node);
+  holding_open(&join->holding, L, node);
   join->rule.suffix = node_text(L, node, "suffix");
   join->rule.keys[SIDE_LEFT] = read_fields(join, L, node, "left_fields");
   join->rule.keys[SIDE_RIGHT] = read_fields(join, L, node, "right_fields");
-  join->table.keys = key_table_new(join->rule.key_count);
+  uint32_t count = join->holding.deferral.key_count = join->rule.key_count;
+  join->table.keys = key_table_new(count);
+  join->types = (KeyTypes){ARENA_NEW(&join->fixed, unsigned, count), count};
+  if (join->types.seen == NULL)
+    error_raise_no_memory(L);
+  memset(join->types.seen, 0, count * sizeof(unsigned));
 }
 
 static Move pull_join(Stage *stage, lua_State *L) {
@@ -46,68 +51,118 @@ static Move pull_join(Stage *stage, lua_State *L) {
     stage_push_field(stage, L, "right");
     return stage_open_input(stage, L, stage_pull);
   }
-  if (join->done < join->count)
+  if (join->holding.may_spill && join_table_count(&join->table) > 0)
+    return join_defer_table(join, L);
+  if (join->holding.may_spill)
+    return stage->input == NULL || join->refusal.code != PROBLEM_NONE ? join_give_spilled(join, L)
+                                                                      : MOVE_PULL;
+  if (!matching_is_done(&join->matching))
     return join->has_item ? join_give_next_match(join, L) : join_give_pairs(join, L);
   bool has_ended = stage->input == NULL && !stage->failed;
-  return has_ended && join_keeps_lone(join, SIDE_RIGHT) ? join_give_unmatched(join, L) : MOVE_PULL;
+  return has_ended && how_keeps_lone_right(join->how) ? join_give_unmatched(join, L) : MOVE_PULL;
 }
 
 /* The left side */
 
-static bool wants_first_left(const Join *join) {
-  return join->how == HOW_RIGHT && !join->combines && join->first_left == NULL;
-}
-
-/* An item that is no row has no columns, and is refused only if it has to be merged. */
-static bool note_first_left(Join *join, lua_State *L) {
-  Problem problem = {0};
-  Value item;
-  if (!join_read_left(join, L, &item, &problem))
-    return problem.code != PROBLEM_MEMORY;
-  join->first_left = shape_new(&join->fixed, item.as.record->shape);
-  return join->first_left != NULL;
-}
-
-static Move give_filtered(Join *join, lua_State *L, const Batch *left) {
-  Selection kept = {join->pairs.lanes, 0};
-  for (uint32_t i = 0; i < left->selection.count; i++) {
-    join->pairs.lanes[kept.count] = left->selection.lanes[i];
-    kept.count += (join->firsts[i] != JOIN_NONE) == (join->how == HOW_SEMI);
-  }
-  join->stage.counts.dropped += left->selection.count - kept.count;
-  return stage_give_lanes(&join->stage, L, left, kept);
-}
-
-/* An absent cell would leave a gap where, in a Lua table, a later column could take its name. */
-static bool can_merge_batch(Join *join, const Batch *batch) {
-  Problem unused;
-  if (join->combines || join->stage.holder.kept > 0 || batch->shape == NULL ||
-      wants_first_left(join) || shape_set_count(&join->table.shapes) != 1)
-    return false;
-  return !batch_has_absent_cell(batch) &&
-         join_plan_merge(join, batch->shape, shape_set_get(&join->table.shapes, 0), &unused);
-}
-
-/* Whether the i-th selected lane has a table that several matches would share. */
-static bool is_shared(const Join *join, const Batch *batch, uint32_t i) {
-  return join->table.has_repeats && join_lane_is_shared(join, batch, batch->selection.lanes[i]);
-}
-
-static uint32_t count_unshared(const Join *join, const Batch *batch, uint32_t found) {
-  for (uint32_t i = 0; i < found; i++) {
-    if (is_shared(join, batch, i))
+/* How many of the selected lanes come before one with a table that several matches would share. */
+static uint32_t count_unshared(const Join *join, const Batch *batch) {
+  for (uint32_t i = 0; join->table.has_repeats && i < batch->selection.count; i++) {
+    if (join_lane_is_shared(join, batch, batch->selection.lanes[i]))
       return i;
   }
-  return found;
+  return batch->selection.count;
+}
+
+/* Its findings are a Matching, and its output the batch of the first pairs. */
+static bool probe(const Errand *errand, const Batch *batch, Prepared *prepared, Arena *arena) {
+  const Join *join = errand->subject;
+  uint32_t count = batch->selection.count;
+  Merge merge = {0};
+  Problem unused;
+  if (key_types_check(join->types, batch->keys, batch->selection, &unused) < count)
+    return false;
+  if (!how_only_filters(join->how) &&
+      (!join_batch_is_whole(join, batch) || count_unshared(join, batch) < count ||
+       !merge_plan(&merge, &join->rule, batch->shape, join->only_shape, arena, &unused)))
+    return false;
+  Matching *matching = ARENA_NEW(arena, Matching, 1);
+  if (matching == NULL)
+    return false;
+  matching_start(matching, &join->table, batch);
+  matching_advance(matching, &join->table, join->how, BATCH_LANES);
+  prepared->findings = matching;
+  return join_make_batch(join, &matching->pairs, &merge, arena, &prepared->pass.output);
+}
+
+static void name_errands(const Stage *stage, Errands *errands) {
+  const Join *join = (const Join *)stage;
+  if (!join->is_loaded)
+    join_name_right_errand(join, errands);
+  else if (join->holding.may_spill)
+    holding_ask_probes(&join->table.keys, errands);
+  else if (errands_add(errands, (Errand){.run = probe, .subject = join}))
+    stage_ask_errands(stage, errands);
+}
+
+static Move give_prepared(Join *join, lua_State *L, const Batch *left, const Prepared *prepared) {
+  Stage *stage = &join->holding.stage;
+  Batch output = prepared->pass.output;
+  output.origin.file = left->origin.file; /* a worker does not know its place in the file */
+  output.origin.first_line = left->origin.first_line;
+  join->matching = *(const Matching *)prepared->findings;
+  join->matching.pairs.left = *left;
+  join->has_item = false;
+  join_note_pairs(join);
+  if (!how_only_filters(join->how) && output.selection.count > 0 &&
+      !join_note_merged(join, left->shape))
+    return stage_fail_no_memory(stage, L);
+  Move move = stage_give_batch(stage, &output);
+  stage->prepared = prepared->next;
+  return move;
 }
 
 static Move give_first_match(Join *join, lua_State *L, const Batch *batch) {
-  stage_unpack_item(&join->stage, L, batch, batch->selection.lanes[0]);
-  if (wants_first_left(join) && !note_first_left(join, L))
-    return stage_fail_no_memory(&join->stage, L);
+  Stage *stage = &join->holding.stage;
+  stage_unpack_item(stage, L, batch, batch->selection.lanes[0]);
+  if (join_wants_first_left(join) && !join_note_first_left(join, L))
+    return stage_fail_no_memory(stage, L);
   lua_pushvalue(L, STAGE_ITEM);
-  stage_keep(&join->stage, L, SLOT_LEFT);
+  stage_keep(stage, L, SLOT_LEFT);
   return join_give_next_match(join, L);
+}
+
+/* How many of the first lanes can go on as a batch. */
+static uint32_t count_batched(Join *join, const Batch *batch) {
+  Problem unused;
+  if (how_only_filters(join->how))
+    return batch->selection.count;
+  uint32_t count = join->only_shape != NULL ? count_unshared(join, batch) : 0;
+  return count > 0 && !join_wants_first_left(join) && join_batch_is_whole(join, batch) &&
+                 join_plan_merge(join, batch->shape, join->only_shape, &unused)
+             ? count
+             : 0;
+}
+
+static Move take_left_batch(Join *join, lua_State *L, const Batch *batch) {
+  Stage *stage = &join->holding.stage;
+  const Prepared *prepared = stage_prepared(stage, join);
+  if (prepared != NULL && !join_wants_first_left(join))
+    return give_prepared(join, L, batch, prepared);
+  Problem problem;
+  Batch front = *batch;
+  Selection rest = batch->selection;
+  uint32_t batched = count_batched(join, batch);
+  join->has_item = batched == 0;
+  front.selection.count = join->has_item ? 1 : batched;
+  uint32_t checked = key_types_check(join->types, front.keys, front.selection, &problem);
+  front.selection = selection_take(&rest, checked > 0 ? checked : 1);
+  stage_put_back(stage, rest);
+  if (checked == 0) {
+    stage_unpack_item(stage, L, batch, front.selection.lanes[0]);
+    return stage_fail_with(stage, L, &problem);
+  }
+  matching_start(&join->matching, &join->table, &front);
+  return join->has_item ? give_first_match(join, L, &front) : join_give_pairs(join, L);
 }
 
 static CellForm form_of(const Stage *stage, int key) {
@@ -117,71 +172,30 @@ static CellForm form_of(const Stage *stage, int key) {
 
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Join *join = (Join *)stage;
-  Problem problem;
-  Batch front = *batch;
-  Selection rest = batch->selection;
-  join_reset_scratch(join);
+  holding_reset_scratch(&join->holding);
   if (!join->is_loaded)
     return join_take_right_batch(join, L, batch);
-  bool filters = join_only_filters(join);
-  join->has_item = !filters && (is_shared(join, batch, 0) || !can_merge_batch(join, batch));
-  front.selection.count = join->has_item ? 1 : rest.count;
-  uint32_t found = join_table_find(&join->table, &front, join->firsts, &problem);
-  front.selection = selection_take(&rest, found == 0 || join->has_item ? 1
-                                          : filters                    ? found
-                                                    : count_unshared(join, batch, found));
-  stage_put_back(stage, rest);
-  if (found == 0) {
-    stage_unpack_item(stage, L, batch, front.selection.lanes[0]);
-    return stage_fail_with(stage, L, &problem);
-  }
-  if (filters)
-    return give_filtered(join, L, &front);
-  join->pairs.left = front;
-  join->done = 0;
-  join->count = front.selection.count;
-  return join->has_item ? give_first_match(join, L, &front) : join_give_pairs(join, L);
+  return join->holding.may_spill ? join_defer_left(join, L, batch)
+                                 : take_left_batch(join, L, batch);
 }
 
-/* Where no row was merged, the first tells the columns, unless they clash with right ones. */
-static bool know_left_columns(Join *join) {
-  if (!column_union_shape(&join->columns[SIDE_LEFT], &join->rule.known[SIDE_LEFT]))
-    return false;
-  if (join->rule.known[SIDE_LEFT] != NULL || join->first_left == NULL)
-    return true;
-  MergeRule trial = join->rule;
-  trial.known[SIDE_LEFT] = join->first_left;
-  trial.suffix = (Text){0};
-  for (uint32_t i = 0; i < shape_set_count(&join->table.shapes); i++) {
-    Merge merge;
-    Problem problem;
-    join_reset_scratch(join);
-    if (!merge_plan(&merge, &trial, NULL, shape_set_get(&join->table.shapes, i), &join->scratch,
-                    &problem))
-      return problem.code != PROBLEM_MEMORY;
-  }
-  join->rule.known[SIDE_LEFT] = join->first_left;
-  return true;
-}
-
+/* What came before a failure of the left side is given before it, even if it was deferred. */
 static Move finish_join(Stage *stage, lua_State *L) {
   Join *join = (Join *)stage;
-  if (stage->failed)
-    return MOVE_PULL;
-  if (!join->is_loaded)
-    return join_end_right_side(join, L);
-  return know_left_columns(join) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
+  if (join->is_loaded)
+    return MOVE_AGAIN;
+  return stage->failed ? MOVE_PULL : join_end_right_side(join, L);
 }
 
 static void release_join(Stage *stage) {
   Join *join = (Join *)stage;
+  holding_release(&join->holding);
   join_table_free(&join->table);
+  shape_set_free(&join->shapes);
   column_union_free(&join->columns[SIDE_LEFT]);
   column_union_free(&join->columns[SIDE_RIGHT]);
-  shape_memo_free(&join->memo);
   arena_free(&join->fixed);
   arena_free(&join->last.arena);
-  arena_free(&join->scratch);
 }
 
 const StageClass join_stage = {.name = "join",
@@ -191,4 +205,6 @@ const StageClass join_stage = {.name = "join",
                                .form = form_of,
                                .batch = take_batch,
                                .finish = finish_join,
+                               .name_errands = name_errands,
+                               .report = holding_report,
                                .release = release_join};

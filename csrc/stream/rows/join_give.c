@@ -3,10 +3,41 @@
 #include "value/anchors.h"
 #include "value/row_copy.h"
 
+/* An absent cell would leave a gap where, in a Lua table, a later column could take its name. */
+bool join_batch_is_whole(const Join *join, const Batch *batch) {
+  return join->only_shape != NULL && batch->shape != NULL && !batch_has_absent_cell(batch);
+}
+
+/* The left item in hand as a side. Its tables stay Lua's, until the next is read. */
+static bool read_left(Join *join, lua_State *L, Value *left, Problem *problem) {
+  Holding *holding = &join->holding;
+  anchors_sweep(L, &holding->stage.holder);
+  Reading reading = {&holding->scratch,
+                     problem,
+                     STAGE_SLOTS,
+                     .shallow = true,
+                     .holder = &holding->stage.holder,
+                     .memo = &holding->memo};
+  return value_read(L, STAGE_ITEM, &reading, left) &&
+         join_as_side(left, &holding->scratch, problem);
+}
+
+/* The left columns, for right rows that have no match */
+
+/* An item that is no row has no columns, and is refused only if it has to be merged. */
+bool join_note_first_left(Join *join, lua_State *L) {
+  Problem problem = {0};
+  Value item;
+  if (!read_left(join, L, &item, &problem))
+    return problem.code != PROBLEM_MEMORY;
+  join->first_left = shape_new(&join->fixed, item.as.record->shape);
+  return join->first_left != NULL;
+}
+
 bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem) {
   if (last_merge_fits(&join->last, left, right))
     return true;
-  join->owes_left_columns = left != NULL && join_keeps_lone(join, SIDE_RIGHT);
+  join->owes_left_columns = left != NULL && how_keeps_lone_right(join->how);
   return last_merge_plan(&join->last, &join->rule, left, right, problem);
 }
 
@@ -18,45 +49,68 @@ static bool note_left_columns(Join *join) {
   return column_union_add(&join->columns[SIDE_LEFT], join->last.shapes[SIDE_LEFT]);
 }
 
-bool join_read_left(Join *join, lua_State *L, Value *left, Problem *problem) {
-  anchors_sweep(L, &join->stage.holder);
-  Reading reading = {
-      &join->scratch,     problem, STAGE_SLOTS, .shallow = true, .holder = &join->stage.holder,
-      .memo = &join->memo};
-  return value_read(L, STAGE_ITEM, &reading, left) && join_as_side(left, &join->scratch, problem);
+bool join_note_merged(Join *join, const Shape *left) {
+  Problem unused;
+  return join_plan_merge(join, left, join->only_shape, &unused) && note_left_columns(join);
 }
 
-/* The next match of the lane in hand, if it has any; the lane is done when no other follows. */
-static const JoinRow *take_match(Join *join) {
-  uint32_t *first = &join->firsts[join->done];
-  JoinRow *row = *first == JOIN_NONE ? NULL : join_table_row(&join->table, *first);
-  if (row != NULL) {
-    if (join_keeps_lone(join, SIDE_RIGHT))
-      row->matched = true;
-    *first = row->next;
+/* Where no row was merged, the first tells the columns, unless they clash with right ones. */
+static bool know_left_columns(Join *join) {
+  join->knows_left_columns = true;
+  if (!column_union_shape(&join->columns[SIDE_LEFT], &join->rule.known[SIDE_LEFT]))
+    return false;
+  if (join->rule.known[SIDE_LEFT] != NULL || join->first_left == NULL)
+    return true;
+  MergeRule trial = join->rule;
+  trial.known[SIDE_LEFT] = join->first_left;
+  trial.suffix = (Text){0};
+  for (uint32_t i = 0; i < shape_set_count(&join->shapes); i++) {
+    Merge merge;
+    Problem problem;
+    holding_reset_scratch(&join->holding);
+    if (!merge_plan(&merge, &trial, NULL, shape_set_get(&join->shapes, i), &join->holding.scratch,
+                    &problem))
+      return problem.code != PROBLEM_MEMORY;
   }
-  join->done += *first == JOIN_NONE;
-  join->stage.counts.dropped += row == NULL && !join_keeps_lone(join, SIDE_LEFT);
-  return row;
+  join->rule.known[SIDE_LEFT] = join->first_left;
+  return true;
+}
+
+/* Batches */
+
+void join_note_pairs(Join *join) {
+  const Matching *matching = &join->matching;
+  join->holding.stage.counts.dropped += matching->dropped;
+  for (uint32_t i = 0; how_keeps_lone_right(join->how) && i < matching->pairs.count; i++) {
+    if (matching->rows[i] != JOIN_NONE)
+      join->table.matched.bytes[matching->rows[i]] = true;
+  }
+}
+
+bool join_make_batch(const Join *join, const Pairs *pairs, const Merge *merge, Arena *arena,
+                     Batch *batch) {
+  if (!how_only_filters(join->how))
+    return pairs_to_batch(pairs, merge, &join->holding.packer, join->only_shape, arena, batch);
+  *batch = pairs->left;
+  batch->selection = (Selection){pairs->lanes, pairs->count};
+  batch->key_count = 0;
+  return true;
 }
 
 Move join_give_pairs(Join *join, lua_State *L) {
-  Pairs *pairs = &join->pairs;
-  bool pads = join_keeps_lone(join, SIDE_LEFT);
-  pairs->merge = &join->last.merge;
-  for (pairs->count = 0; pairs->count < BATCH_LANES && join->done < join->count;) {
-    pairs->lanes[pairs->count] = pairs->left.selection.lanes[join->done];
-    const JoinRow *row = take_match(join);
-    pairs->rights[pairs->count] = row == NULL ? NULL : row->item.as.record;
-    pairs->count += row != NULL || pads;
-  }
+  Stage *stage = &join->holding.stage;
+  const Pairs *pairs = &join->matching.pairs;
   Batch batch;
-  join_reset_scratch(join);
+  matching_advance(&join->matching, &join->table, join->how, BATCH_LANES);
+  join_note_pairs(join);
+  holding_reset_scratch(&join->holding);
   if ((pairs->count > 0 && !note_left_columns(join)) ||
-      !pairs_to_batch(pairs, &join->scratch, &batch))
-    return stage_fail_no_memory(&join->stage, L);
-  return stage_give_batch(&join->stage, &batch);
+      !join_make_batch(join, pairs, &join->last.merge, &join->holding.scratch, &batch))
+    return stage_fail_no_memory(stage, L);
+  return stage_give_lanes(stage, L, &batch, batch.selection);
 }
+
+/* Items */
 
 static Move give_combined(Stage *stage, lua_State *L) {
   if (!lua_isnil(L, -1))
@@ -65,48 +119,58 @@ static Move give_combined(Stage *stage, lua_State *L) {
   return stage_reject(stage, L);
 }
 
-/* The left item is in hand, or nil; so is `right`. */
-static Move give_one(Join *join, lua_State *L, Value right) {
-  Stage *stage = &join->stage;
+static Move give_merged(Join *join, lua_State *L, Value right) {
+  Stage *stage = &join->holding.stage;
   Problem problem;
   Value left = value_nil();
-  if (join->combines) {
-    stage_push_field(stage, L, "call");
-    lua_pushvalue(L, STAGE_ITEM);
-    value_push(L, right, STAGE_SLOTS);
-    return stage_call(stage, 2, 1, give_combined, stage_reject);
-  }
-  join_reset_scratch(join);
-  if (!lua_isnil(L, STAGE_ITEM) && !join_read_left(join, L, &left, &problem))
-    return stage_fail_with(stage, L, &problem);
-  if (!join_plan_merge(join, left.type == VALUE_NIL ? NULL : left.as.record->shape,
+  if ((!lua_isnil(L, STAGE_ITEM) && !read_left(join, L, &left, &problem)) ||
+      !join_plan_merge(join, left.type == VALUE_NIL ? NULL : left.as.record->shape,
                        right.type == VALUE_NIL ? NULL : right.as.record->shape, &problem))
     return stage_fail_with(stage, L, &problem);
   const Record *merged =
-      merge_records(&join->last.merge, left.as.record, right.as.record, &join->scratch);
+      merge_records(&join->last.merge, left.as.record, right.as.record, &join->holding.scratch);
   if (merged == NULL || !note_left_columns(join))
     return stage_fail_no_memory(stage, L);
   value_push(L, value_record(merged), STAGE_SLOTS);
   return stage_give_item(stage, L);
 }
 
+Move join_give_one(Join *join, lua_State *L, const char *right) {
+  Holding *holding = &join->holding;
+  Stage *stage = &holding->stage;
+  Value item = value_nil();
+  if (lua_isnil(L, STAGE_ITEM) && !join->knows_left_columns && !know_left_columns(join))
+    return stage_fail_no_memory(stage, L);
+  holding_reset_scratch(holding);
+  if (right != NULL && !packer_unpack_item(&holding->packer, right, &holding->scratch, &item))
+    return stage_fail_no_memory(stage, L);
+  if (!join->combines)
+    return give_merged(join, L, item);
+  stage_push_field(stage, L, "call");
+  lua_pushvalue(L, STAGE_ITEM);
+  value_push(L, item, STAGE_SLOTS);
+  return stage_call(stage, 2, 1, give_combined, stage_reject);
+}
+
 Move join_give_next_match(Join *join, lua_State *L) {
-  const JoinRow *row = take_match(join);
-  if (row == NULL && !join_keeps_lone(join, SIDE_LEFT))
+  Matching *matching = &join->matching;
+  matching_advance(matching, &join->table, join->how, 1);
+  join_note_pairs(join);
+  if (matching->pairs.count == 0)
     return MOVE_PULL;
-  stage_push(&join->stage, L, SLOT_LEFT);
-  if (join->done < join->count)
+  stage_push(&join->holding.stage, L, SLOT_LEFT);
+  if (!matching_is_done(matching))
     row_copy(L, -1);
   lua_replace(L, STAGE_ITEM);
   lua_settop(L, STAGE_ITEM);
-  return give_one(join, L, row == NULL ? value_nil() : row->item);
+  return join_give_one(join, L, matching->pairs.rights[0]);
 }
 
 Move join_give_unmatched(Join *join, lua_State *L) {
   while (join->unmatched < join_table_count(&join->table)) {
-    const JoinRow *row = join_table_row(&join->table, join->unmatched++);
-    if (!row->matched)
-      return give_one(join, L, row->item);
+    uint32_t row = join->unmatched++;
+    if (!join->table.matched.bytes[row])
+      return join_give_one(join, L, join_table_item_start(&join->table, row));
   }
   return MOVE_PULL;
 }

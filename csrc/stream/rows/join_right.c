@@ -39,60 +39,129 @@ bool join_lane_is_shared(const Join *join, const Batch *batch, Lane lane) {
 
 /* A row that weir read is held by content; a table of the user's only if it is to be merged. */
 static bool read_right_item(Join *join, lua_State *L, Value *item, Problem *problem) {
-  Holder *holder = &join->stage.holder;
+  Holding *holding = &join->holding;
+  Holder *holder = &holding->stage.holder;
   bool is_row = row_shape(L, STAGE_ITEM) != NULL;
-  Reading reading = {&join->scratch, problem, STAGE_SLOTS, !is_row, is_row, holder, &join->memo};
+  Reading reading = {&holding->scratch, problem, STAGE_SLOTS, !is_row, is_row, holder,
+                     &holding->memo};
   *item = value_read_scalar(L, STAGE_ITEM);
   if (item->type == VALUE_OPAQUE && !is_row && join->combines)
     item->length = anchors_add(L, holder, STAGE_ITEM);
   else if (!value_read(L, STAGE_ITEM, &reading, item))
     return false;
+  if (holding->may_spill)
+    return holding_as_data(holding, L, item, problem);
   holder_keep(holder, *item);
   return true;
 }
 
-static bool read_right_lane(Join *join, lua_State *L, const Batch *batch, Lane lane, Value *item,
+static bool note_shape(Join *join, const Shape *shape, Problem *problem) {
+  return shape_set_add(&join->shapes, shape) != SHAPE_SET_ABSENT || problem_no_memory(problem);
+}
+
+static bool pack_right_lane(Join *join, lua_State *L, const Batch *batch, Lane lane, Text *packed,
                             Problem *problem) {
+  Holding *holding = &join->holding;
+  Value item;
   bool is_read = false;
   if (batch->original != 0 || join_lane_is_shared(join, batch, lane)) {
-    stage_unpack_item(&join->stage, L, batch, lane);
-    is_read = read_right_item(join, L, item, problem);
+    stage_unpack_item(&holding->stage, L, batch, lane);
+    is_read = read_right_item(join, L, &item, problem);
   } else {
-    is_read = batch_item(batch, lane, &join->scratch, item) || problem_no_memory(problem);
+    is_read = batch_item(batch, lane, &holding->scratch, &item) || problem_no_memory(problem);
   }
-  return is_read && (join->combines || join_as_side(item, &join->scratch, problem));
+  return is_read && (join->combines || join_as_side(&item, &holding->scratch, problem)) &&
+         (item.type != VALUE_RECORD || note_shape(join, item.as.record->shape, problem)) &&
+         holding_pack_item(holding, item, packed, problem);
+}
+
+/* What any thread can do: the probes, and the items if they are rows of scalars. */
+static bool prepare_lanes(const Join *join, const Batch *batch, Arena *arena, RightLanes *lanes) {
+  KeyProbe *probes = ARENA_NEW(arena, KeyProbe, batch->selection.count);
+  if (probes == NULL)
+    return false;
+  key_table_hash(&join->table.keys, batch->keys, batch->selection, probes);
+  *lanes = (RightLanes){batch->keys, batch->selection, .probes = probes};
+  if (!how_only_filters(join->how) && batch->shape != NULL &&
+      !(join->combines && batch->shape->kind == SHAPE_PLAIN))
+    lanes->items = pack_flat_rows(batch, arena);
+  return true;
+}
+
+static bool run_errand(const Errand *errand, const Batch *batch, Prepared *prepared, Arena *arena) {
+  RightLanes *lanes = ARENA_NEW(arena, RightLanes, 1);
+  prepared->findings = lanes;
+  return lanes != NULL && prepare_lanes(errand->subject, batch, arena, lanes);
+}
+
+void join_name_right_errand(const Join *join, Errands *errands) {
+  errands_add(errands, (Errand){.run = run_errand, .subject = join});
+}
+
+/* Returns how many lanes have their items. */
+static uint32_t add_items(Join *join, lua_State *L, const Batch *batch, RightLanes *lanes,
+                          Problem *problem) {
+  Holding *holding = &join->holding;
+  uint32_t count = batch->selection.count;
+  if (lanes->items != NULL) {
+    buffer_clear(&holding->prefix);
+    packer_pack_prefix(&holding->packer, batch->shape, &holding->prefix);
+    lanes->prefix = buffer_text(&holding->prefix);
+    return holding->prefix.failed || !note_shape(join, batch->shape, problem)
+               ? problem_no_memory(problem)
+               : count;
+  }
+  Text *items = ARENA_NEW(&holding->scratch, Text, count);
+  if (items == NULL)
+    return problem_no_memory(problem);
+  lanes->items = items;
+  for (uint32_t i = 0; i < count; i++) {
+    if (!pack_right_lane(join, L, batch, batch->selection.lanes[i], &items[i], problem))
+      return i;
+  }
+  return count;
 }
 
 Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch) {
-  Stage *stage = &join->stage;
-  Value *items = ARENA_NEW(&join->scratch, Value, batch->size);
-  if (items == NULL)
+  Holding *holding = &join->holding;
+  Stage *stage = &holding->stage;
+  const Prepared *prepared = stage_prepared(stage, join);
+  Problem problem;
+  RightLanes lanes;
+  if (prepared != NULL)
+    lanes = *(const RightLanes *)prepared->findings;
+  else if (!prepare_lanes(join, batch, &holding->scratch, &lanes))
     return stage_fail_no_memory(stage, L);
-  for (uint32_t i = 0; !join_only_filters(join) && i < batch->selection.count; i++) {
-    Problem problem;
-    Lane lane = batch->selection.lanes[i];
-    if (!read_right_lane(join, L, batch, lane, &items[lane], &problem)) {
-      stage_unpack_item(stage, L, batch, lane);
-      return stage_fail_with(stage, L, &problem);
-    }
+  uint32_t count = batch->selection.count;
+  uint32_t done = how_only_filters(join->how) ? count : add_items(join, L, batch, &lanes, &problem);
+  if (done < count) {
+    stage_unpack_item(stage, L, batch, batch->selection.lanes[done]);
+    return stage_fail_with(stage, L, &problem);
   }
-  stage->counts.input -= batch->selection.count;
-  if (!join_table_add(&join->table, batch, join_only_filters(join) ? NULL : items))
+  stage->counts.input -= count;
+  key_types_note(join->types, batch->keys, batch->selection);
+  if (holding->may_spill)
+    return join_defer_right(join, L, batch, &lanes, &problem) ? MOVE_PULL
+                                                              : stage_fail_with(stage, L, &problem);
+  if (!join_table_add(&join->table, &lanes))
     return stage_fail_no_memory(stage, L);
-  return holding_is_over(stage, L, &join->budget, join_table_size(&join->table))
-             ? holding_fail(stage, L, "the right side")
+  size_t size = join_table_size(&join->table) + shape_set_size(&join->shapes);
+  return holding_is_over(stage, L, &holding->budget, size)
+             ? holding_spill(holding, L, "the right side", stage_again)
              : MOVE_PULL;
 }
 
 Move join_end_right_side(Join *join, lua_State *L) {
-  const ShapeSet *shapes = &join->table.shapes;
+  Stage *stage = &join->holding.stage;
+  const ShapeSet *shapes = &join->shapes;
   bool added = true;
-  for (uint32_t i = 0; added && join_keeps_lone(join, SIDE_LEFT) && i < shape_set_count(shapes);
-       i++)
+  for (uint32_t i = 0; added && how_pads_left(join->how) && i < shape_set_count(shapes); i++)
     added = column_union_add(&join->columns[SIDE_RIGHT], shape_set_get(shapes, i));
   if (!added || !column_union_shape(&join->columns[SIDE_RIGHT], &join->rule.known[SIDE_RIGHT]))
-    return stage_fail_no_memory(&join->stage, L);
+    return stage_fail_no_memory(stage, L);
+  if (!join->combines && stage->holder.kept == 0 && shape_set_count(shapes) == 1)
+    join->only_shape = shape_set_get(shapes, 0);
   join->is_loaded = true;
-  join->stage.input = join->left;
+  stage->input = join->left;
   return MOVE_PULL;
 }

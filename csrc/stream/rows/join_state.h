@@ -3,50 +3,42 @@
 #define WEIR_STREAM_ROWS_JOIN_STATE_H
 
 #include "relation/column_union.h"
-#include "relation/join_table.h"
+#include "relation/join_solver.h"
 #include "relation/pairs.h"
 #include "stream/rows/holding.h"
-#include "value/read.h"
 
 enum { SLOT_LEFT = SLOT_OWN };
 
-typedef enum How { HOW_INNER, HOW_LEFT, HOW_RIGHT, HOW_FULL, HOW_SEMI, HOW_ANTI } How;
-
 typedef struct Join {
-  Stage stage;
+  Holding holding;
   How how;
   bool combines;
-  Budget budget;
   MergeRule rule;
+  /* the right side */
   JoinTable table;
-  ColumnUnion columns[SIDES]; /* that are null where their side is missing */
-  const Shape *first_left;
+  KeyTypes types;
+  ShapeSet shapes;         /* of its records */
+  const Shape *only_shape; /* of them all, if batches can be merged with them; or NULL */
   bool is_opened, is_loaded;
   Stage *left; /* while the right side is being read */
   /* the left lanes in hand, or the one item in SLOT_LEFT */
-  Pairs pairs;
+  Matching matching;
   bool has_item;
-  uint32_t firsts[BATCH_LANES]; /* for each lane, its next match */
-  uint32_t done, count;
   uint32_t unmatched; /* right rows that have been looked at, after the end of the left */
+  /* merging */
+  ColumnUnion columns[SIDES]; /* that are null where their side is missing */
+  const Shape *first_left;
+  bool knows_left_columns;
   LastMerge last;
   bool owes_left_columns; /* those of `last` are not yet in `columns` */
-  ShapeMemo memo;         /* for the items that are read into the scratch */
-  Arena fixed, scratch;
+  /* past `memory` */
+  uint32_t deferred_rows; /* of the table */
+  DeferredJoin deferred;
+  _Atomic int64_t dropped;
+  Batch unmerged;  /* results that go one by one, each with its right item as its key */
+  Problem refusal; /* of the item in SLOT_LEFT, if it has a code; it follows the results */
+  Arena fixed;
 } Join;
-
-static inline bool join_only_filters(const Join *join) {
-  return join->how >= HOW_SEMI;
-}
-
-static inline bool join_keeps_lone(const Join *join, Side side) {
-  return join->how == HOW_FULL || join->how == (side == SIDE_LEFT ? HOW_LEFT : HOW_RIGHT);
-}
-
-static inline void join_reset_scratch(Join *join) {
-  shape_memo_detach(&join->memo);
-  arena_reset(&join->scratch);
-}
 
 static inline bool join_as_side(Value *item, Arena *arena, Problem *problem) {
   const Record *side = NULL;
@@ -56,6 +48,8 @@ static inline bool join_as_side(Value *item, Arena *arena, Problem *problem) {
   return true;
 }
 
+/* join_right.c */
+
 /*
  * Whether a lane has a table that all of its matches must share, as they would if it had come as a
  * loose item: only what weir read is copied for each, and a lifted function's tables are the
@@ -63,7 +57,7 @@ static inline bool join_as_side(Value *item, Arena *arena, Problem *problem) {
  */
 bool join_lane_is_shared(const Join *join, const Batch *batch, Lane lane);
 
-/* join_right.c */
+void join_name_right_errand(const Join *join, Errands *errands);
 
 Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch);
 
@@ -71,17 +65,50 @@ Move join_end_right_side(Join *join, lua_State *L);
 
 /* join_give.c */
 
-/* The left item in hand as a side. Its tables stay Lua's, until the next is read. */
-bool join_read_left(Join *join, lua_State *L, Value *left, Problem *problem);
+/* Whether a batch has what it takes to be merged as a batch, apart from names that clash. */
+bool join_batch_is_whole(const Join *join, const Batch *batch);
+
+/* Whether the columns of the next left item are needed, even if it has no match. */
+static inline bool join_wants_first_left(const Join *join) {
+  return join->how == HOW_RIGHT && !join->combines && join->first_left == NULL;
+}
+
+/* Takes note of them, for the item in hand. False without memory. */
+bool join_note_first_left(Join *join, lua_State *L);
 
 bool join_plan_merge(Join *join, const Shape *left, const Shape *right, Problem *problem);
 
+/* For when rows of these shapes were merged on another thread. False without memory. */
+bool join_note_merged(Join *join, const Shape *left);
+
+/* Marks and counts what the pairs in hand have found. */
+void join_note_pairs(Join *join);
+
+/* Makes their batch, on any thread. Unless the join only filters, `merge` is for their shapes. */
+bool join_make_batch(const Join *join, const Pairs *pairs, const Merge *merge, Arena *arena,
+                     Batch *batch);
+
 Move join_give_pairs(Join *join, lua_State *L);
 
-/* A row that weir read is copied for each match but the last, so that changes to one result reach
- * no other. */
+/* The left item is in hand, or nil; `right` is packed, or NULL. */
+Move join_give_one(Join *join, lua_State *L, const char *right);
+
+/* A row that weir read is copied for each match but the last, so a change reaches no other. */
 Move join_give_next_match(Join *join, lua_State *L);
 
 Move join_give_unmatched(Join *join, lua_State *L);
+
+/* join_spill.c */
+
+/* Defers some rows of the table, and empties it after the last. */
+Move join_defer_table(Join *join, lua_State *L);
+
+bool join_defer_right(Join *join, lua_State *L, const Batch *batch, const RightLanes *lanes,
+                      Problem *problem);
+
+Move join_defer_left(Join *join, lua_State *L, const Batch *batch);
+
+/* Once the left side has ended or failed, or has been refused. */
+Move join_give_spilled(Join *join, lua_State *L);
 
 #endif

@@ -1,95 +1,28 @@
 /*
- * Stages that look for equal keys. Their nodes have `key_count`, or else the item is its own key.
- *   distinct: drops an item whose keys have been seen; `memory`
+ * Stages that compare neighbours. Their nodes are as keyed.h says.
  *   dedupe: drops an item whose keys are those of the one before
  *   group_adjacent: gives an array for each run of equal keys; the last one before a failure too
  */
 #include "batch/compare.h"
-#include "relation/key_table.h"
-#include "stream/rows/holding.h"
+#include "stream/rows/keyed.h"
 #include "stream/rows/relations.h"
 
 enum { SLOT_RUN = SLOT_OWN };
 
-typedef struct Keyed {
+typedef struct Neighbours {
   Stage stage;
   uint32_t key_count;
-  Lane kept[BATCH_LANES];
-} Keyed;
-
-static void open_keyed(Stage *stage, lua_State *L, int node) {
-  stage->keyed_by_item = !node_flag(L, node, "key_count");
-  ((Keyed *)stage)->key_count =
-      stage->keyed_by_item ? 1 : (uint32_t)node_integer(L, node, "key_count");
-}
-
-static CellForm form_of(const Stage *stage, int key) {
-  (void)stage;
-  return key == THE_ITEM ? CELL_UNUSED : CELL_CONTENT;
-}
-
-static Move give_kept(Keyed *keyed, lua_State *L, const Batch *batch, uint32_t count) {
-  keyed->stage.counts.dropped += batch->selection.count - count;
-  return count == 0 ? MOVE_PULL
-                    : stage_give_lanes(&keyed->stage, L, batch, (Selection){keyed->kept, count});
-}
-
-/* distinct */
-
-typedef struct Distinct {
-  Keyed keyed;
-  KeyTable seen;
-  size_t memory;
-} Distinct;
-
-static void open_distinct(Stage *stage, lua_State *L, int node) {
-  Distinct *distinct = (Distinct *)stage;
-  open_keyed(stage, L, node);
-  distinct->seen = key_table_new(distinct->keyed.key_count);
-  distinct->seen.holder = &stage->holder;
-  distinct->memory = (size_t)node_integer(L, node, "memory");
-}
-
-static Move pull_distinct(Stage *stage, lua_State *L) {
-  const Distinct *distinct = (Distinct *)stage;
-  return key_table_size(&distinct->seen) > distinct->memory ? holding_fail(stage, L, "the keys")
-                                                            : MOVE_PULL;
-}
-
-static Move distinct_batch(Stage *stage, lua_State *L, const Batch *batch) {
-  Distinct *distinct = (Distinct *)stage;
-  uint32_t ids[BATCH_LANES], known = distinct->seen.count, count = 0;
-  if (!key_table_add(&distinct->seen, batch->keys, batch->selection, ids))
-    return stage_fail_no_memory(stage, L);
-  for (uint32_t i = 0; i < batch->selection.count; i++) {
-    distinct->keyed.kept[count] = batch->selection.lanes[i];
-    count += ids[i] == known + count;
-  }
-  return give_kept(&distinct->keyed, L, batch, count);
-}
-
-static void release_distinct(Stage *stage) {
-  key_table_free(&((Distinct *)stage)->seen);
-}
-
-const StageClass distinct_stage = {.name = "distinct",
-                                   .size = sizeof(Distinct),
-                                   .open = open_distinct,
-                                   .pull = pull_distinct,
-                                   .form = form_of,
-                                   .batch = distinct_batch,
-                                   .release = release_distinct};
-
-/* Neighbours */
-
-typedef struct Neighbours {
-  Keyed keyed;
   Value *last; /* the keys of the run so far, or NULL before the first item */
   Arena arena; /* what those stand on */
+  Lane kept[BATCH_LANES];
 } Neighbours;
 
+static void open_neighbours(Stage *stage, lua_State *L, int node) {
+  ((Neighbours *)stage)->key_count = keyed_open(stage, L, node);
+}
+
 static bool continues_run(const Neighbours *neighbours, const Key *keys, Lane lane) {
-  for (uint32_t i = 0; neighbours->last != NULL && i < neighbours->keyed.key_count; i++) {
+  for (uint32_t i = 0; neighbours->last != NULL && i < neighbours->key_count; i++) {
     if (!value_equal(neighbours->last[i], keys[i].cells[lane]))
       return false;
   }
@@ -97,11 +30,11 @@ static bool continues_run(const Neighbours *neighbours, const Key *keys, Lane la
 }
 
 static bool start_run(Neighbours *neighbours, const Key *keys, Lane lane) {
-  Holder *holder = &neighbours->keyed.stage.holder;
+  Holder *holder = &neighbours->stage.holder;
   holder->kept = 0;
   arena_reset(&neighbours->arena);
-  neighbours->last = ARENA_NEW(&neighbours->arena, Value, neighbours->keyed.key_count);
-  for (uint32_t i = 0; neighbours->last != NULL && i < neighbours->keyed.key_count; i++) {
+  neighbours->last = ARENA_NEW(&neighbours->arena, Value, neighbours->key_count);
+  for (uint32_t i = 0; neighbours->last != NULL && i < neighbours->key_count; i++) {
     neighbours->last[i] = keys[i].cells[lane];
     holder_keep(holder, neighbours->last[i]);
     if (!value_copy(&neighbours->last[i], &neighbours->arena))
@@ -121,7 +54,7 @@ static bool lanes_differ(const Batch *batch, Lane one, Lane other) {
 static Move dedupe_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Neighbours *neighbours = (Neighbours *)stage;
   const Lane *lanes = batch->selection.lanes;
-  Lane *kept = neighbours->keyed.kept;
+  Lane *kept = neighbours->kept;
   uint32_t count = 0;
   for (uint32_t i = 0; i < batch->selection.count; i++) {
     if (i == 0 ? !continues_run(neighbours, batch->keys, lanes[0])
@@ -130,7 +63,7 @@ static Move dedupe_batch(Stage *stage, lua_State *L, const Batch *batch) {
   }
   if (count > 0 && !start_run(neighbours, batch->keys, kept[count - 1]))
     return stage_fail_no_memory(stage, L);
-  return give_kept(&neighbours->keyed, L, batch, count);
+  return keyed_give(stage, L, batch, (Selection){kept, count});
 }
 
 static void release_neighbours(Stage *stage) {
@@ -139,8 +72,8 @@ static void release_neighbours(Stage *stage) {
 
 const StageClass dedupe_stage = {.name = "dedupe",
                                  .size = sizeof(Neighbours),
-                                 .open = open_keyed,
-                                 .form = form_of,
+                                 .open = open_neighbours,
+                                 .form = keyed_form,
                                  .batch = dedupe_batch,
                                  .release = release_neighbours};
 
@@ -184,9 +117,9 @@ static Move give_last_run(Stage *stage, lua_State *L) {
 
 const StageClass group_adjacent_stage = {.name = "group_adjacent",
                                          .size = sizeof(Neighbours),
-                                         .open = open_keyed,
+                                         .open = open_neighbours,
                                          .pull = pull_run,
-                                         .form = form_of,
+                                         .form = keyed_form,
                                          .batch = extend_run,
                                          .finish = give_last_run,
                                          .release = release_neighbours};

@@ -1,11 +1,11 @@
 /*
- * The stage of sort_by, top and bottom. Its node has `memory`; `per`, how many keys make a group;
+ * The stage of sort_by, top and bottom. Its node has `per`, how many keys make a group;
  * `by`, a weir.private.Order for each of the other keys, or for the item if `of_items`; and
- * `limit`, how many of each group to give. Its output is unpacked on `threads`, in portions of
- * `block_size` bytes if that is set.
+ * `limit`, how many of each group to give.
  *
- * Items are gathered as packed records. When there are too many they are sorted and either pruned
- * to the limit or spilled. A table of Lua's stays in Lua, and is packed only if it has to spill.
+ * Items are gathered as packed records. With a limit, only the leaders of each group are kept. When
+ * there are too many, they are sorted and spilled. A table of Lua's stays in Lua, and is packed
+ * only if it has to spill.
  */
 #include <lauxlib.h>
 
@@ -14,21 +14,18 @@
 #include "stream/rows/sort_state.h"
 #include "value/error.h"
 
-enum { LEAST_MEMORY = 1 << 14 };
-
 static void open_sort(Stage *stage, lua_State *L, int node) {
   Sort *sort = (Sort *)stage;
   Ordering *ordering = &sort->ordering;
-  sort->memory = (size_t)node_integer(L, node, "memory");
-  sort->memory = sort->memory > LEAST_MEMORY ? sort->memory : LEAST_MEMORY;
-  sort->limit = node_integer(L, node, "limit");
-  sort->prune_at = sort->limit == INT64_MAX ? SIZE_MAX : LEAST_TO_PRUNE;
-  sort->threads = (size_t)node_integer(L, node, "threads");
-  sort->portion_size = (size_t)node_integer(L, node, "block_size");
-  sort->portion_size = sort->portion_size > 0 ? sort->portion_size : BYTES_FOR_A_STEP;
-  sort->portions.packer = &sort->packer;
+  Budget *budget = &sort->holding.budget;
+  holding_open(&sort->holding, L, node);
+  budget->memory = budget->memory > LEAST_MEMORY ? budget->memory : LEAST_MEMORY;
   stage->keyed_by_item = node_flag(L, node, "of_items");
-  ordering->groups = key_table_new((uint32_t)node_integer(L, node, "per"));
+  sort->groups = key_table_new((uint32_t)node_integer(L, node, "per"));
+  sort->holding.deferral.key_count = sort->groups.width;
+  sort->limit = sort->leaders.limit = node_integer(L, node, "limit");
+  sort->leaders.prefix = sort->groups.width > 0 ? GROUP_BYTES : 0;
+  sort->has_leaders = sort->limit != INT64_MAX;
   lua_getfield(L, node, "by");
   uint32_t count = (uint32_t)lua_rawlen(L, -1);
   ordering->keys = ARENA_NEW(&sort->fixed, OrderedKey, count);
@@ -42,54 +39,85 @@ static void open_sort(Stage *stage, lua_State *L, int node) {
   }
 }
 
-static Move go_on_gathering(Sort *sort, lua_State *L) {
-  bool is_full = sort_held_bytes(sort) > sort->memory;
-  if (key_table_size(&sort->ordering.groups) > sort->memory)
-    return holding_fail(&sort->stage, L, "the groups");
-  if (sort->prune_at != SIZE_MAX && (is_full || sorter_count(&sort->sorter) >= sort->prune_at))
-    return sort_begin(sort, L, PHASE_PRUNE);
-  return is_full ? sort_begin(sort, L, PHASE_SPILL) : MOVE_PULL;
+static size_t weigh(lua_State *L, Value object) {
+  value_push(L, object, STAGE_SLOTS);
+  size_t bytes = holding_estimate(L, lua_gettop(L));
+  lua_pop(L, 1);
+  return bytes;
 }
 
-/* Whether the i-th lane, whose key is in hand, may be among the first of its group. */
-static bool may_rank(const Sort *sort, uint32_t i) {
-  uint32_t group = sort->ordering.ids[i];
-  if (group >= BUFFER_COUNT(&sort->cutoffs, size_t))
-    return true;
-  size_t cutoff = BUFFER_ITEMS(&sort->cutoffs, size_t)[group];
-  return cutoff == 0 || text_compare(buffer_text(&sort->key),
-                                     sort_record_key(sort->sorter.records.bytes + cutoff - 1)) < 0;
-}
-
-static bool add_lanes(Sort *sort, lua_State *L, const Batch *batch) {
-  Lane lanes[BATCH_LANES];
-  uint32_t places[BATCH_LANES];
-  Batch ranking = *batch;
-  ranking.selection = (Selection){lanes, 0};
-  for (uint32_t i = 0; i < batch->selection.count; i++) {
-    if (sort->cutoffs.length > 0 && ordering_key(&sort->ordering, batch, i, &sort->key) &&
-        !may_rank(sort, i))
-      continue;
-    places[ranking.selection.count] = i;
-    lanes[ranking.selection.count++] = batch->selection.lanes[i];
-  }
-  for (uint32_t i = 0; batch->shape == NULL && i < ranking.selection.count; i++) {
-    if (batch_glance(batch, lanes[i]).type == VALUE_OPAQUE)
-      sort_hold_object(sort, L, batch_glance(batch, lanes[i]));
-  }
-  buffer_clear(&sort->items);
-  buffer_clear(&sort->ends);
-  if (!packer_pack_batch(&sort->packer, &ranking, &sort->items, &sort->ends))
+static bool make_key(Sort *sort, const Batch *batch, Lane lane, uint32_t group) {
+  buffer_clear(&sort->key);
+  char *start = buffer_reserve(&sort->key, GROUP_BYTES);
+  if (start == NULL)
     return false;
-  for (size_t i = 0, start = 0; i < ranking.selection.count; i++) {
-    size_t end = BUFFER_ITEMS(&sort->ends, size_t)[i];
-    if (!ordering_key(&sort->ordering, batch, places[i], &sort->key) ||
-        !sorter_add(&sort->sorter, buffer_text(&sort->key),
-                    (Text){sort->items.bytes + start, end - start}))
+  write_in_order(start, group, GROUP_BYTES);
+  sort->key.length = sort->leaders.prefix;
+  ordering_append_key(&sort->ordering, batch->keys + sort->groups.width, lane, &sort->key);
+  return !sort->key.failed;
+}
+
+/* The prefix of the item is in hand. */
+static bool add_record(Sort *sort, lua_State *L, const Batch *batch, Lane lane) {
+  Holding *holding = &sort->holding;
+  Value item = batch_glance(batch, lane);
+  if (item.type == VALUE_OPAQUE) {
+    holder_keep(&holding->stage.holder, item);
+    sort->lua_bytes += weigh(L, item);
+  }
+  packer_pack_cells(&holding->packer, batch, lane, &holding->item);
+  return !holding->item.failed &&
+         sorter_add(&sort->sorter, buffer_text(&sort->key), buffer_text(&holding->item));
+}
+
+static bool add_leader(Sort *sort, lua_State *L, uint32_t group) {
+  size_t ousted = NO_RECORD;
+  if (!leaders_add(&sort->leaders, &sort->sorter, group, &ousted))
+    return false;
+  if (ousted == NO_RECORD || sort->holding.stage.holder.kept == 0)
+    return true;
+  Value object = sort_take_object(sort, sorter_record(&sort->sorter, ousted));
+  size_t bytes = object.type == VALUE_OPAQUE ? weigh(L, object) : 0;
+  sort->lua_bytes -= bytes < sort->lua_bytes ? bytes : sort->lua_bytes;
+  return true;
+}
+
+/* `groups` has an id for each selected lane. */
+static bool add_lanes(Sort *sort, lua_State *L, const Batch *batch, const uint32_t *groups) {
+  Holding *holding = &sort->holding;
+  buffer_clear(&holding->item);
+  packer_pack_prefix(&holding->packer, batch->shape, &holding->item);
+  size_t prefix = holding->item.length;
+  for (uint32_t i = 0; sort->has_leaders && i < batch->selection.count; i++)
+    leaders_prefetch(&sort->leaders, groups[i]);
+  for (uint32_t i = 0; i < batch->selection.count; i++) {
+    Lane lane = batch->selection.lanes[i];
+    if (!make_key(sort, batch, lane, groups[i]))
       return false;
-    start = end;
+    if (sort->has_leaders &&
+        !leaders_admit(&sort->leaders, &sort->sorter, groups[i], buffer_text(&sort->key)))
+      continue;
+    holding->item.length = prefix;
+    if (!add_record(sort, L, batch, lane) || (sort->has_leaders && !add_leader(sort, L, groups[i])))
+      return false;
   }
   return true;
+}
+
+static bool take_lanes(Sort *sort, lua_State *L, const Batch *batch, Problem *problem) {
+  const KeyProbe *probes = holding_probes(&sort->holding.stage, &sort->groups);
+  Sifted sifted;
+  if (sort->holding.may_spill) {
+    holding_sift(&sort->groups, batch, probes, &sifted);
+    return sort_defer(sort, L, &sifted, problem) &&
+           (add_lanes(sort, L, &sifted.known, sifted.ids) || problem_no_memory(problem));
+  }
+  if (sort->groups.width == 0)
+    memset(sifted.ids, 0, batch->selection.count * sizeof *sifted.ids);
+  return ((sort->groups.width == 0 ||
+           key_table_add(&sort->groups, batch->keys, batch->selection, probes, sifted.ids)) &&
+          add_lanes(sort, L, batch, sifted.ids)) ||
+         problem_no_memory(problem);
 }
 
 static CellForm form_of(const Stage *stage, int key) {
@@ -100,9 +128,11 @@ static CellForm form_of(const Stage *stage, int key) {
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Sort *sort = (Sort *)stage;
   Problem problem;
-  uint32_t checked = ordering_check(&sort->ordering, batch, &problem);
+  uint32_t checked =
+      ordering_check(&sort->ordering, batch->keys + sort->groups.width, batch->selection, &problem);
   if (checked == batch->selection.count)
-    return add_lanes(sort, L, batch) ? go_on_gathering(sort, L) : stage_fail_no_memory(stage, L);
+    return take_lanes(sort, L, batch, &problem) ? sort_check_size(sort, L)
+                                                : stage_fail_with(stage, L, &problem);
   stage_unpack_item(stage, L, batch, batch->selection.lanes[checked]);
   return stage_fail_with(stage, L, &problem);
 }
@@ -110,22 +140,29 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
 static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {
   const Ordering *ordering = &((const Sort *)stage)->ordering;
   for (uint32_t i = 0; i < ordering->count; i++) {
-    Value cell = batch->keys[ordering->groups.width + i].cells[lane];
+    Value cell = batch->keys[((const Sort *)stage)->groups.width + i].cells[lane];
     if (!value_is_missing(cell) && !value_surely_orders(cell, ordering->keys[i].sample.type))
       return false;
   }
   return true;
 }
 
+static void name_errands(const Stage *stage, Errands *errands) {
+  holding_ask_probes(&((const Sort *)stage)->groups, errands);
+}
+
 static Move pull_sort(Stage *stage, lua_State *L) {
   Sort *sort = (Sort *)stage;
   if (sort->phase == PHASE_GATHER)
     return MOVE_PULL;
-  if (sort->phase >= PHASE_GIVE)
-    return sort_give(sort, L);
-  if (sorter_ready(&sort->sorter) < sorter_count(&sort->sorter))
-    return sorter_step(&sort->sorter) ? MOVE_AGAIN : stage_fail_no_memory(stage, L);
-  return sort->phase == PHASE_PRUNE ? sort_prune(sort, L) : sort_spill(sort, L);
+  if (sort->phase == PHASE_REGATHER)
+    return sort_regather(sort, L);
+  if (sort->phase == PHASE_SPILL)
+    return sort_spill(sort, L);
+  Move move = holding_serve(&sort->holding, L);
+  if (move == MOVE_PULL)
+    stage->counts.dropped = stage->counts.input - stage->counts.output;
+  return move;
 }
 
 static Move finish_sort(Stage *stage, lua_State *L) {
@@ -135,23 +172,24 @@ static Move finish_sort(Stage *stage, lua_State *L) {
     return MOVE_PULL;
   if (!ordering_finish(&sort->ordering, &problem))
     return stage_fail_with(stage, L, &problem);
-  return sort_begin(sort, L, sort->runs.is_open ? PHASE_SPILL : PHASE_GIVE);
+  if (!leaders_prune(&sort->leaders, &sort->sorter))
+    return stage_fail_no_memory(stage, L);
+  leaders_free(&sort->leaders);
+  key_table_free(&sort->groups);
+  sort->phase = PHASE_REGATHER;
+  return MOVE_AGAIN;
 }
 
 static void release_sort(Stage *stage) {
   Sort *sort = (Sort *)stage;
-  portions_free(&sort->portions);
-  key_table_free(&sort->ordering.groups);
-  packer_free(&sort->packer);
+  holding_release(&sort->holding);
+  key_table_free(&sort->groups);
   sorter_free(&sort->sorter);
-  sorted_runs_free(&sort->runs);
-  shape_memo_free(&sort->memo);
-  buffer_free(&sort->cutoffs);
+  leaders_free(&sort->leaders);
+  tape_free(&sort->run);
+  tape_merge_free(&sort->runs);
   buffer_free(&sort->key);
-  buffer_free(&sort->items);
-  buffer_free(&sort->ends);
   arena_free(&sort->fixed);
-  arena_free(&sort->scratch);
 }
 
 const StageClass sort_stage = {.name = "sort",
@@ -162,4 +200,6 @@ const StageClass sort_stage = {.name = "sort",
                                .batch = take_batch,
                                .may_defer = accepts_lane,
                                .finish = finish_sort,
+                               .name_errands = name_errands,
+                               .report = holding_report,
                                .release = release_sort};

@@ -2,67 +2,48 @@
 #ifndef WEIR_STREAM_ROWS_SORT_STATE_H
 #define WEIR_STREAM_ROWS_SORT_STATE_H
 
-#include "parallel/portions.h"
+#include "relation/leaders.h"
 #include "relation/ordering.h"
-#include "relation/packing.h"
-#include "relation/sorted_runs.h"
-#include "relation/sorter.h"
 #include "stream/rows/holding.h"
-#include "value/read.h"
 
 enum { LEAST_TO_PRUNE = 1 << 12, BYTES_FOR_A_STEP = 1 << 18 };
 
-typedef enum Phase { PHASE_GATHER, PHASE_PRUNE, PHASE_SPILL, PHASE_GIVE, PHASE_MERGE } Phase;
+/* A key starts with its group's id. For a deferred group, that is an ordinal with the top bit set.
+ */
+enum { GROUP_BYTES = 4 };
+
+typedef enum Phase { PHASE_GATHER, PHASE_SPILL, PHASE_REGATHER, PHASE_GIVE, PHASE_MERGE } Phase;
 
 typedef struct Sort {
-  Stage stage;
+  Holding holding;
+  KeyTable groups;
   Ordering ordering;
-  size_t memory;
   int64_t limit;
   Phase phase;
-  Packer packer;
   Sorter sorter;
   size_t lua_bytes; /* an estimate of the objects' */
-  size_t prune_at;  /* a count of records */
-  Buffer cutoffs;   /* size_t, for each group: the record that a newcomer must beat, plus one */
-  SortedRuns runs;
-  ShapeMemo memo; /* for the objects that spill */
+  bool has_leaders; /* of all records in the sorter */
+  Leaders leaders;
+  Tape run;       /* being written */
+  TapeMerge runs; /* those before */
   /* going through the records in order */
   size_t rank;
-  uint32_t group;
+  uint64_t group;
   int64_t taken; /* of that group */
-  /* giving them */
-  size_t threads; /* that are yet to be started, with the run's own */
-  size_t portion_size;
-  Portions portions;
-  const Portion *portion; /* the one in hand, or NULL */
-  uint32_t given;         /* of its items */
-  Buffer key, items, ends;
-  Arena fixed, scratch;
+  Buffer key;
+  Arena fixed;
 } Sort;
 
 static inline size_t sort_held_bytes(const Sort *sort) {
-  return sorter_size(&sort->sorter) + sort->lua_bytes;
-}
-
-static inline Move sort_begin(Sort *sort, lua_State *L, Phase phase) {
-  sort->phase = phase;
-  sort->rank = 0;
-  sort->taken = 0;
-  return sorter_start(&sort->sorter) ? MOVE_AGAIN : stage_fail_no_memory(&sort->stage, L);
-}
-
-/* Keeps an opaque item, and counts what it takes in Lua. */
-static inline void sort_hold_object(Sort *sort, lua_State *L, Value object) {
-  holder_keep(&sort->stage.holder, object);
-  value_push(L, object, STAGE_SLOTS);
-  sort->lua_bytes += holding_estimate(L, lua_gettop(L));
-  lua_pop(L, 1);
+  return sorter_size(&sort->sorter) + leaders_size(&sort->leaders) + sort->lua_bytes;
 }
 
 /* Counts the next record, and says whether it is within the limit of its group. */
 static inline bool sort_admit(Sort *sort, const char *record) {
-  uint32_t group = ordering_group(&sort->ordering, sort_record_key(record));
+  const char *key = sort_record_key(record).bytes;
+  uint64_t group = sort->groups.width == 0
+                       ? 0
+                       : read_in_order(key, (*key & 0x80) != 0 ? ORDINAL_BYTES : GROUP_BYTES);
   sort->taken = group == sort->group ? sort->taken + 1 : 1;
   sort->group = group;
   return sort->taken <= sort->limit;
@@ -70,15 +51,26 @@ static inline bool sort_admit(Sort *sort, const char *record) {
 
 /* sort_shed.c */
 
-/* Keeps only the records that are within the limit. */
-Move sort_prune(Sort *sort, lua_State *L);
+/* Begins to sort what the sorter has. */
+Move sort_begin(Sort *sort, lua_State *L, Phase phase);
+
+/* The record's item, if that is opaque, and then it is no longer kept; or else nil. */
+Value sort_take_object(Sort *sort, const char *record);
+
+/* After a batch: makes room if it has to. */
+Move sort_check_size(Sort *sort, lua_State *L);
 
 /* Writes some of the sorted records to the file. */
 Move sort_spill(Sort *sort, lua_State *L);
 
+/* Puts off lanes whose groups have no id. */
+bool sort_defer(Sort *sort, lua_State *L, const Sifted *sifted, Problem *problem);
+
+/* After the input: adds some of those to the sorter, or begins the output. */
+Move sort_regather(Sort *sort, lua_State *L);
+
 /* sort_give.c */
 
-/* Items go one by one if any may refer to a Lua value. */
-Move sort_give(Sort *sort, lua_State *L);
+extern const Outflow sorter_outflow, runs_outflow;
 
 #endif

@@ -200,7 +200,7 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
       return stage_fail_no_memory(stage, L);
   }
   Move move = give(gather, &keyed);
-  stage->prepared = stage_prepared(stage);
+  stage->prepared = stage_take_prepared(stage);
   stage->relays = true;
   return move;
 }
@@ -218,6 +218,11 @@ static bool consumer_may_defer(const Stage *stage, const Batch *batch, Lane lane
   keys[keyed.key_count++] = (Key){.cells = column_cells(batch->columns[0])};
   keyed.keys = keys;
   return stage_may_defer(stage, &keyed, lane);
+}
+
+static void name_errands(const Stage *stage, Errands *errands) {
+  if (!stage->consumer->keyed_by_item)
+    stage_ask_errands(stage, errands);
 }
 
 /* Lanes that a cancelled run never handed on had still come as far as the consumer. */
@@ -241,6 +246,6 @@ const StageClass gather_stage = {.name = "gather",
                                  .batch = take_batch,
                                  .may_defer = consumer_may_defer,
                                  .finish = finish_gather,
-                                 .name_errands = stage_ask_errands,
+                                 .name_errands = name_errands,
                                  .report = report_gather,
                                  .release = release_gather};

@@ -88,6 +88,8 @@ void run_report(lua_State *L, Counts counts) {
   add_count(L, tally, "input", node_flag(L, node, "counts_input") ? counts.input : 0);
   add_count(L, tally, "output", node_flag(L, node, "counts_output") ? counts.output : 0);
   add_count(L, tally, "dropped", counts.dropped);
+  if (counts.spilled > 0)
+    add_count(L, tally, "spilled", counts.spilled);
   lua_pop(L, 2);
 }
 

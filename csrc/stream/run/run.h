@@ -3,6 +3,7 @@
 #define WEIR_STREAM_RUN_RUN_H
 
 #include "base/memory.h"
+#include "spill/file.h"
 #include "stream/run/stage.h"
 #include "task/task.h"
 
@@ -33,8 +34,9 @@ struct Run {
   uint64_t epoch;        /* changes whenever the user's Lua code may have run */
   bool careful;          /* some lifted step went back to Lua, against the planner's assumptions */
   References references; /* their table is STAGE_SLOTS, so the stages take their slots there too */
-  int free_slots;        /* the first block of a list; each links to the next from its first slot */
-  uint64_t turn;         /* changes when `close` takes over from a drive that is suspended */
+  Disk disk;
+  int free_slots; /* the first block of a list; each links to the next from its first slot */
+  uint64_t turn;  /* changes when `close` takes over from a drive that is suspended */
   uint64_t pause_at, clock_read_at;
   int until_clock;     /* pulls left before the clock is read */
   int pulls_per_clock; /* what that starts from */

@@ -51,10 +51,15 @@ void stage_ask_errands(const Stage *stage, Errands *errands) {
     consumer->class->name_errands(consumer, errands);
 }
 
-const Prepared *stage_prepared(const Stage *stage) {
+const Prepared *stage_take_prepared(const Stage *stage) {
   const Prepared *prepared = stage->input->prepared;
   stage->input->prepared = NULL; /* lanes that are put back come without */
   return prepared;
+}
+
+const Prepared *stage_prepared(const Stage *stage, const void *subject) {
+  const Prepared *prepared = stage_take_prepared(stage);
+  return prepared != NULL && prepared->subject == subject ? prepared : NULL;
 }
 
 Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch) {

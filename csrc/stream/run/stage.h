@@ -81,6 +81,7 @@ typedef struct StageClass {
 /* The driver counts input and output. */
 typedef struct Counts {
   int64_t input, output, dropped;
+  int64_t spilled; /* bytes */
 } Counts;
 
 struct Stage {
@@ -151,7 +152,10 @@ bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane);
 void stage_ask_errands(const Stage *stage, Errands *errands);
 
 /* From a batch handler: the results of the errands for this whole batch, or NULL. */
-const Prepared *stage_prepared(const Stage *stage);
+const Prepared *stage_take_prepared(const Stage *stage);
+
+/* The same, if the first is that of an errand with this subject. */
+const Prepared *stage_prepared(const Stage *stage, const void *subject);
 
 /* A batch handler that hands the batch on as it is. */
 Move stage_pass_batch(Stage *stage, lua_State *L, const Batch *batch);

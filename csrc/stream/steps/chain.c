@@ -80,8 +80,9 @@ static void settle(Chain *chain) {
   for (uint32_t i = 0; i < chain->pass.count; i++) {
     Counts *counts = &chain->steps[i].counts;
     int64_t survived = selection_count_below(chain->pass.survivors[i], limit);
-    *counts = (Counts){counts->input + entered, counts->output + survived,
-                       counts->dropped + entered - survived};
+    counts->input += entered;
+    counts->output += survived;
+    counts->dropped += entered - survived;
     chain->steps[i].has_used_kernel = true;
     entered = survived;
   }
@@ -179,7 +180,7 @@ static Move give_results(Chain *chain, lua_State *L, uint32_t next_exit) {
   Move move = chain_give(chain, L, slice);
   if (chain->prepared != NULL &&
       slice->selection.count == chain->prepared->pass.output.selection.count)
-    chain->stage.prepared = chain->prepared;
+    chain->stage.prepared = chain->prepared->next;
   return move;
 }
 
@@ -231,16 +232,18 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Chain *chain = (Chain *)stage;
   check_leading_kernels(chain, L);
   chain->input = *batch;
-  chain->prepared = stage_prepared(stage);
+  chain->prepared = stage_prepared(stage, chain->kernels);
   return start_batch(chain) ? pull_chain(stage, L) : stage_fail_no_memory(stage, L);
+}
+
+static bool run_pass(const Errand *errand, const Batch *batch, Prepared *prepared, Arena *arena) {
+  return pass_run(&prepared->pass, errand->subject, errand->count, batch, arena);
 }
 
 static void name_errands(const Stage *stage, Errands *errands) {
   const Chain *chain = (const Chain *)stage;
-  if (errands->kernel_count > 0)
-    return;
-  *errands = (Errands){.kernels = chain->kernels, .kernel_count = chain->ahead};
-  if (chain->ahead == chain->count)
+  if (errands_add(errands, (Errand){run_pass, chain->kernels, chain->ahead}) &&
+      chain->ahead == chain->count)
     stage_ask_errands(stage, errands);
 }
 

@@ -42,21 +42,16 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
     stage_unpack_first(stage, L, batch);
     return take_item(stage, L);
   }
-  const Prepared *prepared = stage_prepared(stage);
   lender->lent = *batch;
-  lender->prepared = lender->has_asked_errands ? prepared : NULL;
+  lender->prepared = stage_take_prepared(stage);
   stage_push(stage, L, SLOT_LOAN);
   return stage_give_item(stage, L);
 }
 
-/* Kernels on this side leave only an encoder to the other. */
 static void name_errands(const Stage *stage, Errands *errands) {
-  Lender *lender = ((const Lender *)stage)->loan->lender;
-  bool has_kernels = errands->kernel_count > 0;
-  if (lender->borrower == NULL)
-    return;
-  stage_ask_errands(lender->borrower, errands);
-  lender->has_asked_errands = !has_kernels || errands->encoder != NULL;
+  const Lender *lender = (const Lender *)stage;
+  if (lender->borrower != NULL)
+    stage_ask_errands(lender->borrower, errands);
 }
 
 static void release_lender(Stage *stage) {

@@ -33,7 +33,6 @@ struct Lender {
   const Prepared *prepared;
   Stage *borrower;    /* whose consumer's errands the threads of this run do, if any */
   Link among_lenders; /* of that borrower */
-  bool has_asked_errands;
 };
 
 enum { PARCEL_ITEM = 1, PARCEL_FILE };

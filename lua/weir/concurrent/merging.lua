@@ -72,7 +72,7 @@ end
 ---@return weir.Stream
 function Stream:take_until(stream)
   local inputs = { streams.check("take_until", "self", self), streams.check("take_until", "the argument", stream) }
-  return Crew.stream({ name = "take_until", inputs = inputs }, function(crew)
+  return Crew.stream({ name = "take_until", inputs = inputs, ends_with_any = true }, function(crew)
     local function finish()
       crew:finish()
     end

@@ -1,6 +1,7 @@
 -- How often values occur, as bars.
 local aggregates = require "weir.relation.aggregates"
 local core = require "weir.core"
+local holding = require "weir.relation.holding"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
 local text = require "weir.display.text"
@@ -80,7 +81,7 @@ end
 ---@param sel? weir.Selector
 function Stream:histogram(sel)
   streams.check("histogram", "self", self)
-  local stage = { name = "histogram", class = core.stages.group_by, kind = "group" }
+  local stage = { name = "histogram", class = core.stages.group_by, kind = "group", start = holding.start }
   stage.steps = selector.steps { sel == nil and function(item)
     return item
   end or selector.check("histogram", "the selector", sel) }

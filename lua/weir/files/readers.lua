@@ -46,6 +46,7 @@ function weir.files(glob)
     name = "files",
     detail = glob,
     class = core.stages.generator,
+    ends = true,
     given = 0,
     next = function(node)
       node.paths = node.paths or source.match("files", glob)

@@ -131,6 +131,17 @@ local function take_settings(node)
   meters.add_reader(node)
 end
 
+---@param stage weir.private.Stage
+---@return boolean
+local function has_only_regular_files(stage)
+  for _, path in ipairs(source.list(stage)) do
+    if core.file_size(path) < 0 then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param descriptor integer
 local function wait_for_bytes(descriptor)
   wait.until_ready(descriptor, "r")
@@ -150,7 +161,7 @@ function source.new(name, path, stage)
   end
   local paths = source.check_paths(name, path)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
-  stage.paths, stage.at_hand = paths, paths[1] ~= "-"
+  stage.paths, stage.at_hand, stage.ends = paths, paths[1] ~= "-", has_only_regular_files
   stage.list_files, stage.start, stage.wait = new_file_lister(), take_settings, wait_for_bytes
   return streams.source(stage)
 end

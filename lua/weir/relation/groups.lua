@@ -4,6 +4,7 @@ local aggregation = require "weir.relation.aggregates"
 local arguments = require "weir.relation.arguments"
 local core = require "weir.core"
 local errors = require "weir.errors"
+local holding = require "weir.relation.holding"
 local run = require "weir.stream.run"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
@@ -44,6 +45,28 @@ local function make_folds(node)
   return folds
 end
 
+---Finishes the row of a group that was spilled, where each fold has a list of the wrapped items.
+---@param node weir.private.Node
+---@param row table
+---@return table
+local function fold_lists(node, row)
+  local done = 0
+  for i, aggregate in ipairs(node.aggregates) do
+    if aggregate.callback then
+      done = done + 1
+      local name, accumulator = node.names[#node.names - #node.aggregates + i], nil
+      for _, wrapped in ipairs(row[name]) do
+        accumulator = node.folds[done].call(accumulator, wrapped[1])
+        if accumulator == nil then
+          error("the function of weir.fold returned nil; return the accumulator", 0)
+        end
+      end
+      row[name] = accumulator
+    end
+  end
+  return row
+end
+
 ---A row for each group of items with equal keys, in the order in which the groups were first seen:
 ---the keys (`key`, `key_2`, ... for functions), then the aggregates by name. `{}` is one group.
 ---Holds the keys and the aggregates of every group.
@@ -57,6 +80,8 @@ function Stream:group_by(keys, aggregates)
     name = "group_by",
     steps = selector.steps(aggregation.add_selectors(grouping.aggregates, grouping.keys)),
     make_folds = make_folds,
+    fold_lists = fold_lists,
+    start = holding.start,
     class = core.stages.group_by,
     names = grouping.names,
     aggregates = grouping.aggregates,
@@ -129,7 +154,7 @@ end
 ---@return weir.Stream
 local function without_repeats(stream, name, keys)
   local stage = keyed_stage(name, keys ~= nil and selector.check_keys(name, "a key", keys) or nil)
-  stage.kind = "subset"
+  stage.kind, stage.start = "subset", name == "distinct" and holding.start or nil
   return streams.extend(stream, stage)
 end
 
@@ -158,5 +183,5 @@ end
 ---`max` and `mean`. Holds every distinct value.
 ---@return weir.Stream
 function Stream:describe()
-  return streams.extend(self, { name = "describe", class = core.stages.describe, kind = "group" })
+  return streams.extend(self, { name = "describe", class = core.stages.describe, kind = "group", start = holding.start })
 end

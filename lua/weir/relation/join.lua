@@ -1,6 +1,7 @@
 -- Joining two streams.
 local arguments = require "weir.relation.arguments"
 local core = require "weir.core"
+local holding = require "weir.relation.holding"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
 
@@ -25,6 +26,7 @@ function Stream:join(right, options)
     class = core.stages.join,
     inputs = { keyed },
     right = keyed,
+    start = holding.start,
     how = join.how,
     suffix = join.suffix,
     left_fields = join.left_fields,

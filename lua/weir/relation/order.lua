@@ -2,6 +2,7 @@
 local arguments = require "weir.relation.arguments"
 local config = require "weir.config"
 local core = require "weir.core"
+local holding = require "weir.relation.holding"
 local selector = require "weir.stream.selector"
 local sort_keys = require "weir.relation.sort_keys"
 local streams = require "weir.stream.class"
@@ -12,7 +13,7 @@ local Stream = streams.methods
 ---A sort spills well before `total_memory`, since its arrays double and other stages hold some too.
 ---@param node weir.private.Node
 local function start(node)
-  node.threads, node.block_size = config.usable_threads(), config.block_size
+  holding.start(node)
   node.memory = math.min(node.memory, (config.total_memory - core.memory()) // 4)
 end
 

@@ -41,6 +41,9 @@ local function describe(node)
     local reason = node.reason or node.name .. " always calls its function"
     verdicts[#verdicts + 1] = node.kernel and "lifted" or ("lua (%s)"):format(reason)
   end
+  if tally.last_spilled[node.tally.of] then
+    verdicts[#verdicts + 1] = ("spilled %d bytes in its last run"):format(tally.last_spilled[node.tally.of])
+  end
   local title = streams.title_of(node)
   return #verdicts > 0 and title .. ": " .. table.concat(verdicts, ", ") or title
 end
@@ -64,7 +67,7 @@ local function add_lines(stream, owner, indent, lines)
 end
 
 ---The plan as text, a line a stage, with each function marked `lifted`, or `lua` with the reason
----and how much of a row it is called on. It runs nothing.
+---and how much of a row it is called on; and what a stage spilled in its last run. It runs nothing.
 ---@return string
 function Stream:explain()
   return table.concat(add_lines(streams.check("explain", "self", self), nil, "", {}), "\n")

@@ -7,6 +7,8 @@
 ---@field calls_lua? boolean It runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
 ---@field at_hand? boolean It is a source whose items are all there.
+---@field ends? boolean|fun(stage: weir.private.Stage): boolean It ends, whatever is above it.
+---@field ends_with_any? boolean It ends once one of its `inputs` has, and not only once all have.
 ---@field holds? boolean It gives nothing until its input has ended. So does every sink.
 ---@field interleaves? boolean It pulls from several inputs in turn.
 ---@field boundary? boolean No `on_error` below it reaches its inputs.
@@ -15,19 +17,19 @@
 ---@type table<string, weir.private.Properties>
 return {
   -- Sources. A reader is at hand unless its bytes come from a stream or from standard input.
-  array = { at_hand = true },
+  array = { at_hand = true, ends = true },
   range = { batches = "gives", scalars = true, at_hand = true },
   reader = { batches = "gives" },
   line_reader = { batches = "gives", scalars = true },
   table_reader = { batches = "gives", columns = "known" },
-  query = { columns = "known", at_hand = true },
+  query = { columns = "known", at_hand = true, ends = true },
 
   -- Stages that open other streams
   defer = { batches = "gives" },
   flat_map = { batches = "gives" },
   concat = { batches = "relays" },
   recover = { batches = "relays", boundary = true },
-  zip = { interleaves = true, calls_lua = true },
+  zip = { interleaves = true, ends_with_any = true, calls_lua = true },
 
   -- Stages that hand on some or all of their items as they are
   subset = { batches = "passes", columns = "kept" },

@@ -120,6 +120,7 @@ function weir.range(first, last, step)
     errors.usage("range", "step cannot be zero")
   end
   local stage = { name = "range", class = core.stages.range, kind = "range" }
+  stage.ends = math.abs(last + 0.0) < math.maxinteger
   if math.type(first) == "float" or math.type(step) == "float" then
     stage.first, stage.last, stage.step = first + 0.0, last + 0.0, step + 0.0
   elseif integer_limit(last, step) then

@@ -1,5 +1,6 @@
 -- What each stage did in a run.
 
+local ending = require "weir.stream.ending"
 local scheduler = require "weir.task.scheduler"
 local streams = require "weir.stream.class"
 ---@class weir
@@ -12,6 +13,7 @@ local weir = require "weir.api"
 ---@field dropped integer Items that the stage let go, as the script asked.
 ---@field failed integer Items that failed in it, skipped or not.
 ---@field lifted boolean Whether its functions ran in C.
+---@field spilled? integer The bytes that it wrote to disk, if any.
 
 ---@class weir.private.Tally: weir.StageStats
 ---@field of weir.private.Stage
@@ -21,6 +23,10 @@ local weir = require "weir.api"
 ---@field inputs table<weir.Stream, weir.private.Tally[]> For those of the stage's `inputs` that were opened.
 
 local tally = {}
+
+---The bytes that a stage spilled in its last run, if any.
+---@type table<weir.private.Stage, integer>
+tally.last_spilled = setmetatable({}, { __mode = "k" })
 
 ---@param stream weir.Stream
 ---@return weir.private.Tally[]
@@ -47,6 +53,7 @@ function tally.for_input(owner, stream)
   end
   local tallies = owner.inputs[stream] or tally.new(stream)
   owner.inputs[stream] = owner.stated[stream] and tallies or nil
+  ending.opened[owner.of] = not owner.stated[stream] and tallies[#tallies] or nil
   return tallies
 end
 
@@ -69,14 +76,26 @@ local function flatten(tallies, stats)
       dropped = counts.dropped,
       failed = counts.failed,
       lifted = counts.lifted,
+      spilled = counts.spilled,
     }
   end
   return stats
 end
 
+---@param tallies weir.private.Tally[]
+local function note_spills(tallies)
+  for _, counts in ipairs(tallies) do
+    tally.last_spilled[counts.of] = counts.spilled
+    for _, input in pairs(counts.inputs) do
+      note_spills(input)
+    end
+  end
+end
+
 ---What the sink refers to, such as a flow that it loaded, is not kept alive for the sake of its counts.
 ---@param tallies weir.private.Tally[]
 function tally.publish(tallies)
+  note_spills(tallies)
   local sink = tallies[#tallies]
   sink.of = { name = sink.stage, class = sink.of.class, steps = sink.of.steps, inputs = sink.of.inputs }
   scheduler.notes().tallies = tallies

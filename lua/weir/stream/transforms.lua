@@ -89,7 +89,7 @@ end
 local function with_slice(stream, name, n)
   local count = check.count(name, "the count", n)
   local stage = { name = name, detail = tostring(n), class = core.stages[name], count = count }
-  stage.kind = "subset"
+  stage.kind, stage.ends = "subset", name == "take"
   return streams.extend(stream, stage)
 end
 
@@ -118,6 +118,7 @@ function Stream:take_bytes(n)
     detail = tostring(n),
     steps = { transforms.require_text },
     class = core.stages.take_bytes,
+    ends = true,
     count = count,
   })
 end

@@ -2,13 +2,13 @@
  * A stable sort of records by the bytes of their keys, in memory. It works in short steps, and the
  * first records are ready before the last are sorted. A zeroed Sorter is empty.
  */
-#ifndef WEIR_RELATION_SORTER_H
-#define WEIR_RELATION_SORTER_H
+#ifndef WEIR_SPILL_SORTER_H
+#define WEIR_SPILL_SORTER_H
 
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "relation/sort_record.h"
+#include "spill/record.h"
 
 typedef struct SortEntry {
   uint64_t word; /* eight bytes of the key */
@@ -40,6 +40,9 @@ static inline const char *sorter_record(const Sorter *sorter, size_t rank) {
 bool sorter_add(Sorter *sorter, Text key, Text item);
 bool sorter_start(Sorter *sorter);
 bool sorter_step(Sorter *sorter);
+
+/* Before the start: removes each record whose byte in `is_out` is set. */
+void sorter_remove(Sorter *sorter, const char *is_out);
 
 /* After the start: how many records are in their final place. */
 size_t sorter_ready(const Sorter *sorter);

@@ -3,7 +3,7 @@
  * `depth` bytes of their keys and carry the next eight, so the records are read only when a range
  * agrees in those too.
  */
-#include "relation/sorter.h"
+#include "spill/sorter.h"
 
 #include "base/word.h"
 
@@ -28,6 +28,21 @@ bool sorter_add(Sorter *sorter, Text key, Text item) {
     return false;
   entry.word = key_word(sorter->records.bytes + entry.offset, 0);
   return buffer_append(&sorter->entries, &entry, sizeof entry);
+}
+
+void sorter_remove(Sorter *sorter, const char *is_out) {
+  SortEntry *entries = BUFFER_ITEMS(&sorter->entries, SortEntry);
+  size_t count = 0, length = 0;
+  for (size_t i = 0; i < sorter_count(sorter); i++) {
+    if (is_out[i])
+      continue;
+    size_t size = sort_record_size(sorter_record(sorter, i));
+    memmove(sorter->records.bytes + length, sorter_record(sorter, i), size);
+    entries[count++] = (SortEntry){entries[i].word, length};
+    length += size;
+  }
+  sorter->records.length = length;
+  sorter->entries.length = count * sizeof *entries;
 }
 
 static bool add_range(Sorter *sorter, Range range) {

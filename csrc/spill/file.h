@@ -1,0 +1,39 @@
+/*
+ * Where a stage puts what it cannot hold. The file is its user's alone and has no name, so it goes
+ * however the process ends. Once it is open, any thread may append to it and read it.
+ */
+#ifndef WEIR_SPILL_FILE_H
+#define WEIR_SPILL_FILE_H
+
+#include <stdatomic.h>
+
+#include "base/problem.h"
+
+enum { DISK_BY_FREE_SPACE = -1 };
+
+/* What the files of one run share. Zeroed, none has been opened. */
+typedef struct Disk {
+  bool has_limit;
+  int64_t limit;
+  _Atomic int64_t used;
+} Disk;
+
+/* A zeroed SpillFile is closed. */
+typedef struct SpillFile {
+  Disk *disk; /* NULL while it is closed */
+  int descriptor;
+  _Atomic int64_t size;
+  char folder[256];
+} SpillFile;
+
+/* The first file of a Disk sets its limit. With DISK_BY_FREE_SPACE, that is nine tenths of it. */
+bool spill_file_open(SpillFile *file, Disk *disk, int64_t limit, Problem *problem);
+
+bool spill_file_append(SpillFile *file, Text bytes, int64_t *offset, Problem *problem);
+
+bool spill_file_read(const SpillFile *file, int64_t offset, char *bytes, size_t count,
+                     Problem *problem);
+
+void spill_file_close(SpillFile *file);
+
+#endif
