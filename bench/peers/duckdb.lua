@@ -183,7 +183,7 @@ local keyed = {
   longest = "SELECT visitor, unnest(best) AS seconds "
     .. "FROM (SELECT visitor, max(seconds, 2) AS best FROM $visits GROUP BY ALL)",
   owners = "SELECT owner, sum(clicks * rate) AS fees FROM $visits JOIN $sites USING (site) GROUP BY ALL",
-  rated = "SELECT * FROM $visits LEFT JOIN $sites USING (site)",
+  rated = "SELECT * FROM $visits v LEFT JOIN $sites s USING (site)",
   devices = "SELECT region, device, sum(clicks) AS clicks, avg(seconds) AS seconds FROM $visits GROUP BY ALL",
   spread = "SELECT site, median(seconds) AS middle, stddev(seconds) AS spread FROM $visits GROUP BY ALL",
 }

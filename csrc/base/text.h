@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
+
+#include "base/compiler.h"
 
 typedef struct Text {
   const char *bytes; /* may hold NULs, and need not end in one */
@@ -16,20 +19,26 @@ static inline Text text_of(const char *string) {
 }
 
 /* Compares the two ends, `width` bytes of each, which cover texts of up to twice that. */
-static inline bool text_ends_equal(Text a, Text b, size_t width) {
-  return (memcmp(a.bytes, b.bytes, width) == 0) &
-         (memcmp(a.bytes + a.length - width, b.bytes + a.length - width, width) == 0);
+static ALWAYS_INLINE bool text_ends_equal(Text a, Text b, size_t width) {
+  uint64_t ends[4] = {0};
+  memcpy(&ends[0], a.bytes, width);
+  memcpy(&ends[1], b.bytes, width);
+  memcpy(&ends[2], a.bytes + a.length - width, width);
+  memcpy(&ends[3], b.bytes + a.length - width, width);
+  return ((ends[0] ^ ends[1]) | (ends[2] ^ ends[3])) == 0;
 }
 
 /* Most keys and names are short, and take no call. */
-static inline bool text_equal(Text a, Text b) {
-  if (a.length != b.length)
-    return false;
+static ALWAYS_INLINE bool text_of_same_length_equal(Text a, Text b) {
   if (a.length >= 8)
     return a.length <= 16 ? text_ends_equal(a, b, 8) : memcmp(a.bytes, b.bytes, a.length) == 0;
   if (a.length >= 4)
     return text_ends_equal(a, b, 4);
   return a.length >= 2 ? text_ends_equal(a, b, 2) : a.length == 0 || *a.bytes == *b.bytes;
+}
+
+static inline bool text_equal(Text a, Text b) {
+  return a.length == b.length && text_of_same_length_equal(a, b);
 }
 
 /* What is left after the first `length` bytes. */

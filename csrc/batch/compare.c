@@ -118,11 +118,24 @@ bool value_check_order(Value value, Value other, Problem *problem) {
                      value_describe_type(value), value_describe_type(other));
 }
 
+/* In a record, an absent field differs from a null one. */
+static bool cells_equal(const Record *a, const Record *b) {
+  for (uint32_t i = 0; i < a->shape->count; i++) {
+    if ((a->cells[i].type == VALUE_NIL) != (b->cells[i].type == VALUE_NIL) ||
+        !value_equal(a->cells[i], b->cells[i]))
+      return false;
+  }
+  return true;
+}
+
 bool value_equal(Value a, Value b) {
   if (a.type == VALUE_TEXT && b.type == VALUE_TEXT)
     return text_equal(value_as_text(a), value_as_text(b));
   if (a.type == VALUE_INTEGER && b.type == VALUE_INTEGER)
     return a.as.integer == b.as.integer;
+  if (a.type == VALUE_RECORD && b.type == VALUE_RECORD &&
+      shape_equal(a.as.record->shape, b.as.record->shape))
+    return cells_equal(a.as.record, b.as.record);
   return value_compare(a, b) == 0;
 }
 

@@ -9,7 +9,7 @@
 #include "batch/compare.h"
 #include "relation/total.h"
 
-enum { PREFETCH_DISTANCE = 16, GROUPS_IN_CACHE = 1 << 10, GARBAGE_ALLOWED = 1 << 14 };
+enum { BYTES_IN_CACHE = 1 << 18, LISTS_IN_CACHE = 1 << 8, GARBAGE_ALLOWED = 1 << 14 };
 
 static inline Value member_cell(Key key, Members members, uint32_t i) {
   return key.cells[members.selection.lanes[i]];
@@ -89,11 +89,8 @@ static uint32_t add_to_totals(Aggregate *aggregate, const Key *keys, Members mem
   const Key key = *keys;
   Total *totals = BUFFER_ITEMS(&aggregate->states, Total);
   uint32_t count = members.selection.count;
-  uint32_t prefetched = aggregate->groups > GROUPS_IN_CACHE ? count : 0;
   uint32_t i = aggregate->groups == 1 ? add_leading_integers(totals, key, members.selection) : 0;
   for (; i < count; i++) {
-    if (i + PREFETCH_DISTANCE < prefetched)
-      __builtin_prefetch(&totals[members.ids[i + PREFETCH_DISTANCE]]);
     Total *total = &totals[members.ids[i]];
     const Value *term = &key.cells[members.selection.lanes[i]];
     if (term->type == VALUE_FLOAT && exact_sum_try_float(&total->sum, term->as.real))
@@ -121,6 +118,8 @@ static uint32_t add_to_moments(Aggregate *aggregate, const Key *keys, Members me
     if (!aggregate_check(aggregate->form.kind, cells[0], problem) ||
         !aggregate_check(aggregate->form.kind, cells[1], problem))
       return i;
+    if (width == 1 && moments_try_number(moments, cells[0]))
+      continue;
     aggregate->outside -= moments_outside(moments, width);
     bool is_added = moments_add(moments, width, cells, 1) || problem_no_memory(problem);
     aggregate->outside += moments_outside(moments, width);
@@ -241,7 +240,7 @@ static bool make_room(Aggregate *aggregate, List *list, Problem *problem) {
   return true;
 }
 
-static bool append(Aggregate *aggregate, List *list, Value value, Problem *problem) {
+static inline bool append(Aggregate *aggregate, List *list, Value value, Problem *problem) {
   if (!own(aggregate, &value, problem) ||
       (list->count == list->capacity && !make_room(aggregate, list, problem)))
     return false;
@@ -280,8 +279,13 @@ static uint32_t add_to_lists(Aggregate *aggregate, const Key *keys, Members memb
   uint32_t count = aggregate->ordering == NULL
                        ? members.selection.count
                        : ordering_check(aggregate->ordering, keys + 1, members.selection, problem);
+  List *lists = BUFFER_ITEMS(&aggregate->states, List);
+  for (uint32_t i = 0; aggregate->groups > LISTS_IN_CACHE && i < count; i++) {
+    if (lists[members.ids[i]].items != NULL)
+      __builtin_prefetch(lists[members.ids[i]].items + lists[members.ids[i]].count, 1);
+  }
   for (uint32_t i = 0; i < count; i++) {
-    List *list = &BUFFER_ITEMS(&aggregate->states, List)[members.ids[i]];
+    List *list = &lists[members.ids[i]];
     Value cell = member_cell(key, members, i);
     if (value_is_missing(cell))
       continue;
@@ -341,6 +345,12 @@ bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
 }
 
 uint32_t aggregate_add(Aggregate *aggregate, const Key *keys, Members members, Problem *problem) {
+  size_t size = state_size(aggregate);
+  for (uint32_t i = 0; aggregate->states.length > BYTES_IN_CACHE && i < members.selection.count;
+       i++) {
+    __builtin_prefetch(aggregate->states.bytes + members.ids[i] * size, 1);
+    __builtin_prefetch(aggregate->states.bytes + members.ids[i] * size + size - 1, 1);
+  }
   return summaries[summary_of(aggregate)].add(aggregate, keys, members, problem);
 }
 

@@ -20,7 +20,7 @@ enum { KIND_FREE, KIND_HASH, KIND_INTEGER, KIND_TEXT };
 /* With this bit, the rest of a kind is a hash, and a slot's word is where the tuple starts. */
 #define KIND_TUPLE ((uint32_t)1 << KEY_HASH_BITS)
 
-enum { FIRST_SLOTS = 64, SLOTS_IN_CACHE = 1 << 14, PREFETCH_DISTANCE = 24 };
+enum { FIRST_SLOTS = 64, SLOTS_IN_CACHE = 1 << 14, PREFETCH_DISTANCE = 48, USUAL_TUPLE = 16 };
 
 struct KeySlot {
   uint64_t word;
@@ -130,17 +130,31 @@ static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
   return true;
 }
 
-static inline bool tuple_equal(const KeyTable *table, size_t start, const Key *keys, Lane lane) {
+/* Returns the place after a stored key if it equals this one, and else NULL. */
+static const char *pass_unusual(const char *at, Value key) {
+  Value known;
+  at = take_key(at, &known);
+  return value_equal(known, key) ? at : NULL;
+}
+
+static ALWAYS_INLINE bool tuple_equal(const KeyTable *table, size_t start, const Key *keys,
+                                      Lane lane) {
   const char *at = table->tuples.bytes + start;
   for (uint32_t i = 0; i < table->width; i++) {
-    Value known, key = keys[i].cells[lane];
-    at = take_key(at, &known);
-    if (known.type == VALUE_TEXT && key.type == VALUE_TEXT
-            ? !text_equal(value_as_text(known), value_as_text(key))
-        : known.type == VALUE_INTEGER && key.type == VALUE_INTEGER
-            ? known.as.integer != key.as.integer
-            : !value_equal(known, key))
+    const Value *key = &keys[i].cells[lane];
+    size_t tag = (unsigned char)*at;
+    if (key->type == VALUE_TEXT && tag == (size_t)key->length + TAG_SHORT_TEXT) {
+      if (!text_of_same_length_equal((Text){at + 1, key->length}, value_as_text(*key)))
+        return false;
+      at += 1 + key->length;
+    } else if (key->type == VALUE_INTEGER && tag == TAG_INTEGER) {
+      Value known;
+      at = take_scalar(at, &known);
+      if (known.as.integer != key->as.integer)
+        return false;
+    } else if ((at = pass_unusual(at, *key)) == NULL) {
       return false;
+    }
   }
   return true;
 }
@@ -164,7 +178,8 @@ Value key_table_only(const KeyTable *table, uint32_t id) {
 /* Slots */
 
 /* The lane's slot, or the free one where it belongs. */
-static inline KeySlot *search(const KeyTable *table, KeyProbe probe, const Key *keys, Lane lane) {
+static ALWAYS_INLINE KeySlot *search(const KeyTable *table, KeyProbe probe, const Key *keys,
+                                     Lane lane) {
   for (size_t at = probe.hash;; at++) {
     KeySlot *slot = &table->slots[at & table->mask];
     if (slot->kind == probe.kind &&
@@ -179,7 +194,9 @@ static inline KeySlot *search(const KeyTable *table, KeyProbe probe, const Key *
 static void prefetch_tuple(const KeyTable *table, KeyProbe probe) {
   for (size_t at = probe.hash; table->slots[at & table->mask].kind != KIND_FREE; at++) {
     if (table->slots[at & table->mask].kind == probe.kind) {
-      __builtin_prefetch(table->tuples.bytes + table->slots[at & table->mask].word);
+      const char *tuple = table->tuples.bytes + table->slots[at & table->mask].word;
+      __builtin_prefetch(tuple);
+      __builtin_prefetch(tuple + USUAL_TUPLE);
       return;
     }
   }
@@ -206,6 +223,12 @@ static bool is_full(const KeyTable *table) {
   return 4 * (size_t)table->count >= quarters * slot_count(table);
 }
 
+static KeySlot *free_slot(KeySlot *slots, size_t mask, size_t at) {
+  while (slots[at & mask].kind != KIND_FREE)
+    at++;
+  return &slots[at & mask];
+}
+
 static bool grow(KeyTable *table) {
   size_t old_count = slot_count(table), count = old_count == 0 ? FIRST_SLOTS : 2 * old_count;
   KeySlot *slots = count > KIND_TUPLE ? NULL : memory_zeroed(count, sizeof *slots);
@@ -213,12 +236,9 @@ static bool grow(KeyTable *table) {
     return false;
   pages_prefer_huge(slots, count * sizeof *slots);
   for (size_t i = 0; i < old_count; i++) {
-    if (table->slots[i].kind == KIND_FREE)
-      continue;
-    size_t at = hash_of_slot(table->slots[i], table->seed) & (count - 1);
-    while (slots[at].kind != KIND_FREE)
-      at = (at + 1) & (count - 1);
-    slots[at] = table->slots[i];
+    KeySlot slot = table->slots[i];
+    if (slot.kind != KIND_FREE)
+      *free_slot(slots, count - 1, hash_of_slot(slot, table->seed)) = slot;
   }
   memory_free(table->slots);
   table->slots = slots;
@@ -230,7 +250,7 @@ static bool insert(KeyTable *table, KeySlot *slot, KeyProbe probe, const Key *ke
   if (is_full(table)) {
     if (!grow(table))
       return false;
-    slot = search(table, probe, keys, lane);
+    slot = free_slot(table->slots, table->mask, probe.hash);
   }
   size_t start = table->tuples.length;
   if (!store_tuple(table, keys, lane))

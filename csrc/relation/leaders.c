@@ -26,8 +26,16 @@ static Text key_of(const Sorter *sorter, size_t record) {
   return sort_record_key(sorter_record(sorter, record));
 }
 
-void leaders_prefetch(const Leaders *leaders, uint32_t group) {
-  __builtin_prefetch(heap_of(leaders, group));
+void leaders_prefetch(const Leaders *leaders, const uint32_t *groups, uint32_t count) {
+  enum { HEAPS_IN_CACHE = 1 << 12 };
+  if (BUFFER_COUNT(&leaders->heaps, Heap) < HEAPS_IN_CACHE)
+    return;
+  for (uint32_t i = 0; i < count; i++)
+    __builtin_prefetch(heap_of(leaders, groups[i]));
+  for (uint32_t i = 0; i < count; i++) {
+    if (heap_of(leaders, groups[i]) != NULL)
+      __builtin_prefetch(elements_of(leaders, heap_of(leaders, groups[i])));
+  }
 }
 
 bool leaders_admit(const Leaders *leaders, const Sorter *sorter, uint32_t group, Text key) {

@@ -18,7 +18,7 @@ typedef struct Leaders {
   size_t outs;   /* how many of those are set */
 } Leaders;
 
-void leaders_prefetch(const Leaders *leaders, uint32_t group);
+void leaders_prefetch(const Leaders *leaders, const uint32_t *groups, uint32_t count);
 
 /* Whether a record with this key would be a leader. Of equal keys, the earlier leads. */
 bool leaders_admit(const Leaders *leaders, const Sorter *sorter, uint32_t group, Text key);

@@ -68,6 +68,23 @@ bool moments_add(Moments *moments, uint32_t width, const Value *numbers, int64_t
                          add_product(&sums[XY], &sums[XY + 1], &x, &y, weight)));
 }
 
+static inline bool try_float(ExactSum *sum, double real) {
+  return real == 0 || exact_sum_try_float(sum, real);
+}
+
+bool moments_try_number(Moments *moments, Value number) {
+  double x = number.type == VALUE_FLOAT ? number.as.real : (double)number.as.integer;
+  double square = x * x;
+  ExactSum sum = moments->sums[X], squares = moments->sums[XX];
+  if (!(fabs(x) < 0x1p53) || !try_float(&sum, x) || !try_float(&squares, square) ||
+      !try_float(&moments->sums[XX + 1], fma(x, x, -square)))
+    return false;
+  moments->sums[X].window = sum.window;
+  moments->sums[XX].window = squares.window;
+  moments->count++;
+  return true;
+}
+
 static bool expand_sum(const ExactSum *sum, Expansion *expansion) {
   ExactSum rest = *sum;
   bool is_done = exact_sum_separate(&rest);

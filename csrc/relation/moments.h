@@ -20,6 +20,9 @@ size_t moments_size(uint32_t width);
 /* Adds `width` numbers, `weight` times. False without memory, and they are then of no use. */
 bool moments_add(Moments *moments, uint32_t width, const Value *numbers, int64_t weight);
 
+/* The usual case of that, for one number: it says whether it added it, and never allocates. */
+bool moments_try_number(Moments *moments, Value number);
+
 /* Of a sample; null for fewer than two. False without memory. */
 bool moments_variance(const Moments *moments, Value *variance);
 

@@ -43,7 +43,7 @@ static inline char *write_number(char *at, uint64_t number) {
   return at;
 }
 
-static inline void write_ends(char *at, Text text, size_t width) {
+static ALWAYS_INLINE void write_ends(char *at, Text text, size_t width) {
   memcpy(at, text.bytes, width);
   memcpy(at + text.length - width, text.bytes + text.length - width, width);
 }
@@ -63,7 +63,7 @@ static inline char *write_bytes(char *at, Text text) {
   return at + text.length;
 }
 
-static inline char *write_scalar(char *at, Value value) {
+static ALWAYS_INLINE char *write_scalar(char *at, Value value) {
   if (value.type == VALUE_TEXT) {
     *at++ = (char)(value.length <= LONGEST_SHORT_TEXT ? TAG_SHORT_TEXT + value.length : TAG_TEXT);
     at = value.length <= LONGEST_SHORT_TEXT ? at : write_number(at, value.length);
@@ -107,7 +107,7 @@ static inline uint64_t take_number(const char **at) {
 }
 
 /* Returns the place after it. Text stands on the bytes. */
-static inline const char *take_scalar(const char *at, Value *value) {
+static ALWAYS_INLINE const char *take_scalar(const char *at, Value *value) {
   unsigned tag = (unsigned char)*at++;
   if (tag >= TAG_TEXT) {
     size_t length = tag == TAG_TEXT ? take_number(&at) : tag - TAG_SHORT_TEXT;

@@ -132,8 +132,8 @@ bool packer_pack_item(Packer *packer, Value item, Buffer *bytes) {
 static const char *take_table(const Packer *packer, Tag tag, const char *at, Arena *arena,
                               Value *value);
 
-static inline const char *take_value(const Packer *packer, const char *at, Arena *arena,
-                                     Value *value) {
+static ALWAYS_INLINE const char *take_value(const Packer *packer, const char *at, Arena *arena,
+                                            Value *value) {
   return packed_is_table(at) ? take_table(packer, (Tag)*at, at + 1, arena, value)
                              : take_scalar(at, value);
 }

@@ -1,6 +1,6 @@
 #include "relation/pairs.h"
 
-enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 16 };
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 32 };
 
 void matching_start(Matching *matching, const JoinTable *table, const Batch *left) {
   matching->pairs.left = *left;
@@ -63,7 +63,7 @@ static bool unpack_rights(const Pairs *pairs, const Packer *packer, Selection la
   for (uint32_t i = 0; i < pairs->count; i++) {
     if (i + PREFETCH_DISTANCE < pairs->count && pairs->rights[i + PREFETCH_DISTANCE] != NULL) {
       __builtin_prefetch(pairs->rights[i + PREFETCH_DISTANCE]);
-      __builtin_prefetch(pairs->rights[i + PREFETCH_DISTANCE] + CACHE_LINE / 2);
+      __builtin_prefetch(pairs->rights[i + PREFETCH_DISTANCE] + CACHE_LINE - 1);
     }
     for (uint32_t field = 0; pairs->rights[i] == NULL && field < rights->shape->count; field++)
       rights->columns[field]->cells[lanes.lanes[i]] = value_null();

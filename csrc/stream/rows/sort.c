@@ -88,8 +88,7 @@ static bool add_lanes(Sort *sort, lua_State *L, const Batch *batch, const uint32
   buffer_clear(&holding->item);
   packer_pack_prefix(&holding->packer, batch->shape, &holding->item);
   size_t prefix = holding->item.length;
-  for (uint32_t i = 0; sort->has_leaders && i < batch->selection.count; i++)
-    leaders_prefetch(&sort->leaders, groups[i]);
+  leaders_prefetch(&sort->leaders, groups, batch->selection.count);
   for (uint32_t i = 0; i < batch->selection.count; i++) {
     Lane lane = batch->selection.lanes[i];
     if (!make_key(sort, batch, lane, groups[i]))

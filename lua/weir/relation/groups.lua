@@ -69,7 +69,7 @@ end
 
 ---A row for each group of items with equal keys, in the order in which the groups were first seen:
 ---the keys (`key`, `key_2`, ... for functions), then the aggregates by name. `{}` is one group.
----Holds the keys and the aggregates of every group.
+---Holds the keys and the aggregates of every group, and past `memory` spills.
 ---@param keys weir.Keys
 ---@param aggregates? table<string, weir.Aggregate>
 ---@return weir.Stream
@@ -158,7 +158,8 @@ local function without_repeats(stream, name, keys)
   return streams.extend(stream, stage)
 end
 
----The first item with each of the `keys`, or of each content. Holds every different key.
+---The first item with each of the `keys`, or of each content. Holds every different key; past
+---`memory` it spills, and new items then wait for the end of the input.
 ---@param keys? weir.Keys
 ---@return weir.Stream
 function Stream:distinct(keys)

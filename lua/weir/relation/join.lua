@@ -9,7 +9,8 @@ local streams = require "weir.stream.class"
 local Stream = streams.methods
 
 ---Pairs each item with the items of `right` that have equal keys, in the order of this stream.
----Null keys match nothing. Holds all of `right`, which is read first.
+---Null keys match nothing. Holds all of `right`, which is read first; past `memory` it spills
+---both sides, and gives nothing until this one has ended.
 ---@param right weir.Stream
 ---@param options weir.JoinOptions
 ---@return weir.Stream
