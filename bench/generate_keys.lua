@@ -31,7 +31,9 @@ end
 local sessions <close> = assert(io.open(dir .. "/sessions.csv", "wb"))
 sessions:write("id,name,channel,campaign,cost\n")
 for _, id in ipairs(order) do
-  sessions:write(("%d,%s,c%d,campaign %d,%d.%02d\n"):format(id, token(id), random(8), random(900), random(9), random(0, 99)))
+  sessions:write(("%d,%s,c%d,campaign %d,%d.%02d\n"):format(
+    id, token(id), random(8), random(900), random(9), random(0, 99)
+  ))
 end
 
 local sites <close> = assert(io.open(dir .. "/sites.csv", "wb"))

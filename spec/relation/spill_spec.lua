@@ -152,24 +152,25 @@ describe("spilling changes nothing", function()
   end)
 
   it("in a failure, its place, and what comes before it", function()
+    local LINES = 4000
     local folder <close> = support.folder()
     local function file_with(name, last_lines)
-      local text = weir.range(ROWS):map(function(i) return ('{"k":%d,"v":%d}\n'):format(i, i) end):collect()
+      local text = weir.range(LINES):map(function(i) return ('{"k":%d,"v":%d}\n'):format(i, i) end):collect()
       return weir.jsonl(folder:file(name, table.concat(text) .. last_lines .. '\n{"k":-1,"v":0}\n'))
     end
-    local clean, mixed = file_with("clean.jsonl", ""), file_with("mixed.jsonl", ('{"k":%d,"v":"x"}'):format(ROWS))
-    local huge = file_with("huge.jsonl", ('{"k":%d,"v":%d}'):format(ROWS - 5, math.maxinteger))
+    local clean, mixed = file_with("clean.jsonl", ""), file_with("mixed.jsonl", ('{"k":%d,"v":"x"}'):format(LINES))
+    local huge = file_with("huge.jsonl", ('{"k":%d,"v":%d}'):format(LINES - 5, math.maxinteger))
     local broken, texts = file_with("broken.jsonl", "{"), file_with("texts.jsonl", '{"k":"x","v":0}')
-    local refused = { n = weir.sum(function(r) return r.k == ROWS - 3 and "x" or 1 end) }
+    local refused = { n = weir.sum(function(r) return r.k == LINES - 3 and "x" or 1 end) }
     for cause, stream in pairs {
-      ["mixed.jsonl:2001: column v: \"x\" is text"] = mixed:group_by("k", { v = weir.sum("v") }),
-      ["mixed.jsonl:2001: column v: cannot compare"] = mixed:group_by("k", { v = weir.max("v") }),
+      ["mixed.jsonl:4001: column v: \"x\" is text"] = mixed:group_by("k", { v = weir.sum("v") }),
+      ["mixed.jsonl:4001: column v: cannot compare"] = mixed:group_by("k", { v = weir.max("v") }),
       ["does not fit"] = huge:group_by("k", { v = weir.sum("v") }),
-      ["broken.jsonl:2001"] = broken:distinct("k"),
-      ["broken.jsonl:2001:"] = broken:join(huge, { on = "v", how = "full", suffix = "_r" }),
-      ["texts.jsonl:2001"] = texts:join(huge, { on = "k", how = "right", suffix = "_r" }),
-      ["clean.jsonl:1997"] = clean:distinct("k"):group_by({}, refused),
-      ["clean.jsonl:1997:"] = clean:join(huge, { on = "k", suffix = "_r" }):group_by({}, refused),
+      ["broken.jsonl:4001"] = broken:distinct("k"),
+      ["broken.jsonl:4001:"] = broken:join(huge, { on = "v", how = "full", suffix = "_r" }),
+      ["texts.jsonl:4001"] = texts:join(huge, { on = "k", how = "right", suffix = "_r" }),
+      ["clean.jsonl:3997"] = clean:distinct("k"):group_by({}, refused),
+      ["clean.jsonl:3997:"] = clean:join(huge, { on = "k", suffix = "_r" }):group_by({}, refused),
     } do
       local lines = spills_alike(stream, cause)
       mentions(lines[#lines], cause)

@@ -184,5 +184,6 @@ end
 ---`max` and `mean`. Holds every distinct value.
 ---@return weir.Stream
 function Stream:describe()
-  return streams.extend(self, { name = "describe", class = core.stages.describe, kind = "group", start = holding.start })
+  local stage = { name = "describe", class = core.stages.describe, kind = "group", start = holding.start }
+  return streams.extend(self, stage)
 end
