@@ -1,6 +1,6 @@
 #include "relation/pairs.h"
 
-enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 32 };
+enum { PREFETCH_DISTANCE = 32 };
 
 void matching_start(Matching *matching, const JoinTable *table, const Batch *left) {
   matching->pairs.left = *left;

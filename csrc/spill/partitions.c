@@ -26,9 +26,15 @@ Tape *partitions_begin_record(Partitions *all, int input, uint32_t hash, uint64_
     if (all->list == NULL)
       return NULL;
   }
+  enum { FETCHED_AHEAD = 192 }; /* the processor cannot follow so many tapes */
   char key[ORDINAL_BYTES + HASH_BYTES];
   write_in_order(write_in_order(key, ordinal, ORDINAL_BYTES), hash, HASH_BYTES);
   Tape *tape = &all->list[hash % FIRST_PARTITIONS].inputs[input];
+  const char *end = buffer_reserve(&tape->pending, FETCHED_AHEAD);
+  if (end == NULL)
+    return NULL;
+  __builtin_prefetch(end + FETCHED_AHEAD - CACHE_LINE, 1);
+  __builtin_prefetch(end + FETCHED_AHEAD, 1);
   *start = sort_record_begin(&tape->pending, (Text){key, sizeof key});
   return tape;
 }

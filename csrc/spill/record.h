@@ -31,18 +31,17 @@ static inline size_t sort_record_size(const char *record) {
   return sizeof head + head.key_length + head.item_length;
 }
 
-/* Writes a number into a key, in so many bytes, so that keys order as the numbers do. */
+/* Writes a number into a key, in up to eight bytes, so that keys order as the numbers do. */
 static inline char *write_in_order(char *at, uint64_t number, int bytes) {
-  for (int byte = bytes - 1; byte >= 0; byte--)
-    *at++ = (char)(number >> 8 * byte);
-  return at;
+  Word word = __builtin_bswap64(number << 8 * (WORD_BYTES - bytes));
+  word = word_load((const char *)&word);
+  return (char *)memcpy(at, &word, (size_t)bytes) + bytes;
 }
 
 static inline uint64_t read_in_order(const char *at, int bytes) {
-  uint64_t number = 0;
-  for (int byte = 0; byte < bytes; byte++)
-    number = number << 8 | (unsigned char)at[byte];
-  return number;
+  char padded[WORD_BYTES] = {0};
+  return __builtin_bswap64(word_load(memcpy(padded, at, (size_t)bytes))) >>
+         8 * (WORD_BYTES - bytes);
 }
 
 /* The first bytes of a key as a number, which settles most comparisons. */

@@ -23,8 +23,12 @@ static bool draw(TapeMerge *merge, size_t tape, Entrant *entrant, Problem *probl
   *entrant = (Entrant){UINT64_MAX, tape};
   if (!tape_reader_take(&contender->reader, &contender->record, &count, problem))
     return false;
-  if (count > 0)
-    entrant->word = leading_word(sort_record_key(contender->record));
+  if (count == 0)
+    return true;
+  entrant->word = leading_word(sort_record_key(contender->record));
+  const char *after = contender->record + sort_record_size(contender->record);
+  __builtin_prefetch(after + CACHE_LINE);
+  __builtin_prefetch(after + (size_t)2 * CACHE_LINE);
   return true;
 }
 

@@ -1,8 +1,6 @@
 /* The output of a sort, from memory or from the merge of its runs. */
 #include "stream/rows/sort_state.h"
 
-enum { CACHE_LINE = 64 };
-
 static bool unpack_records(void *owner, Portion *portion, uint32_t done, Serving *serving) {
   const char **records = portion->records;
   for (uint32_t i = 0; done == 0 && i < portion->count; i++) {
