@@ -31,6 +31,10 @@ bool column_union_shape(ColumnUnion *columns, const Shape **shape) {
   return *shape != NULL;
 }
 
+size_t column_union_size(const ColumnUnion *columns) {
+  return key_table_size(&columns->names) + columns->fields.length + columns->arena.held;
+}
+
 void column_union_free(ColumnUnion *columns) {
   key_table_free(&columns->names);
   buffer_free(&columns->fields);

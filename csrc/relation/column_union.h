@@ -17,6 +17,9 @@ bool column_union_add(ColumnUnion *columns, const Shape *shape);
 /* Sets `*shape`, which stands on the union, to NULL if none was added. False without memory. */
 bool column_union_shape(ColumnUnion *columns, const Shape **shape);
 
+/* The bytes that the union holds. */
+size_t column_union_size(const ColumnUnion *columns);
+
 void column_union_free(ColumnUnion *columns);
 
 #endif

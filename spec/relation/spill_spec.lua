@@ -233,6 +233,32 @@ describe("spilling", function()
     mentions(support.shell("seq 5000 | " .. support.lua_command(code)), "known to end")
   end)
 
+  it("stops once a stream that is opened later may not end", function()
+    local _ <close> = support.configured { memory = 10000, disk = 1 << 24 }
+    local source = weir.of(ROWS, math.huge):flat_map(function(last) return weir.range(last) end)
+    for _, stream in ipairs(holders_of(source:map(as_row))) do
+      mentions(raises("limit", stream.count, stream), "known to end")
+    end
+  end)
+
+  it("holds no more for rows of ever new shapes", function()
+    local _ <close> = support.configured { memory = 10000 }
+    local long = ("x"):rep(10000)
+    local subsets = weir.range(ROWS):map(function(i)
+      local row = { k = i }
+      for bit = 0, 11 do
+        row[long .. bit] = i >> bit & 1 == 1 or nil
+      end
+      return row
+    end)
+    assert.equal(2, weir.of({ k = 1 }, { k = 0 }):join(subsets, { on = "k", how = "left" }):count())
+    local novel = weir.range(ROWS):map(function(i) return { k = i, [long .. i] = true } end)
+    assert.equal(1, weir.of({ k = 1 }):join(novel, { on = "k" }):count())
+    for _, stream in ipairs { novel:describe(), weir.of({ k = 1 }):join(novel, { on = "k", how = "left" }) } do
+      mentions(raises("limit", stream.count, stream), "the names of the columns outgrew")
+    end
+  end)
+
   it("refuses what is no data, and says why", function()
     local _ <close> = support.configured { memory = 10000 }
     local rows = weir.range(ROWS):map(function(i) return { k = i, f = print } end)

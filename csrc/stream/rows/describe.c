@@ -24,8 +24,11 @@ static Move begin_shedding(Stage *stage, lua_State *L) {
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Holding *holding = (Holding *)stage;
   Summaries *summaries = &((Describe *)stage)->summaries;
+  Problem problem;
   if (!summaries_add_batch(summaries, batch))
     return stage_fail_no_memory(stage, L);
+  if (!holding_check_names(holding, summaries_size(summaries) - summaries->held, &problem))
+    return stage_fail_with(stage, L, &problem);
   bool is_over = summaries_size(summaries) > holding->budget.memory;
   return is_over && (!holding->may_spill || summaries->held > holding->way.memory)
              ? holding_spill(holding, L, "the distinct values", begin_shedding)

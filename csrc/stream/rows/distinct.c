@@ -27,7 +27,7 @@ static Move defer_new_lanes(Distinct *distinct, lua_State *L, const Batch *batch
   Deferring lanes = {.batch = &sifted.unknown, .probes = sifted.probes};
   return holding_pack_items(holding, L, &lanes, &problem) &&
                  holding_defer(holding, L, &lanes, &problem)
-             ? MOVE_PULL
+             ? holding_spill_on(holding, L)
              : stage_fail_with(&holding->stage, L, &problem);
 }
 

@@ -49,7 +49,9 @@ Move group_by_check_size(GroupBy *group_by, lua_State *L) {
                                         holding_is_over(stage, L, &group_by->objects, 0)
                                   : holding_is_over(stage, L, &holding->budget,
                                                     grouping_size(&group_by->grouping));
-  return is_over ? holding_spill(holding, L, "the groups", make_room) : MOVE_PULL;
+  if (is_over)
+    return holding_spill(holding, L, "the groups", make_room);
+  return group_by->defers ? holding_spill_on(holding, L) : MOVE_PULL;
 }
 
 Move group_by_shed(GroupBy *group_by, lua_State *L) {

@@ -43,6 +43,7 @@ struct Holding {
   const char *what; /* has outgrown `memory` */
   Handler then;
   bool may_spill;
+  int64_t ask_again_at; /* the size of the file at which it asks again whether the input ends */
   SpillFile file;
   Deferral deferral;
   Spillway way; /* its `as_data` needs `lua` */
@@ -94,8 +95,16 @@ const KeyProbe *holding_probes(const Stage *stage, const KeyTable *table);
 /* For when `what` has outgrown `memory`: goes on with the file open, or else fails with `limit`. */
 Move holding_spill(Holding *holding, lua_State *L, const char *what, Handler then);
 
-/* The same without a move, for what may spill even if the input might not end. */
+/* Once it spills, this ends a batch in place of MOVE_PULL, as the input may turn out endless. */
+static inline Move holding_spill_on(Holding *holding, lua_State *L) {
+  return holding_spill(holding, L, holding->what, stage_pull);
+}
+
+/* Opens it without a move, for what may spill even if the input might not end. */
 bool holding_open_file(Holding *holding, const char *what, Problem *problem);
+
+/* Fails with `limit` if the names of columns, which cannot spill, take so many bytes. */
+bool holding_check_names(const Holding *holding, size_t bytes, Problem *problem);
 
 /* Replaces what a value refers to in Lua by its content, in the scratch. */
 bool holding_as_data(Holding *holding, lua_State *L, Value *value, Problem *problem);

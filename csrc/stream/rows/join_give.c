@@ -64,14 +64,13 @@ static bool know_left_columns(Join *join) {
   MergeRule trial = join->rule;
   trial.known[SIDE_LEFT] = join->first_left;
   trial.suffix = (Text){0};
-  for (uint32_t i = 0; i < shape_set_count(&join->shapes); i++) {
-    Merge merge;
-    Problem problem;
-    holding_reset_scratch(&join->holding);
-    if (!merge_plan(&merge, &trial, NULL, shape_set_get(&join->shapes, i), &join->holding.scratch,
-                    &problem))
-      return problem.code != PROBLEM_MEMORY;
-  }
+  const Shape *right = NULL;
+  Merge merge;
+  Problem problem;
+  if (!column_union_shape(&join->columns[SIDE_RIGHT], &right))
+    return false;
+  if (!merge_plan(&merge, &trial, NULL, right, &join->holding.scratch, &problem))
+    return problem.code != PROBLEM_MEMORY;
   join->rule.known[SIDE_LEFT] = join->first_left;
   return true;
 }

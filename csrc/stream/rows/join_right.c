@@ -56,7 +56,15 @@ static bool read_right_item(Join *join, lua_State *L, Value *item, Problem *prob
 }
 
 static bool note_shape(Join *join, const Shape *shape, Problem *problem) {
-  return shape_set_add(&join->shapes, shape) != SHAPE_SET_ABSENT || problem_no_memory(problem);
+  enum { MOST_SHAPES = 64 };
+  ColumnUnion *columns = &join->columns[SIDE_RIGHT];
+  if (join->combines || shape_set_find(&join->shapes, shape) != SHAPE_SET_ABSENT)
+    return true;
+  if ((shape_set_count(&join->shapes) < MOST_SHAPES &&
+       shape_set_add(&join->shapes, shape) == SHAPE_SET_ABSENT) ||
+      (join->how != HOW_INNER && !column_union_add(columns, shape)))
+    return problem_no_memory(problem);
+  return holding_check_names(&join->holding, column_union_size(columns), problem);
 }
 
 static bool pack_right_lane(Join *join, lua_State *L, const Batch *batch, Lane lane, Text *packed,
@@ -107,9 +115,9 @@ static uint32_t add_items(Join *join, lua_State *L, const Batch *batch, RightLan
     buffer_clear(&holding->prefix);
     packer_pack_prefix(&holding->packer, batch->shape, &holding->prefix);
     lanes->prefix = buffer_text(&holding->prefix);
-    return holding->prefix.failed || !note_shape(join, batch->shape, problem)
-               ? problem_no_memory(problem)
-               : count;
+    if (holding->prefix.failed)
+      return problem_no_memory(problem);
+    return note_shape(join, batch->shape, problem) ? count : 0;
   }
   Text *items = ARENA_NEW(&holding->scratch, Text, count);
   if (items == NULL)
@@ -141,11 +149,11 @@ Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch) {
   stage->counts.input -= count;
   key_types_note(join->types, batch->keys, batch->selection);
   if (holding->may_spill)
-    return join_defer_right(join, L, batch, &lanes, &problem) ? MOVE_PULL
+    return join_defer_right(join, L, batch, &lanes, &problem) ? holding_spill_on(holding, L)
                                                               : stage_fail_with(stage, L, &problem);
   if (!join_table_add(&join->table, &lanes))
     return stage_fail_no_memory(stage, L);
-  size_t size = join_table_size(&join->table) + shape_set_size(&join->shapes);
+  size_t size = join_table_size(&join->table) + shape_set_size(&holding->packer.shapes);
   return holding_is_over(stage, L, &holding->budget, size)
              ? holding_spill(holding, L, "the right side", stage_again)
              : MOVE_PULL;
@@ -154,12 +162,10 @@ Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch) {
 Move join_end_right_side(Join *join, lua_State *L) {
   Stage *stage = &join->holding.stage;
   const ShapeSet *shapes = &join->shapes;
-  bool added = true;
-  for (uint32_t i = 0; added && how_pads_left(join->how) && i < shape_set_count(shapes); i++)
-    added = column_union_add(&join->columns[SIDE_RIGHT], shape_set_get(shapes, i));
-  if (!added || !column_union_shape(&join->columns[SIDE_RIGHT], &join->rule.known[SIDE_RIGHT]))
+  if (how_pads_left(join->how) &&
+      !column_union_shape(&join->columns[SIDE_RIGHT], &join->rule.known[SIDE_RIGHT]))
     return stage_fail_no_memory(stage, L);
-  if (!join->combines && stage->holder.kept == 0 && shape_set_count(shapes) == 1)
+  if (stage->holder.kept == 0 && shape_set_count(shapes) == 1)
     join->only_shape = shape_set_get(shapes, 0);
   join->is_loaded = true;
   stage->input = join->left;

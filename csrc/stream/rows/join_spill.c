@@ -101,7 +101,7 @@ Move join_defer_left(Join *join, lua_State *L, const Batch *batch) {
       return stage_fail_no_memory(&holding->stage, L);
   }
   return join->refusal.code == PROBLEM_NONE
-             ? MOVE_PULL
+             ? holding_spill_on(holding, L)
              : refuse_left(join, L, batch, batch->selection.lanes[front.selection.count]);
 }
 

@@ -17,7 +17,7 @@ typedef struct Join {
   /* the right side */
   JoinTable table;
   KeyTypes types;
-  ShapeSet shapes;         /* of its records */
+  ShapeSet shapes;         /* the first few of its records', if they are to be merged */
   const Shape *only_shape; /* of them all, if batches can be merged with them; or NULL */
   bool is_opened, is_loaded;
   Stage *left; /* while the right side is being read */

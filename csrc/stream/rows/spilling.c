@@ -1,7 +1,19 @@
 #include "stream/rows/holding.h"
 #include "stream/run/run.h"
 
-enum { LONGEST_LIST_AT_LEAST = 16 << 20 };
+/* The bytes for what must be in memory all at once, however low `memory` is. */
+static size_t room_for_whole(const Holding *holding) {
+  enum { LEAST_ROOM = 16 << 20 };
+  return holding->budget.memory > LEAST_ROOM ? holding->budget.memory : LEAST_ROOM;
+}
+
+bool holding_check_names(const Holding *holding, size_t bytes, Problem *problem) {
+  return bytes <= room_for_whole(holding) ||
+         problem_set(problem, PROBLEM_LIMIT,
+                     "the names of the columns outgrew %zu bytes, and cannot be put on disk; raise "
+                     "`memory` with weir.configure",
+                     room_for_whole(holding));
+}
 
 static bool outgrew(const Holding *holding, const char *why, Problem *problem) {
   return problem_set(problem, PROBLEM_LIMIT,
@@ -26,13 +38,12 @@ bool holding_open_file(Holding *holding, const char *what, Problem *problem) {
   partitions->memory = memory;
   partitions->threads = holding->threads;
   holding->deferral.packer = &holding->packer;
-  holding->way =
-      (Spillway){.file = &holding->file,
-                 .packer = &holding->packer,
-                 .memory = memory / 4,
-                 .longest_list = memory > LONGEST_LIST_AT_LEAST ? memory : LONGEST_LIST_AT_LEAST,
-                 .as_data = owner_as_data,
-                 .owner = holding};
+  holding->way = (Spillway){.file = &holding->file,
+                            .packer = &holding->packer,
+                            .memory = memory / 4,
+                            .longest_list = room_for_whole(holding),
+                            .as_data = owner_as_data,
+                            .owner = holding};
   return spill_file_open(&holding->file, &holding->stage.run->disk, holding->disk, problem);
 }
 
@@ -40,7 +51,7 @@ bool holding_open_file(Holding *holding, const char *what, Problem *problem) {
 static Move open_if_input_ends(Stage *stage, lua_State *L) {
   Holding *holding = (Holding *)stage;
   Problem problem;
-  holding->may_spill =
+  bool is_open =
       lua_toboolean(L, -1)
           ? holding_open_file(holding, holding->what, &problem)
           : outgrew(holding,
@@ -48,12 +59,16 @@ static Move open_if_input_ends(Stage *stage, lua_State *L) {
                     "a regular file or anything after `take`",
                     &problem);
   lua_pop(L, 1);
-  return holding->may_spill ? holding->then(stage, L) : stage_fail_with(stage, L, &problem);
+  if (!is_open)
+    return stage_fail_with(stage, L, &problem);
+  holding->may_spill = true;
+  holding->ask_again_at = 2 * holding->file.size + LEAST_MEMORY;
+  return holding->then(stage, L);
 }
 
 Move holding_spill(Holding *holding, lua_State *L, const char *what, Handler then) {
   Stage *stage = &holding->stage;
-  if (holding->may_spill)
+  if (holding->may_spill && holding->file.size < holding->ask_again_at)
     return then(stage, L);
   holding->what = what;
   holding->then = then;

@@ -32,7 +32,7 @@ local function source_ends(source, verdicts)
     ended = ended + (stages_end(streams.stages(input), verdicts) and 1 or 0)
   end
   if not inputs then
-    return ending.opened[source] ~= nil
+    return ending.opened[source] ~= nil or source.kind == "defer"
   end
   return ended == #inputs or source.ends_with_any and ended > 0 or false
 end
@@ -60,7 +60,8 @@ function stages_end(stages, verdicts)
   return verdicts[last]
 end
 
----Whether all that a node takes its items from is known to end.
+---Whether all that a node takes its items from is known to end. Streams that have yet to be made, by `defer` or
+---`flat_map`, are taken to end, so a node asks again as its file grows.
 ---@param node weir.private.Node
 ---@return boolean
 function ending.inputs_end(node)
