@@ -151,6 +151,13 @@ describe("spilling changes nothing", function()
     end
   end)
 
+  it("in what is counted when `take` ends a batch that a thread has filtered", function()
+    local _ <close> = support.configured { threads = 3 }
+    local sorted = weir.range(30000):map(function(n) return { n = n } end):sort_by("n")
+    local thirds = sorted:filter(function(r) return r.n % 3 == 0 end):take(9001)
+    spills_alike(thirds:top(1, { by = "n" }), "take")
+  end)
+
   it("in a failure, its place, and what comes before it", function()
     local LINES = 4000
     local folder <close> = support.folder()

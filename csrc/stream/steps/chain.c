@@ -101,7 +101,8 @@ static bool take_prepared_pass(Chain *chain, Pass *pass) {
   pass->output.origin = chain->input.origin; /* a worker does not know its place in the file */
   Selection *survivors =
       arena_copy(&chain->scratch, pass->survivors, pass->count * sizeof *survivors);
-  bool kept = survivors != NULL && keep_lanes(&pass->exits, &chain->scratch);
+  bool kept = survivors != NULL && keep_lanes(&pass->exits, &chain->scratch) &&
+              keep_lanes(&pass->output.selection, &chain->scratch);
   for (uint32_t i = 0; kept && i < pass->count; i++)
     kept = keep_lanes(&survivors[i], &chain->scratch);
   pass->survivors = survivors;
