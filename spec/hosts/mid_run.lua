@@ -11,6 +11,21 @@ assert(rows:group_by("key", { count = weir.count() }):sum("count") == 200000)
 
 local reading, sorted = rows:open(), rows:sort_by(weir.desc("n")):open()
 assert(reading:await().n == 2 and sorted:await().n == 400000)
+
+local function leave_unfinished(stream)
+  local cursor = stream:map(function(r) return { n = r.n + 1 } end):open()
+  for _ = 1, 9000 do
+    cursor:await()
+  end
+  return cursor
+end
+
+local keys, few = weir.range(0, 6):map(function(n) return { key = tostring(n), m = n } end), rows:take(20000)
+local cursors = { leave_unfinished(rows:join(keys, { on = "key" })) }
+weir.configure { memory = 1 << 16 }
+cursors[2] = leave_unfinished(few:group_by("n", { keys = weir.list("key") }))
+cursors[3] = leave_unfinished(few:join(few:select("n"), { on = "n" }))
+assert(#cursors == 3)
 os.remove(path)
 
 local inlet = weir.flow():inlet()

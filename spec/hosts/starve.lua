@@ -46,6 +46,20 @@ function jobs.file()
   end
 end
 
+function jobs.spill()
+  weir.configure { memory = 1 }
+  local rows = weir.range(40):map(function(n) return { k = n % 30, n = n } end)
+  local measures = { all = weir.list("n"), kinds = weir.count_distinct("n"), median = weir.median("n") }
+  local function run()
+    return weir.concat(rows:take(2), rows)
+      :group_by("k", measures)
+      :join(rows:distinct("k"), { on = "k", how = "full" })
+      :top(1, { by = "n", per = "k" })
+      :sum("n")
+  end
+  return run, function(...) expect(465, ...) end
+end
+
 function jobs.pipe()
   local function run()
     return weir.range(5):through(weir.pipe(function(p)
