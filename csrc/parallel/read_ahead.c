@@ -83,6 +83,10 @@ Stretch read_ahead_next(ReadAhead *ahead, bool between_rows, const Decoder *deco
   return (Stretch){ahead->given, {piece->bytes.bytes + start, end - start}};
 }
 
+void read_ahead_end_file(ReadAhead *ahead) {
+  ahead->given = NULL;
+}
+
 void read_ahead_end_workers(ReadAhead *ahead) {
   workers_free(ahead->workers);
   ahead->workers = NULL;

@@ -42,6 +42,9 @@ bool read_ahead_start(ReadAhead *ahead, int descriptor, int64_t offset, int64_t 
 Stretch read_ahead_next(ReadAhead *ahead, bool between_rows, const Decoder *decoder,
                         const Errands *errands);
 
+/* Lets go of the last span, whose shape lasts only as long as the file's decoder. */
+void read_ahead_end_file(ReadAhead *ahead);
+
 /* Reading ahead is over after this; what was handed on stays. It can be repeated. */
 void read_ahead_end_workers(ReadAhead *ahead);
 

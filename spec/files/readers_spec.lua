@@ -111,6 +111,13 @@ describe("threads", function()
     mentions(output, '{"n":1499,', "2 fields expected, 1 found")
   end)
 
+  it("change nothing when the next file of a glob has more columns", function()
+    local folder <close> = support.folder()
+    folder:file("a.csv", "n,x,y\n" .. ("1,2,3\n"):rep(1500))
+    folder:file("b.csv", "y,z,n,x\n" .. ("4,5,7,8\n"):rep(1500))
+    mentions(run_everywhere("csv", folder:file("*.csv"), "{ types = { n = 'integer' } }"), '"z":"5"')
+  end)
+
   it("change no row, order, count or error of a JSON Lines file", function()
     local lines = {}
     for n = 1, 1500 do

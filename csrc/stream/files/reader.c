@@ -128,6 +128,8 @@ static Move open_next_input(Reader *reader, lua_State *L) {
 static Move close_input(Reader *reader) {
   reader->bytes_before += reader->input.bytes_read;
   input_close(&reader->input);
+  if (reader->ahead != NULL)
+    read_ahead_end_file(reader->ahead);
   return MOVE_AGAIN;
 }
 
