@@ -55,6 +55,18 @@ describe("join", function()
 
   local orders, people = weir.csv(weir.of("id,name\n1,pen\n1,ink\n3,cup\n")), weir.csv(weir.of("ID,name\n1,Ada\n"))
 
+  it("names the left row's place in an error at any of its matches", function()
+    local folder <close> = support.folder()
+    local right = weir.of({ k = "b", n = 1 }, { k = "b", n = 0 })
+    local joined = weir.csv(folder:file("left.csv", "k\na\nb\n")):join(right, {
+      on = "k",
+      combine = function(_, r) return 1 // r.n end,
+    })
+    local ok, err = pcall(joined.drain, joined)
+    assert.is_false(ok)
+    support.mentions(err, "left.csv:3")
+  end)
+
   it("raises for a clash of names, unless there is a suffix", function()
     mentions(raises("usage", orders.drain, orders:join(people, { on = "id" })), '"name"', "suffix")
     local joined = orders:join(people, { on = "id", suffix = "_2" })

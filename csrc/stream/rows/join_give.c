@@ -1,5 +1,6 @@
 /* The output of a join: the left items in hand with their matches, then the lone right ones. */
 #include "stream/rows/join_state.h"
+#include "stream/run/run.h"
 #include "value/anchors.h"
 #include "value/row_copy.h"
 
@@ -157,6 +158,9 @@ Move join_give_next_match(Join *join, lua_State *L) {
   join_note_pairs(join);
   if (matching->pairs.count == 0)
     return MOVE_PULL;
+  Run *run = join->holding.stage.run;
+  run->file = matching->pairs.left.origin.file;
+  run->line = batch_line(&matching->pairs.left, matching->pairs.lanes[0]);
   stage_push(&join->holding.stage, L, SLOT_LEFT);
   if (!matching_is_done(matching))
     row_copy(L, -1);
