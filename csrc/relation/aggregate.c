@@ -281,7 +281,7 @@ static uint32_t add_to_lists(Aggregate *aggregate, const Key *keys, Members memb
                        : ordering_check(aggregate->ordering, keys + 1, members.selection, problem);
   List *lists = BUFFER_ITEMS(&aggregate->states, List);
   for (uint32_t i = 0; aggregate->groups > LISTS_IN_CACHE && i < count; i++) {
-    if (lists[members.ids[i]].items != NULL)
+    if (lists[members.ids[i]].count > 0)
       __builtin_prefetch(lists[members.ids[i]].items + lists[members.ids[i]].count, 1);
   }
   for (uint32_t i = 0; i < count; i++) {

@@ -39,7 +39,7 @@ bool group_results_read(const Grouping *grouping, const Packer *packer, const ch
                         uint32_t count, Arena *arena, Batch *rows, Problem *problem) {
   if (!batch_new(rows, arena, grouping->shape, count))
     return problem_no_memory(problem);
-  Lane filled = 0;
+  uint32_t filled = 0;
   for (; filled < count; filled++) {
     const char *result = sort_record_item(records[filled]).bytes;
     if (*result == RESULT_PROBLEM) {
@@ -47,7 +47,7 @@ bool group_results_read(const Grouping *grouping, const Packer *packer, const ch
       break;
     }
     if (packer_unpack_cells(packer, result + 1, arena, rows->columns, grouping->shape->count,
-                            filled) == NULL)
+                            (Lane)filled) == NULL)
       return problem_no_memory(problem);
   }
   rows->size = rows->selection.count = filled;
