@@ -75,6 +75,13 @@ local function rows_of(width, cell)
   return function(path, count) write_rows(path, count, width, cell) end
 end
 
+local function spilling(make_stream)
+  return function(path)
+    weir.configure { memory = 48 << 20 }
+    return make_stream(weir.read(path)):write_csv("/dev/null")
+  end
+end
+
 local cases = {
   { name = "rows", size = 1000000, file = "a.csv", make = rows_of(8, "some text"), run = convert },
   { name = "200 columns", size = 20000, file = "a.csv", make = rows_of(200, "12.5"), run = convert },
@@ -85,6 +92,20 @@ local cases = {
     file = "a.csv",
     make = rows_of(2, "1"),
     run = function(path) return weir.read(path):group_by("c1", { total = weir.sum("c2") }):count() end,
+  },
+  {
+    name = "spilled groups, with `memory` at 48 MiB",
+    size = 2000000,
+    file = "a.csv",
+    make = rows_of(2, "1"),
+    run = spilling(function(rows) return rows:group_by("c1", { total = weir.sum("c2") }) end),
+  },
+  {
+    name = "spilled join, likewise",
+    size = 2000000,
+    file = "a.csv",
+    make = rows_of(2, "some text"),
+    run = spilling(function(rows) return rows:join(rows, { on = "c1", suffix = "_right" }) end),
   },
   {
     name = "keys of one JSON object",
