@@ -7,7 +7,9 @@ typedef struct FirstSeen {
 } FirstSeen;
 
 static bool open_first_seen(Desk *desk) {
-  ((FirstSeen *)desk->state)->keys = key_table_new(((const Deferral *)desk->subject)->key_count);
+  FirstSeen *seen = desk->state;
+  seen->keys = key_table_new(((const Deferral *)desk->subject)->key_count);
+  seen->keys.packs_rows = true;
   return true;
 }
 

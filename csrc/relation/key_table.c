@@ -98,7 +98,10 @@ void key_table_hash(const KeyTable *table, const Key *keys, Selection selection,
     probes[i] = probe_of_tuple(probes[i].word);
 }
 
-/* Tuples. A table or an opaque value is kept as the Value itself, after a table's tag. */
+/*
+ * Tuples. A table or an opaque value is kept as the Value itself, after TAG_ARRAY. A packed row is
+ * TAG_RECORD, the number of its shape, and its cells.
+ */
 
 static inline const char *take_key(const char *at, Value *key) {
   if (!packed_is_table(at))
@@ -107,15 +110,44 @@ static inline const char *take_key(const char *at, Value *key) {
   return at + 1 + sizeof *key;
 }
 
+/* The room that a key takes as a packed row, or 0 if it is not to be one. */
+static size_t room_as_row(const KeyTable *table, Value key) {
+  if (!table->packs_rows || key.type != VALUE_RECORD)
+    return 0;
+  size_t room = 0;
+  for (uint32_t i = 0; i < key.as.record->shape->count; i++) {
+    Value cell = key.as.record->cells[i];
+    if (cell.type == VALUE_NIL || cell.type > VALUE_TEXT)
+      return 0;
+    room += scalar_room(cell);
+  }
+  return room;
+}
+
+/* Returns the place after it; NULL without memory. */
+static char *write_row(KeyTable *table, char *at, const Record *row) {
+  uint32_t number = shape_set_add(&table->shapes, row->shape);
+  *at++ = TAG_RECORD;
+  at = write_number(at, number);
+  for (uint32_t i = 0; i < row->shape->count; i++)
+    at = write_scalar(at, row->cells[i]);
+  return number != SHAPE_SET_ABSENT ? at : NULL;
+}
+
 static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
   size_t start = table->tuples.length, room = 0;
   for (uint32_t i = 0; i < table->width; i++)
-    room += sizeof(Value) + scalar_room(keys[i].cells[lane]);
+    room +=
+        sizeof(Value) + scalar_room(keys[i].cells[lane]) + room_as_row(table, keys[i].cells[lane]);
   char *at = buffer_reserve(&table->tuples, room);
   for (uint32_t i = 0; at != NULL && i < table->width; i++) {
     Value key = keys[i].cells[lane];
     if (key.type < VALUE_ARRAY) {
       at = write_scalar(at, key.type == VALUE_NIL ? value_null() : key);
+      continue;
+    }
+    if (room_as_row(table, key) > 0) {
+      at = write_row(table, at, key.as.record);
       continue;
     }
     if (!shape_set_copy_value(&table->shapes, &key, &table->arena))
@@ -130,8 +162,27 @@ static bool store_tuple(KeyTable *table, const Key *keys, Lane lane) {
   return true;
 }
 
-/* Returns the place after a stored key if it equals this one, and else NULL. */
-static const char *pass_unusual(const char *at, Value key) {
+/* These two return the place after a stored key if it equals this one, and else NULL. */
+
+static const char *pass_row(const KeyTable *table, const char *at, const Record *key) {
+  const Shape *shape = shape_set_get(&table->shapes, (uint32_t)take_number(&at));
+  bool is_alike = shape_equal(shape, key->shape);
+  uint32_t present = 0;
+  for (uint32_t i = 0; i < key->shape->count; i++)
+    present += key->cells[i].type != VALUE_NIL;
+  for (uint32_t i = 0; i < shape->count; i++) {
+    Value known;
+    int field = is_alike ? (int)i : shape_find_exact(key->shape, shape->fields[i].key);
+    at = take_scalar(at, &known);
+    if (field < 0 || key->cells[field].type == VALUE_NIL || !value_equal(known, key->cells[field]))
+      return NULL;
+  }
+  return present == shape->count ? at : NULL;
+}
+
+static const char *pass_unusual(const KeyTable *table, const char *at, Value key) {
+  if (*at == TAG_RECORD)
+    return key.type == VALUE_RECORD ? pass_row(table, at + 1, key.as.record) : NULL;
   Value known;
   at = take_key(at, &known);
   return value_equal(known, key) ? at : NULL;
@@ -152,7 +203,7 @@ static ALWAYS_INLINE bool tuple_equal(const KeyTable *table, size_t start, const
       at = take_scalar(at, &known);
       if (known.as.integer != key->as.integer)
         return false;
-    } else if ((at = pass_unusual(at, *key)) == NULL) {
+    } else if ((at = pass_unusual(table, at, *key)) == NULL) {
       return false;
     }
   }

@@ -30,6 +30,7 @@ typedef struct KeyTable {
   Arena arena;     /* the tables among the keys */
   ShapeSet shapes; /* of those tables */
   Holder *holder;  /* the owner sets it if keys may be opaque, so no other gets their address */
+  bool packs_rows; /* the owner may set it if it reads no tuple back: rows then take less room */
 } KeyTable;
 
 /* An empty table with a fresh seed. It has allocated nothing. */

@@ -17,6 +17,15 @@ describe("distinct", function()
     assert.equal(4, weir.stats()[2].dropped)
   end)
 
+  it("takes rows for equal whatever their column order, but tells null from absent", function()
+    local lines = {
+      '{"a":1,"b":"x"}', '{"b":"x","a":1.0}', '{"a":1}', '{"a":1,"b":null}', '{"b":null,"a":1}', '{"a":1,"b":["x"]}',
+      '{"a":1,"b":"x","c":2}', '{"a":1}', '{"a":1,"b":"x"}',
+    }
+    local kept = weir.jsonl(weir.of(table.concat(lines, "\n"))):distinct():map(weir.to_json):collect()
+    assert.same({ lines[1], lines[3], lines[4], lines[6], lines[7] }, kept)
+  end)
+
   it("remembers an item as it was, whatever happens to it later", function()
     local spoiled = weir.of({ n = 1 }, { n = 1 }):distinct():tap(function(r) r.n = 2 end)
     assert.equal(1, spoiled:count())

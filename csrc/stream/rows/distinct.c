@@ -13,6 +13,7 @@ static void open_distinct(Stage *stage, lua_State *L, int node) {
   Distinct *distinct = (Distinct *)stage;
   holding_open(&distinct->holding, L, node);
   distinct->seen = key_table_new(keyed_open(stage, L, node));
+  distinct->seen.packs_rows = true;
   distinct->seen.holder = &stage->holder;
   distinct->holding.deferral.key_count = distinct->seen.width;
 }

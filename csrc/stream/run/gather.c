@@ -187,6 +187,11 @@ static Move finish_gather(Stage *stage, lua_State *L) {
 
 /* Batches that pass */
 
+static bool add_items_as_key(Batch *batch, Arena *arena) {
+  const Value *items = batch_items(batch, arena);
+  return items != NULL && batch_add_key(batch, (Key){.cells = items}, arena);
+}
+
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Gather *gather = (Gather *)stage;
   if (gather->held.size > 0) {
@@ -194,13 +199,17 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
     return give_held(gather);
   }
   Batch keyed = *batch;
-  if (stage->consumer->keyed_by_item) {
-    const Value *items = batch_items(batch, &gather->arena);
-    if (items == NULL || !batch_add_key(&keyed, (Key){.cells = items}, &gather->arena))
-      return stage_fail_no_memory(stage, L);
+  const Prepared *prepared =
+      stage->consumer->keyed_by_item ? stage_prepared(stage, stage) : stage_take_prepared(stage);
+  if (stage->consumer->keyed_by_item && prepared != NULL) {
+    keyed.keys = prepared->pass.output.keys;
+    keyed.key_count++;
+    prepared = prepared->next;
+  } else if (stage->consumer->keyed_by_item && !add_items_as_key(&keyed, &gather->arena)) {
+    return stage_fail_no_memory(stage, L);
   }
   Move move = give(gather, &keyed);
-  stage->prepared = stage_take_prepared(stage);
+  stage->prepared = prepared;
   stage->relays = true;
   return move;
 }
@@ -220,8 +229,15 @@ static bool consumer_may_defer(const Stage *stage, const Batch *batch, Lane lane
   return stage_may_defer(stage, &keyed, lane);
 }
 
+static bool run_errand(const Errand *errand, const Batch *batch, Prepared *prepared, Arena *arena) {
+  (void)errand;
+  prepared->pass.output = *batch;
+  return add_items_as_key(&prepared->pass.output, arena);
+}
+
 static void name_errands(const Stage *stage, Errands *errands) {
-  if (!stage->consumer->keyed_by_item)
+  if (!stage->consumer->keyed_by_item ||
+      errands_add(errands, (Errand){.run = run_errand, .subject = stage}))
     stage_ask_errands(stage, errands);
 }
 
