@@ -123,6 +123,7 @@ local function add_keyed_job(name, target, is_held)
     command = ("%s %s %s"):format(lua("jobs/keys.lua"), name, is_held and 48 or ""),
     target = target,
     peer = duckdb_peer(duckdb.keyed(name, is_held and 200)),
+    peer_attempts = is_held and 5 or 1, -- held so tightly, DuckDB now and then runs out of memory
     answer = digest_of(duckdb.unordered_digest),
   }
 end
@@ -193,7 +194,7 @@ local function run(job)
     generate("large", job.orders)
   end
   local commands = { job.command or lua("jobs/" .. job.name .. ".lua"), job.peer.installed and job.peer.command or nil }
-  local ours, theirs = measure.in_turn(commands, math.min(job.rounds or ROUNDS, ROUNDS))
+  local ours, theirs = measure.in_turn(commands, math.min(job.rounds or ROUNDS, ROUNDS), { 1, job.peer_attempts })
   if theirs then
     local answer = job.answer or tostring
     local a, b = answer(ours.output, "weir.out"), answer(theirs.output, "peer.out")
