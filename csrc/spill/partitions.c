@@ -86,12 +86,13 @@ static void stop_solving(Desk *desk) {
   if (desk->is_solving)
     desk->all->solver->close(desk);
   desk->is_solving = false;
-  tape_free(&desk->result);
+  tape_erase(&desk->result, desk->all->file);
 }
 
 static bool take_partition(Desk *desk) {
   Partitions *all = desk->all;
-  free_inputs(&desk->partition, 1);
+  for (int input = 0; input < PARTITION_INPUTS; input++)
+    tape_erase(&desk->partition.inputs[input], all->file);
   if (desk->waiting.length > 0) {
     desk->waiting.length -= sizeof(Partition);
     memcpy(&desk->partition, desk->waiting.bytes + desk->waiting.length, sizeof(Partition));

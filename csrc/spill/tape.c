@@ -2,30 +2,35 @@
 
 enum { LEAST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 18 };
 
-typedef struct Extent {
-  int64_t offset, length;
-} Extent;
-
 size_t tape_block_size(size_t memory, size_t tapes) {
   size_t share = memory / (tapes + 1);
   return share < LEAST_BLOCK ? LEAST_BLOCK : share < LARGEST_BLOCK ? share : LARGEST_BLOCK;
 }
 
+static bool add_extent(Tape *tape, Extent extent) {
+  size_t count = BUFFER_COUNT(&tape->extents, Extent);
+  Extent *last = count > 0 ? &BUFFER_ITEMS(&tape->extents, Extent)[count - 1] : NULL;
+  tape->size += extent.length;
+  if (last == NULL || last->offset + last->length != extent.offset)
+    return buffer_append(&tape->extents, &extent, sizeof extent);
+  last->length += extent.length;
+  return true;
+}
+
 bool tape_write(Tape *tape, SpillFile *file, size_t block, Problem *problem) {
-  Extent extent = {.length = (int64_t)tape->pending.length};
   if (tape->pending.failed)
     return problem_no_memory(problem);
   if (tape->pending.length < block)
     return true;
-  if (!spill_file_append(file, buffer_text(&tape->pending), &extent.offset, problem))
-    return false;
+  for (Text rest = buffer_text(&tape->pending); rest.length > 0;) {
+    Extent extent;
+    if (!spill_file_write(file, rest, &extent, problem))
+      return false;
+    if (!add_extent(tape, extent))
+      return problem_no_memory(problem);
+    rest = text_after(rest, (size_t)extent.length);
+  }
   buffer_clear(&tape->pending);
-  tape->size += extent.length;
-  size_t count = BUFFER_COUNT(&tape->extents, Extent);
-  Extent *last = count > 0 ? &BUFFER_ITEMS(&tape->extents, Extent)[count - 1] : NULL;
-  if (last == NULL || last->offset + last->length != extent.offset)
-    return buffer_append(&tape->extents, &extent, sizeof extent) || problem_no_memory(problem);
-  last->length += extent.length;
   return true;
 }
 
@@ -48,6 +53,12 @@ void tape_free(Tape *tape) {
   buffer_free(&tape->pending);
   buffer_free(&tape->extents);
   tape->size = 0;
+}
+
+void tape_erase(Tape *tape, SpillFile *file) {
+  spill_file_reuse(file, BUFFER_ITEMS(&tape->extents, Extent),
+                   BUFFER_COUNT(&tape->extents, Extent));
+  tape_free(tape);
 }
 
 void tapes_free(Buffer *tapes) {

@@ -25,6 +25,9 @@ bool tape_shelve(Tape *tape, SpillFile *file, Buffer *tapes, Problem *problem);
 
 void tape_free(Tape *tape);
 
+/* The same, and other tapes may then have its room in the file. */
+void tape_erase(Tape *tape, SpillFile *file);
+
 /* Frees a list of tapes. */
 void tapes_free(Buffer *tapes);
 

@@ -14,7 +14,7 @@ void holding_open(Holding *holding, lua_State *L, int node) {
 }
 
 void holding_report(Stage *stage, lua_State *L) {
-  stage->counts.spilled = ((Holding *)stage)->file.size;
+  stage->counts.spilled = ((Holding *)stage)->file.written;
   stage_push(stage, L, SLOT_NODE);
   run_report(L, stage->counts);
 }
