@@ -38,7 +38,8 @@ function measure.in_turn(commands, rounds, attempts)
   local results = {}
   for _ = 1, rounds do
     for i, command in ipairs(commands) do
-      local run, best = once(command, attempts and attempts[i] or 1), results[i] or { seconds = math.huge, megabytes = 0, runs = {} }
+      local run = once(command, attempts and attempts[i] or 1)
+      local best = results[i] or { seconds = math.huge, megabytes = 0, runs = {} }
       table.insert(best.runs, run)
       best.seconds, best.output = math.min(best.seconds, run.seconds), run.output
       best.megabytes = math.max(best.megabytes, run.megabytes)
