@@ -151,11 +151,14 @@ describe("spilling changes nothing", function()
     end
   end)
 
-  it("in what is counted when `take` ends a batch that a thread has filtered", function()
-    local _ <close> = support.configured { threads = 3 }
+  it("when `take` ends a batch that a thread has filtered", function()
     local sorted = weir.range(30000):map(function(n) return { n = n } end):sort_by("n")
     local thirds = sorted:filter(function(r) return r.n % 3 == 0 end):take(9001)
-    spills_alike(thirds:top(1, { by = "n" }), "take")
+    for _, memory in ipairs { 1 << 30, 20000 } do
+      local _ <close> = support.configured { memory = memory, threads = 3 }
+      assert.same({ { n = 27003 } }, thirds:top(1, { by = "n" }):collect())
+      assert.equal(9001, weir.stats()[5].output)
+    end
   end)
 
   it("in a failure, its place, and what comes before it", function()
