@@ -239,6 +239,8 @@ describe("spilling", function()
         assert(stream:count() > 0 and spilled() > 0, tostring(stream))
       end
     end
+    local unopened = weir.defer(function() return bounded end):map(as_row)
+    assert.equal(ROWS, unopened:join(bounded:map(as_row), { on = "k" }):count())
     local code = "weir.configure { memory = 10000 }; print(weir.lines('-'):distinct():count())"
     mentions(support.shell("seq 5000 | " .. support.lua_command(code)), "known to end")
   end)
