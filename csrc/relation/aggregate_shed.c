@@ -2,8 +2,6 @@
 #include "base/memory.h"
 #include "relation/aggregate.h"
 
-enum { VALUES_FOR_A_STEP = 1 << 13 };
-
 size_t aggregate_sheddable(const Aggregate *aggregate) {
   return AGGREGATES[aggregate->form.kind].summary == SUMMARY_VALUES
              ? aggregate->outside + aggregate->arena.held

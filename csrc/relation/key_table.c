@@ -315,9 +315,7 @@ bool key_table_add(KeyTable *table, const Key *keys, Selection selection, const 
   KeyProbe own[BATCH_LANES];
   if (table->slots == NULL && !grow(table))
     return false;
-  if (probes == NULL)
-    key_table_hash(table, keys, selection, own);
-  probes = probes != NULL ? probes : own;
+  probes = key_table_probes(table, keys, selection, probes, own);
   prefetch(table, probes, selection.count);
   for (uint32_t i = 0; i < selection.count; i++) {
     KeySlot *slot = search(table, probes[i], keys, selection.lanes[i]);
@@ -334,9 +332,7 @@ bool key_table_add(KeyTable *table, const Key *keys, Selection selection, const 
 void key_table_find(const KeyTable *table, const Key *keys, Selection selection,
                     const KeyProbe *probes, uint32_t *ids) {
   KeyProbe own[BATCH_LANES];
-  if (probes == NULL)
-    key_table_hash(table, keys, selection, own);
-  probes = probes != NULL ? probes : own;
+  probes = key_table_probes(table, keys, selection, probes, own);
   prefetch(table, probes, selection.count);
   for (uint32_t i = 0; i < selection.count; i++) {
     const KeySlot *slot =

@@ -42,6 +42,16 @@ KeyTable key_table_new(uint32_t width);
  */
 void key_table_hash(const KeyTable *table, const Key *keys, Selection selection, KeyProbe *probes);
 
+/* Returns `probes` if they have been made already, and else makes them in `room`. */
+static inline const KeyProbe *key_table_probes(const KeyTable *table, const Key *keys,
+                                               Selection selection, const KeyProbe *probes,
+                                               KeyProbe *room) {
+  if (probes != NULL)
+    return probes;
+  key_table_hash(table, keys, selection, room);
+  return room;
+}
+
 /*
  * Sets `ids[i]` for the i-th selected lane. New tuples are copied. `probes` may be NULL, if they
  * have not been made yet. False without memory.

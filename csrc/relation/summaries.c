@@ -13,7 +13,6 @@ typedef struct Summary {
 } Summary;
 
 enum {
-  VALUES_FOR_A_STEP = 1 << 13,
   NUMBERS = 1 << VALUE_INTEGER | 1 << VALUE_FLOAT,
   TABLES = 1 << VALUE_ARRAY | 1 << VALUE_RECORD
 };

@@ -9,6 +9,8 @@
 #include "spill/sorter.h"
 #include "spill/tape_merge.h"
 
+enum { VALUES_FOR_A_STEP = 1 << 13 }; /* that are shed without a pause */
+
 /* Where values go. It must last as long as they do. */
 typedef struct Spillway {
   SpillFile *file;

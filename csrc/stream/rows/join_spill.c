@@ -12,14 +12,14 @@ bool join_defer_right(Join *join, lua_State *L, const Batch *batch, const RightL
   Text items[BATCH_LANES];
   KeyProbe probes[BATCH_LANES];
   Batch rest = {.size = batch->size, .selection = {kept, 0}, .keys = batch->keys};
-  if (lanes->probes == NULL)
-    key_table_hash(&join->table.keys, batch->keys, batch->selection, probes);
+  const KeyProbe *all =
+      key_table_probes(&join->table.keys, batch->keys, batch->selection, lanes->probes, probes);
   for (uint32_t i = 0; i < batch->selection.count; i++) {
     Lane lane = batch->selection.lanes[i];
     uint32_t place = rest.selection.count;
     kept[place] = lane;
     items[place] = lanes->items != NULL ? lanes->items[i] : (Text){0};
-    probes[place] = lanes->probes != NULL ? lanes->probes[i] : probes[i];
+    probes[place] = all[i];
     rest.selection.count +=
         how_keeps_lone_right(join->how) || !has_null_key(batch->keys, join->rule.key_count, lane);
   }
@@ -87,9 +87,8 @@ Move join_defer_left(Join *join, lua_State *L, const Batch *batch) {
   Batch front = *batch;
   Deferring lanes = {&front, holding_probes(&holding->stage, &join->table.keys),
                      .input = INPUT_LEFT};
-  if (lanes.probes == NULL)
-    key_table_hash(&join->table.keys, batch->keys, batch->selection, own);
-  lanes.probes = lanes.probes != NULL ? lanes.probes : own;
+  lanes.probes =
+      key_table_probes(&join->table.keys, batch->keys, batch->selection, lanes.probes, own);
   front.selection.count =
       key_types_check(join->types, batch->keys, batch->selection, &join->refusal);
   if (!holding_pack_items(holding, L, &lanes, &problem) ||

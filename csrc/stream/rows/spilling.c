@@ -174,9 +174,7 @@ static bool keys_as_data(Holding *holding, lua_State *L, const Batch *batch, con
 void holding_sift(const KeyTable *table, const Batch *batch, const KeyProbe *probes,
                   Sifted *sifted) {
   uint32_t known = 0, unknown = 0;
-  if (probes == NULL)
-    key_table_hash(table, batch->keys, batch->selection, sifted->probes);
-  probes = probes != NULL ? probes : sifted->probes;
+  probes = key_table_probes(table, batch->keys, batch->selection, probes, sifted->probes);
   key_table_find(table, batch->keys, batch->selection, probes, sifted->ids);
   for (uint32_t i = 0; i < batch->selection.count; i++) {
     bool is_known = sifted->ids[i] != KEY_TABLE_ABSENT;
