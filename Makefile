@@ -97,7 +97,7 @@ clean:
 # Packages
 
 PACKAGES = gcc libc6-dev pkg-config lua5.4 liblua5.4-dev libuv1-dev lua-luv lua-argparse \
-  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales acl
+  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales acl tzdata
 LINT_PACKAGES = clang-format clang-tidy lua-check git
 
 define install_missing
@@ -156,9 +156,9 @@ test-spark: all $(SPARK)/bin/spark-submit
 # Fuzzing
 
 FUZZ_SECONDS ?= 600
-FUZZERS ?= csv json cells bytecode pattern
+FUZZERS ?= csv json cells bytecode pattern tzif
 # These have a C target of their own. The others are Lua scripts, which the target `text` runs.
-C_FUZZERS = bytecode pattern
+C_FUZZERS = bytecode pattern tzif
 
 fuzz:
 	$(call install_missing,clang libclang-rt-dev)

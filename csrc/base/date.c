@@ -1,73 +1,15 @@
-/* The calendar, and writing dates. date_parse.c reads them. */
+/* Writing dates. date_parse.c reads them. */
 #include "base/date.h"
+
+#include <stdlib.h>
 
 #include "base/number.h"
 
 const char *const date_month_names[12] = {"January",   "February", "March",    "April",
                                           "May",       "June",     "July",     "August",
                                           "September", "October",  "November", "December"};
-const char *const date_day_names[7] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
-                                       "Thursday", "Friday", "Saturday"};
-
-enum { LAST_YEAR = 9999, DAYS_BEFORE_1970 = 719528, DAYS_IN_400_YEARS = 146097 };
-#define MILLISECONDS_A_DAY INT64_C(86400000)
-
-static bool is_leap(int year) {
-  return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-}
-
-/* In that year; month 13 gives the whole year. */
-static int days_before_month(int year, int month) {
-  static const short before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-  return before[month - 1] + (month > 2 && is_leap(year));
-}
-
-/* Since the start of year 0, which is a leap year. */
-static int days_before_year(int year) {
-  return 365 * year + (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
-}
-
-static int days_before(const Moment *moment) {
-  return days_before_year(moment->year) + days_before_month(moment->year, moment->month) +
-         moment->day - 1;
-}
-
-bool moment_is_valid(const Moment *moment) {
-  int year = moment->year, month = moment->month;
-  return month >= 1 && month <= 12 && moment->day >= 1 &&
-         moment->day <= days_before_month(year, month + 1) - days_before_month(year, month) &&
-         moment->hour < 24 && moment->minute < 60 && moment->second < 60;
-}
-
-int64_t moment_to_time(const Moment *moment) {
-  int64_t minutes = moment->hour * 60 + moment->minute - moment->offset;
-  return (days_before(moment) - DAYS_BEFORE_1970) * MILLISECONDS_A_DAY +
-         (minutes * 60 + moment->second) * 1000 + moment->millisecond;
-}
-
-bool moment_from_time(int64_t time, Moment *moment) {
-  const int64_t first = -DAYS_BEFORE_1970 * MILLISECONDS_A_DAY;
-  if (time < first || time >= first + days_before_year(LAST_YEAR + 1) * MILLISECONDS_A_DAY)
-    return false;
-  int days = (int)((time - first) / MILLISECONDS_A_DAY);
-  int clock = (int)((time - first) % MILLISECONDS_A_DAY);
-  int year = (int)((int64_t)days * 400 / DAYS_IN_400_YEARS) + 1, month = 12;
-  while (days_before_year(year) > days)
-    year--;
-  days -= days_before_year(year);
-  while (month > 1 && days_before_month(year, month) > days)
-    month--;
-  *moment = (Moment){.year = year,
-                     .month = month,
-                     .day = days - days_before_month(year, month) + 1,
-                     .hour = clock / 3600000,
-                     .minute = clock / 60000 % 60,
-                     .second = clock / 1000 % 60,
-                     .millisecond = clock % 1000};
-  return true;
-}
-
-/* Formats */
+const char *const date_day_names[7] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                       "Friday", "Saturday", "Sunday"};
 
 /* The first directive whose letter is, or is not, among these. */
 static Text find_directive(Text format, const char *letters, bool among) {
@@ -82,12 +24,17 @@ static Text find_directive(Text format, const char *letters, bool among) {
   return (Text){0};
 }
 
-Text date_find_unknown_directive(Text format) {
-  return find_directive(format, "YymdbBaAHIMSfpzFTsQ%", false);
+bool date_check_format(Text format, Problem *problem) {
+  static const char letters[] = "YymdbBaAHIMSfpzFTsQjuVG%";
+  Text unknown = find_directive(format, letters, false);
+  return unknown.length == 0 ||
+         problem_set(problem, PROBLEM_USAGE,
+                     "the format has an unknown directive, %s; after a %% comes one of %s",
+                     text_excerpt(unknown).string, letters);
 }
 
-bool date_format_has_year(Text format) {
-  return find_directive(format, "YyFsQ", true).length > 0;
+bool date_format_has(Text format, const char *letters) {
+  return find_directive(format, letters, true).length > 0;
 }
 
 static void write_digits(char *text, int number, int width) {
@@ -115,11 +62,40 @@ static Text clock_of(char *room, const Moment *moment) {
   return (Text){room, sizeof "HH:MM:SS" - 1};
 }
 
+/* Three, six or nine digits. */
+static Text fraction_of(char *room, int nanosecond) {
+  if (nanosecond % 1000 != 0)
+    return digits_of(room, nanosecond, 9);
+  return nanosecond % NANOSECONDS_A_MILLISECOND != 0
+             ? digits_of(room, nanosecond / 1000, 6)
+             : digits_of(room, nanosecond / NANOSECONDS_A_MILLISECOND, 3);
+}
+
+/* It has seconds only if there are any, as in the mean time of a town. */
+static Text offset_of(char *room, int offset, bool has_colons) {
+  const int parts[] = {abs(offset) / 3600, abs(offset) / 60 % 60, abs(offset) % 60};
+  size_t length = 0;
+  room[length++] = offset < 0 ? '-' : '+';
+  for (int i = 0; i < (parts[2] == 0 ? 2 : 3); i++, length += 2) {
+    if (i > 0 && has_colons)
+      room[length++] = ':';
+    write_digits(room + length, parts[i], 2);
+  }
+  return (Text){room, length};
+}
+
+static Text integer_of(char *room, int64_t integer) {
+  return (Text){room, number_format_integer(integer, room)};
+}
+
+static Text week_of(char directive, const Moment *moment, char *room) {
+  int year = moment->year, week = calendar_week(moment_day(moment), &year);
+  if (directive == 'V')
+    return digits_of(room, week, 2);
+  return year < 0 ? text_of("-001") : digits_of(room, year, 4);
+}
+
 static Text expand(char directive, const Moment *moment, char room[NUMBER_TEXT_SIZE]) {
-  enum { SATURDAY = 6 }; /* the first day of year 0 */
-  const char *month = date_month_names[moment->month - 1];
-  const char *day = date_day_names[(days_before(moment) + SATURDAY) % 7];
-  int64_t time = moment_to_time(moment);
   switch (directive) {
   case 'Y':
     return digits_of(room, moment->year, 4);
@@ -130,13 +106,20 @@ static Text expand(char directive, const Moment *moment, char room[NUMBER_TEXT_S
   case 'd':
     return digits_of(room, moment->day, 2);
   case 'b':
-    return (Text){month, 3};
+    return (Text){date_month_names[moment->month - 1], 3};
   case 'B':
-    return text_of(month);
+    return text_of(date_month_names[moment->month - 1]);
   case 'a':
-    return (Text){day, 3};
+    return (Text){date_day_names[calendar_weekday(moment_day(moment))], 3};
   case 'A':
-    return text_of(day);
+    return text_of(date_day_names[calendar_weekday(moment_day(moment))]);
+  case 'j':
+    return digits_of(room, moment_day(moment) - calendar_day(moment->year, 1, 0), 3);
+  case 'u':
+    return digits_of(room, calendar_weekday(moment_day(moment)) + 1, 1);
+  case 'V':
+  case 'G':
+    return week_of(directive, moment, room);
   case 'H':
     return digits_of(room, moment->hour, 2);
   case 'I':
@@ -146,52 +129,54 @@ static Text expand(char directive, const Moment *moment, char room[NUMBER_TEXT_S
   case 'S':
     return digits_of(room, moment->second, 2);
   case 'f':
-    return digits_of(room, moment->millisecond, 3);
+    return fraction_of(room, moment->nanosecond);
   case 'p':
     return text_of(moment->hour < 12 ? "AM" : "PM");
   case 'z':
-    return text_of("+0000");
+    return offset_of(room, moment->offset, false);
   case 'F':
     date_write(moment, room);
     return (Text){room, DATE_LENGTH};
   case 'T':
     return clock_of(room, moment);
   case 's':
-    return (Text){room, number_format_integer((time - moment->millisecond) / 1000, room)};
+    return integer_of(room, moment_to_instant(moment).seconds);
   case 'Q':
-    return (Text){room, number_format_integer(time, room)};
+    return integer_of(room, instant_milliseconds(moment_to_instant(moment)));
   default:
     return text_of("%");
   }
 }
 
-static bool has_directive(Text format, char directive) {
-  for (size_t at = 0; at < format.length; at++) {
-    if (format.bytes[at] == '%' && format.bytes[++at] == directive)
-      return true;
-  }
-  return false;
-}
-
 /* Before 1970, %s and %f together are one negative number: -1.500 is 1,500 ms before. */
 static Text expand_before_epoch(char directive, const Moment *moment, char room[NUMBER_TEXT_SIZE]) {
-  int64_t distance = -moment_to_time(moment);
   if (directive == 'f')
-    return digits_of(room, (int)(distance % 1000), 3);
+    return fraction_of(room, NANOSECONDS_A_SECOND - moment->nanosecond);
   if (directive != 's')
     return expand(directive, moment, room);
-  return distance < 1000 ? text_of("-0")
-                         : (Text){room, number_format_integer(-distance / 1000, room)};
+  int64_t seconds = moment_to_instant(moment).seconds + 1;
+  return seconds == 0 ? text_of("-0") : integer_of(room, seconds);
+}
+
+static void append(Buffer *out, Text part) {
+  buffer_append(out, part.bytes, part.length);
 }
 
 void date_format(Text format, const Moment *moment, Buffer *out) {
-  bool is_negative =
-      moment->year < 1970 && has_directive(format, 's') && has_directive(format, 'f');
+  bool is_negative = moment->year <= 1970 && moment->nanosecond > 0 &&
+                     moment_to_instant(moment).seconds < 0 && date_format_has(format, "s") &&
+                     date_format_has(format, "f");
   for (size_t at = 0; at < format.length; at++) {
     char room[NUMBER_TEXT_SIZE];
-    Text part = {format.bytes + at, 1};
     if (format.bytes[at] == '%')
-      part = (is_negative ? expand_before_epoch : expand)(format.bytes[++at], moment, room);
-    buffer_append(out, part.bytes, part.length);
+      append(out, (is_negative ? expand_before_epoch : expand)(format.bytes[++at], moment, room));
+    else
+      buffer_append_byte(out, format.bytes[at]);
   }
+}
+
+void date_format_iso(const Moment *moment, bool is_utc, Buffer *out) {
+  char room[NUMBER_TEXT_SIZE];
+  date_format(text_of(moment->nanosecond == 0 ? "%FT%T" : "%FT%T.%f"), moment, out);
+  append(out, is_utc ? text_of("Z") : offset_of(room, moment->offset, true));
 }

@@ -1,19 +1,25 @@
 /* Reading dates. Each `take_` function moves past what it finds, and says whether it found it. */
 #include "base/date.h"
 
-#include "base/number.h"
+#include "base/decimal.h"
+
+enum { ALL_DIGITS = 9 }; /* of a fraction */
 
 typedef struct Cursor {
   const char *at, *end;
   Moment moment;
   bool has_half_day, is_afternoon; /* AM or PM */
   bool is_too_fine;
+  bool has_offset;
+  bool may_end;                    /* nothing has to follow the part in hand */
   bool has_epoch, is_before_epoch; /* the moment came from a count since 1970 */
-  int fraction;
+  size_t fraction_digits;          /* that are kept */
+  int fraction;                    /* in nanoseconds */
 } Cursor;
 
-static Cursor cursor_on(Text text) {
-  return (Cursor){text.bytes, text.bytes + text.length, .moment = {.month = 1, .day = 1}};
+static Cursor cursor_on(Text text, size_t fraction_digits) {
+  return (Cursor){text.bytes, text.bytes + text.length, .moment = {.month = 1, .day = 1},
+                  .may_end = true, .fraction_digits = fraction_digits};
 }
 
 static char peek(const Cursor *cursor) {
@@ -86,13 +92,13 @@ static bool take_month_name(Cursor *cursor) {
 }
 
 static bool take_fraction(Cursor *cursor) {
-  size_t count = count_digits(cursor);
+  size_t count = count_digits(cursor), kept = 0;
   int sum = 0;
-  for (size_t i = 0; i < 3; i++)
-    sum = sum * 10 + (i < count ? cursor->at[i] - '0' : 0);
-  for (size_t i = 3; i < count; i++)
+  for (; kept < count && kept < cursor->fraction_digits; kept++)
+    sum = sum * 10 + (cursor->at[kept] - '0');
+  for (size_t i = kept; i < count; i++)
     cursor->is_too_fine |= cursor->at[i] != '0';
-  cursor->fraction = sum;
+  cursor->fraction = sum * (int)decimal_powers[ALL_DIGITS - kept];
   cursor->at += count;
   return count > 0;
 }
@@ -103,51 +109,67 @@ static bool take_half_day(Cursor *cursor) {
   return cursor->has_half_day;
 }
 
+/* Only at the end of the text, since a format may have digits of its own after an offset. */
+static void take_offset_seconds(Cursor *cursor, bool has_colon, int *seconds) {
+  Cursor ahead = *cursor;
+  int number = 0;
+  if (cursor->may_end && take(&ahead, ':') == has_colon && take_number(&ahead, 2, 2, &number) &&
+      ahead.at == ahead.end) {
+    cursor->at = ahead.at;
+    *seconds = number;
+  }
+}
+
 /* Z, UTC, +01, +0100, +01:00, GMT+1. Other names, such as IST, stand for several zones. */
 static bool take_zone(Cursor *cursor) {
+  cursor->has_offset = true;
   if (take_word(cursor, "z"))
     return true;
   bool is_named = take_word(cursor, "utc") || take_word(cursor, "gmt");
   bool is_west = take(cursor, '-');
   if (!is_west && !take(cursor, '+'))
     return is_named;
-  int hours = 0, minutes = 0;
+  int hours = 0, minutes = 0, seconds = 0;
   if (!take_number(cursor, count_digits(cursor) == 1 ? 1 : 2, 2, &hours))
     return false;
-  if ((take(cursor, ':') || is_digit(peek(cursor))) && !take_number(cursor, 2, 2, &minutes))
+  bool has_colon = take(cursor, ':');
+  if ((has_colon || is_digit(peek(cursor))) && !take_number(cursor, 2, 2, &minutes))
     return false;
-  cursor->moment.offset = (hours * 60 + minutes) * (is_west ? -1 : 1);
-  return hours < 24 && minutes < 60;
+  take_offset_seconds(cursor, has_colon, &seconds);
+  cursor->moment.offset = ((hours * 60 + minutes) * 60 + seconds) * (is_west ? -1 : 1);
+  return hours < 24 && minutes < 60 && seconds < 60;
 }
 
 /* A count since 1970 is the same in every zone, and its sign is its fraction's too. */
 static bool add_fraction(const Cursor *cursor, Moment *moment) {
   if (!cursor->has_epoch) {
-    moment->millisecond = cursor->fraction;
+    moment->nanosecond = cursor->fraction;
     return true;
   }
   moment->offset = 0;
-  return moment_from_time(moment_to_time(moment) +
-                              (cursor->is_before_epoch ? -cursor->fraction : cursor->fraction),
-                          moment);
+  Instant whole = moment_to_instant(moment);
+  Instant sum = instant_of_count(
+      whole.nanosecond + (cursor->is_before_epoch ? -cursor->fraction : cursor->fraction),
+      NANOSECONDS_A_SECOND);
+  sum.seconds += whole.seconds;
+  return moment_from_instant(sum, 0, moment);
 }
 
 /* A leap second ends a minute that ends a day in UTC, and counts as the second after it. */
 static bool pass_leap_second(Moment *moment) {
-  enum { MINUTES_A_DAY = 24 * 60 };
-  int offset = moment->offset;
   moment->second = 59;
-  if ((moment->hour * 60 + moment->minute - offset + 1) % MINUTES_A_DAY != 0 ||
-      !moment_is_valid(moment))
+  if (!moment_is_valid(moment))
     return false;
-  moment->offset = 0;
-  bool is_in_range = moment_from_time(moment_to_time(moment) + 1000, moment);
-  moment->offset = offset;
-  return is_in_range;
+  Instant next = {moment_to_instant(moment).seconds + 1, 0};
+  return next.seconds % SECONDS_A_DAY == 0 && moment_from_instant(next, moment->offset, moment);
 }
 
-static bool finish(Cursor *cursor, Moment *moment) {
+static bool finish(Cursor *cursor, ParsedDate *parsed) {
+  Moment *moment = &parsed->moment;
   *moment = cursor->moment;
+  parsed->anchor = cursor->has_epoch    ? ANCHOR_EPOCH
+                   : cursor->has_offset ? ANCHOR_OFFSET
+                                        : ANCHOR_NONE;
   if (cursor->has_half_day) {
     if (moment->hour < 1 || moment->hour > 12)
       return false;
@@ -159,14 +181,14 @@ static bool finish(Cursor *cursor, Moment *moment) {
 
 /* By a format */
 
-static bool take_epoch(Cursor *cursor, int64_t unit) {
+static bool take_epoch(Cursor *cursor, int a_second) {
   const char *start = cursor->at;
   cursor->has_epoch = true;
   cursor->is_before_epoch = take(cursor, '-');
   cursor->at += count_digits(cursor);
   int64_t time = 0;
   return number_parse_integer((Text){start, (size_t)(cursor->at - start)}, &time) == NUMBER_OK &&
-         !__builtin_mul_overflow(time, unit, &time) && moment_from_time(time, &cursor->moment);
+         moment_from_instant(instant_of_count(time, a_second), 0, &cursor->moment);
 }
 
 /* As POSIX has it, 69 is 1969 and 68 is 2068. */
@@ -189,7 +211,35 @@ static bool take_hour_and_minute(Cursor *cursor) {
          take_number(cursor, 2, 2, &cursor->moment.minute);
 }
 
-static bool take_directive(Cursor *cursor, char directive, int fewest) {
+/* A day that is given by its place in the year, or by its week. */
+typedef struct Counted {
+  int day, week, weekday; /* from 1; or 0 */
+  int week_year;          /* or -1 */
+} Counted;
+
+static bool set_day(Moment *moment, int day) {
+  Moment found = {0};
+  bool is_in_range = moment_from_instant((Instant){(int64_t)day * SECONDS_A_DAY, 0}, 0, &found);
+  moment->year = found.year;
+  moment->month = found.month;
+  moment->day = found.day;
+  return is_in_range;
+}
+
+/* A day of the month goes before the others, which then only repeat it. */
+static bool settle_day(Text format, const Counted *counted, Moment *moment) {
+  if ((counted->day == 0 && counted->week == 0) ||
+      (date_format_has(format, "dFsQ") && date_format_has(format, "YyFsQ")))
+    return true;
+  int year = moment->year;
+  if (counted->day > 0 && date_format_has(format, "Yy"))
+    return set_day(moment, calendar_day(year, 1, counted->day)) && moment->year == year;
+  int monday = calendar_first_week(counted->week_year) + 7 * (counted->week - 1);
+  return counted->week_year >= 0 && monday < calendar_first_week(counted->week_year + 1) &&
+         set_day(moment, monday + (counted->weekday > 0 ? counted->weekday - 1 : 0));
+}
+
+static bool take_directive(Cursor *cursor, char directive, int fewest, Counted *counted) {
   Moment *moment = &cursor->moment;
   switch (directive) {
   case 'Y':
@@ -205,7 +255,17 @@ static bool take_directive(Cursor *cursor, char directive, int fewest) {
     return take_month_name(cursor);
   case 'a':
   case 'A':
-    return take_name(cursor, date_day_names, 7) > 0;
+    counted->weekday = take_name(cursor, date_day_names, 7);
+    return counted->weekday > 0;
+  case 'u':
+    return take_number(cursor, 1, 1, &counted->weekday) && counted->weekday > 0 &&
+           counted->weekday <= 7;
+  case 'j':
+    return take_number(cursor, fewest == 1 ? 1 : 3, 3, &counted->day) && counted->day > 0;
+  case 'V':
+    return take_number(cursor, fewest, 2, &counted->week) && counted->week > 0;
+  case 'G':
+    return take_number(cursor, 4, 4, &counted->week_year);
   case 'H':
   case 'I':
     return take_number(cursor, fewest, 2, &moment->hour);
@@ -225,23 +285,25 @@ static bool take_directive(Cursor *cursor, char directive, int fewest) {
     return take_hour_and_minute(cursor) && take(cursor, ':') &&
            take_number(cursor, 2, 2, &moment->second);
   case 's':
-    return take_epoch(cursor, 1000);
-  case 'Q':
     return take_epoch(cursor, 1);
+  case 'Q':
+    return take_epoch(cursor, 1000);
   default:
     return take(cursor, '%');
   }
 }
 
 /* A number may lack its leading zero, unless it touches another: 2026111 is two dates. */
-bool date_parse_as(Text format, Text text, Moment *moment) {
-  Cursor cursor = cursor_on(text);
+bool date_parse_as(Text format, Text text, size_t digits, ParsedDate *parsed) {
+  Cursor cursor = cursor_on(text, digits);
+  Counted counted = {.week_year = -1};
   for (size_t at = 0; at < format.length; at++) {
     char byte = format.bytes[at];
     bool found = false;
     if (byte == '%') {
       bool touches = cursor.at > text.bytes && is_digit(cursor.at[-1]);
-      found = take_directive(&cursor, format.bytes[++at], touches ? 2 : 1);
+      cursor.may_end = at + 2 == format.length;
+      found = take_directive(&cursor, format.bytes[++at], touches ? 2 : 1, &counted);
     } else if (byte == ' ') {
       found = take_spaces(&cursor) || (at > 0 && format.bytes[at - 1] == ' ');
     } else {
@@ -250,7 +312,14 @@ bool date_parse_as(Text format, Text text, Moment *moment) {
     if (!found)
       return false;
   }
-  return finish(&cursor, moment);
+  return settle_day(format, &counted, &cursor.moment) && finish(&cursor, parsed);
+}
+
+bool date_parse_offset(Text text, int *offset) {
+  Cursor cursor = cursor_on(text, 0);
+  bool found = take_zone(&cursor) && cursor.at == cursor.end;
+  *offset = cursor.moment.offset;
+  return found;
 }
 
 /* By any spelling */
@@ -348,12 +417,12 @@ static bool take_time(Cursor *cursor) {
   return cursor->at == cursor->end || take_zone(cursor);
 }
 
-DateStatus date_parse(Text text, Moment *moment) {
-  Cursor cursor = cursor_on(text);
+DateStatus date_parse(Text text, ParsedDate *parsed) {
+  Cursor cursor = cursor_on(text, ALL_DIGITS);
   DateStatus status = take_date(&cursor);
   if (status != DATE_OK)
     return status;
-  if ((cursor.at < cursor.end && !take_time(&cursor)) || !finish(&cursor, moment))
+  if ((cursor.at < cursor.end && !take_time(&cursor)) || !finish(&cursor, parsed))
     return DATE_MALFORMED;
   return cursor.is_too_fine ? DATE_TOO_FINE : DATE_OK;
 }

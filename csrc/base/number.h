@@ -6,7 +6,12 @@
 
 #include "base/text.h"
 
-typedef enum NumberStatus { NUMBER_OK, NUMBER_MALFORMED, NUMBER_OUT_OF_RANGE } NumberStatus;
+typedef enum NumberStatus {
+  NUMBER_OK,
+  NUMBER_MALFORMED,
+  NUMBER_OUT_OF_RANGE,
+  NUMBER_TOO_FINE, /* only of base/decimal.h */
+} NumberStatus;
 
 /* Room for the text of any number. The formatters may write to all of it. */
 enum { NUMBER_TEXT_SIZE = 40 };

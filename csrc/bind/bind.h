@@ -6,6 +6,7 @@
 
 void bind_memory(lua_State *L);
 void bind_values(lua_State *L);
+void bind_cells(lua_State *L);
 void bind_streams(lua_State *L);
 void bind_lifting(lua_State *L);
 void bind_relations(lua_State *L);

@@ -14,6 +14,7 @@ int luaopen_weir_core(lua_State *L) {
   lua_newtable(L);
   bind_memory(L);
   bind_values(L);
+  bind_cells(L);
   bind_streams(L);
   bind_lifting(L);
   bind_relations(L);

@@ -1,52 +1,14 @@
 #include <lauxlib.h>
 
-#include "base/date.h"
 #include "bind/bind.h"
+#include "bind/typings.h"
+#include "format/cell/typed_encoder.h"
 #include "format/csv/decoder.h"
 #include "format/csv/encoder.h"
 #include "io/input.h"
 #include "stream/files/reader.h"
 #include "stream/files/writer.h"
 #include "value/read.h"
-
-/* core.fault_of_type(name): what is wrong with it, or nil. */
-static int fault_of_type(lua_State *L) {
-  CellType type;
-  Problem problem;
-  lua_pushstring(L, cell_type_parse(check_text(L, 1), &type, &problem) ? NULL : problem.message);
-  return 1;
-}
-
-/* core.format_time(time, format): the text, or nil and the argument that is wrong. */
-static int format_time(lua_State *L) {
-  Moment moment = {0};
-  bool is_time = moment_from_time(luaL_checkinteger(L, 1), &moment);
-  Text format = lua_isnoneornil(L, 2) ? date_usual_format(&moment) : check_text(L, 2);
-  if (!is_time || date_find_unknown_directive(format).length > 0) {
-    lua_pushnil(L);
-    lua_pushstring(L, is_time ? "format" : "time");
-    return 2;
-  }
-  Buffer text = {.capacity = date_format_room(format)};
-  text.bytes = lua_newuserdatauv(L, text.capacity, 0);
-  date_format(format, &moment, &text);
-  lua_pushlstring(L, text.bytes, text.length);
-  return 1;
-}
-
-/* The node's `typed` lists columns and the names of their types in turn. */
-static void read_typings(lua_State *L, int node, CsvOptions *options) {
-  Value typed = node_list(L, node, "typed");
-  options->typing_count = typed.length / 2;
-  CsvTyping *typings = lua_newuserdatauv(L, options->typing_count * sizeof *typings, 0);
-  for (size_t i = 0; i < options->typing_count; i++) {
-    Problem none;
-    typings[i].column = typed.as.items[2 * i];
-    cell_type_parse(value_as_text(typed.as.items[2 * i + 1]), &typings[i].type, &none);
-  }
-  options->typings = typings;
-  lua_setfield(L, node, "typings");
-}
 
 /* As node_list, but what it stands on is kept in the node, under the name `keeper`. */
 static Value kept_list(lua_State *L, int node, const char *name, const char *keeper) {
@@ -81,7 +43,8 @@ static Decoder *new_csv_decoder(lua_State *L, int node) {
       .skip_last = node_integer(L, node, "skip_last"),
       .max_row = (size_t)node_integer(L, node, "max_row"),
   };
-  read_typings(L, node, &options);
+  options.typings = node_typings(L, node);
+  lua_setfield(L, node, "typings");
   return csv_decoder_new(&options);
 }
 
@@ -98,7 +61,8 @@ static Encoder *new_csv_encoder(lua_State *L, int settings) {
       .has_header = node_flag(L, settings, "header"),
       .continues = node_flag(L, settings, "continues"),
   };
-  return csv_encoder_new(&encoding);
+  Typings typings = node_typings(L, settings);
+  return typed_encoder_new(csv_encoder_new(&encoding), typings);
 }
 
 /* Reading a header alone */
@@ -165,8 +129,6 @@ static int csv_header(lua_State *L) {
 void bind_csv(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"csv_header", csv_header},
-      {"fault_of_type", fault_of_type},
-      {"format_time", format_time},
       {NULL, NULL},
   };
   static const ReaderFormat reading = {"csv", new_csv_decoder};

@@ -3,6 +3,7 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "bind/typings.h"
 #include "relation/reshape.h"
 #include "relation/sort_key.h"
 #include "value/error.h"
@@ -38,7 +39,7 @@ static int reshape_in_lua(lua_State *L) {
   return scratch_call(L, push_reshaped, 2);
 }
 
-/* core.reshape(kind, {columns, targets}, required): the function and its kernel. */
+/* core.reshape(kind, {columns, targets, zone}, required): the function and its kernel. */
 static int new_reshape(lua_State *L) {
   static const char *const kinds[] = {"select", "without", "rename", "cast", "flatten", NULL};
   ReshapeBox *box = lua_newuserdatauv(L, sizeof *box, 3);
@@ -53,6 +54,7 @@ static int new_reshape(lua_State *L) {
   lua_setiuservalue(L, -2, 2);
   lua_pushvalue(L, 2);
   lua_setiuservalue(L, -2, 3);
+  box->reshape.zone = node_zone(L, 2);
   reshape_open(&box->reshape);
   lua_pushvalue(L, -1);
   lua_pushcclosure(L, reshape_in_lua, 1);

@@ -2,6 +2,8 @@
 #include <sys/ioctl.h>
 
 #include "bind/bind.h"
+#include "bind/typings.h"
+#include "format/cell/typed_encoder.h"
 #include "format/json/encoder.h"
 #include "format/text/encoder.h"
 #include "io/draft.h"
@@ -11,8 +13,9 @@
 #include "value/scratch.h"
 
 static Encoder *new_json_encoder(lua_State *L, int settings) {
-  return json_encoder_new(node_flag(L, settings, "is_lines") ? JSON_AS_LINES : JSON_AS_ARRAY,
-                          node_flag(L, settings, "nan"));
+  JsonLayout layout = node_flag(L, settings, "is_lines") ? JSON_AS_LINES : JSON_AS_ARRAY;
+  Typings typings = node_typings(L, settings);
+  return typed_encoder_new(json_encoder_new(layout, node_flag(L, settings, "nan")), typings);
 }
 
 static Encoder *new_text_encoder(lua_State *L, int settings) {

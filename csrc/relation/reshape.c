@@ -132,7 +132,7 @@ static const Record *array_as_row(Value array, Arena *arena) {
   return row;
 }
 
-static bool follow_plan(const Plan *plan, const Record *row, Value *item, Arena *arena,
+static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *item, Arena *arena,
                         Problem *problem) {
   Record *made = record_new(arena, plan->to);
   if (made == NULL)
@@ -141,7 +141,7 @@ static bool follow_plan(const Plan *plan, const Record *row, Value *item, Arena 
     Slot slot = plan->slots[i];
     CellType type;
     made->cells[i] = slot.source < 0 ? value_nil() : row->cells[slot.source];
-    if (slot.type != NULL && !(cell_type_parse(value_as_text(*slot.type), &type, problem) &&
+    if (slot.type != NULL && !(cell_type_parse(value_as_text(*slot.type), zone, &type, problem) &&
                                cast_value(&type, &made->cells[i], arena, problem)))
       return shape_blame_column(slot.field.key, problem);
   }
@@ -161,7 +161,7 @@ static bool reshape_next(const Reshape *reshape, Plan *plan, Value *item, Arena 
     return flatten_row(row, &plan->to, item, arena, problem);
   bool fits = plan->to != NULL && !plan->is_for_one_row && shape_equal(plan->from, row->shape);
   return (fits || make_plan(reshape, row->shape, row, plan, arena, problem)) &&
-         follow_plan(plan, row, item, arena, problem);
+         follow_plan(plan, reshape->zone, row, item, arena, problem);
 }
 
 bool reshape_item(const Reshape *reshape, Value *item, Arena *arena, Problem *problem) {
@@ -243,11 +243,11 @@ static bool cast_lanes(Binding *binding, Selection *lanes, Exits *exits) {
   return binding_run_by_lane(binding, lanes, exits, ((ColumnBinding *)binding)->arena);
 }
 
-static Column *add_cast(ColumnBinding *bound, Slot slot, Column *from, uint32_t size) {
+static Column *add_cast(ColumnBinding *bound, Slot slot, Zone zone, Column *from, uint32_t size) {
   Column *made = column_new(bound->arena, size);
   Cast *cast = &bound->casts[bound->count++];
   Problem problem;
-  if (made == NULL || !cell_type_parse(value_as_text(*slot.type), &cast->type, &problem))
+  if (made == NULL || !cell_type_parse(value_as_text(*slot.type), zone, &cast->type, &problem))
     return NULL;
   cast->from = column_cells(from);
   cast->to = made->cells;
@@ -278,7 +278,7 @@ static Binding *bind_reshape(const Kernel *kernel, Batch *batch, Arena *arena) {
     Slot slot = plan.slots[i];
     columns[i] = slot.source < 0 ? absent_column(batch, arena) : batch->columns[slot.source];
     if (slot.type != NULL)
-      columns[i] = add_cast(bound, slot, columns[i], batch->size);
+      columns[i] = add_cast(bound, slot, reshape->zone, columns[i], batch->size);
     if (columns[i] == NULL)
       return NULL;
   }

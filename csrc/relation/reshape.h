@@ -2,7 +2,7 @@
 #ifndef WEIR_RELATION_RESHAPE_H
 #define WEIR_RELATION_RESHAPE_H
 
-#include "base/problem.h"
+#include "base/zone.h"
 #include "batch/kernel.h"
 
 typedef enum ReshapeKind {
@@ -20,6 +20,7 @@ typedef struct Reshape {
   uint32_t count;
   const Value *columns;
   const Value *targets; /* for each column, its new name or the name of its type */
+  Zone zone;            /* of those types */
 } Reshape;
 
 /* Sets up the kernel of a Reshape whose other members are set. */

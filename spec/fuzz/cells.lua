@@ -20,6 +20,16 @@ return function(bytes)
       common.assert_same("a value and its text", value, read(weir.to_json(value):gsub('"', ""), kind, "."))
     end
   end
+  local cents, number = read(bytes, "scaled:2", "."), read(bytes, "number", ".")
+  if cents and math.abs(cents + 0.0) < 1e15 then
+    common.assert_same("a scaled integer and a float", cents / 100, number)
+  end
+  for _, format in ipairs { false, "%G-W%V-%u %T%z", "%y%j %s.%f" } do
+    local time = weir.parse_time(bytes, format or nil, "-03:30")
+    if type(time) == "number" and math.abs(time) < 6e13 then
+      common.assert_same("a time and its text", time, weir.parse_time(weir.format_time(time, nil, "+05:45")))
+    end
+  end
   local float = #bytes >= 8 and string.unpack("d", bytes)
   if float and math.abs(float) < math.huge then
     common.assert_same("a float and its text", ("%a"):format(float), ("%a"):format(tonumber(weir.to_json(float))))

@@ -173,7 +173,7 @@ describe("SQLite", function()
     mentions(raises("data", write, { { paid = 2 } }, options), "column paid", "not a boolean")
     mentions(raises("data", as_json, weir.sqlite(path, "select 2 as paid, 1 as data", nil, options)), "column paid")
     mentions(raises("usage", as_json, weir.sqlite(path, "select 1 as payd, 1 as data", nil, options)), '"paid"')
-    raises("usage", write, {}, { types = { a = "date" } })
+    raises("usage", write, {}, { types = { a = "picture" } })
   end)
 
   it("logs a name in types that no row had", function()

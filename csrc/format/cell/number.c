@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "base/number.h"
+#include "base/decimal.h"
 
 /* Only a spelling that is plain already may be longer than this. */
 enum { LONGEST_SPELLING = 400 };
@@ -94,19 +94,25 @@ static Text without_zero_fraction(Text plain) {
   return has_one ? (Text){plain.bytes, length - 1} : plain;
 }
 
-static NumberStatus convert(CellKind kind, Text plain, Value *value) {
-  if (kind == CELL_NUMBER) {
+static NumberStatus convert(const CellType *type, Text plain, Value *value) {
+  if (type->kind == CELL_NUMBER) {
     *value = value_float(0);
     return number_parse_float(plain, &value->as.real);
   }
   *value = value_integer(0);
+  if (type->kind == CELL_SCALED)
+    return decimal_parse(plain, type->scale, &value->as.integer);
   return number_parse_integer(without_zero_fraction(plain), &value->as.integer);
 }
 
 static bool accept(NumberStatus status, const CellType *type, Text text, Problem *problem) {
-  const char *kind = type->kind == CELL_NUMBER ? "a number" : "an integer";
+  const char *kind = type->kind == CELL_INTEGER ? "an integer" : "a number";
   if (status == NUMBER_OK)
     return true;
+  if (status != NUMBER_MALFORMED && type->kind == CELL_SCALED)
+    return problem_set(problem, PROBLEM_DATA, "%s %s \"scaled:%d\"", text_excerpt(text).string,
+                       status == NUMBER_TOO_FINE ? "has more decimals than" : "is too large for",
+                       type->scale);
   if (status == NUMBER_OUT_OF_RANGE)
     return problem_set(problem, PROBLEM_DATA, "%s is too large for %s", text_excerpt(text).string,
                        kind);
@@ -137,7 +143,7 @@ static bool read_written(const CellType *type, Text text, Value *value, Problem 
     return (type->kind == CELL_NUMBER && read_infinity(text, value)) ||
            accept(NUMBER_MALFORMED, type, text, problem);
   Text plain = respelt_text(has_point ? &with_point : &with_comma);
-  NumberStatus status = convert(type->kind, plain, value);
+  NumberStatus status = convert(type, plain, value);
   if (has_point && has_comma && !text_equal(plain, respelt_text(&with_comma))) {
     /* Elsewhere 1.234 is plain; but 1.000 as an integer is more likely a thousand than one. */
     bool is_in_doubt = memchr(text.bytes, ',', text.length) != NULL || type->point_may_group ||
@@ -190,8 +196,7 @@ static bool is_beyond_doubt(const CellType *type, Text text) {
 }
 
 bool cell_read_number(const CellType *type, Text text, Value *value, Problem *problem) {
-  NumberStatus status =
-      is_beyond_doubt(type, text) ? convert(type->kind, text, value) : NUMBER_MALFORMED;
+  NumberStatus status = is_beyond_doubt(type, text) ? convert(type, text, value) : NUMBER_MALFORMED;
   bool fits = status == NUMBER_MALFORMED ? read_written(type, text, value, problem)
                                          : accept(status, type, text, problem);
   if (fits && type->is_inferred && !keeps_text(type, text, *value))

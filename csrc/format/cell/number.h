@@ -4,7 +4,7 @@
 
 #include "format/cell/cell.h"
 
-/* As cell_read, for an integer or a number that is trimmed and not empty. */
+/* As cell_read, for a number of any kind that is trimmed and not empty. */
 bool cell_read_number(const CellType *type, Text text, Value *value, Problem *problem);
 
 /* What a number says of the decimal mark of those around it. */

@@ -9,6 +9,12 @@
 #include "base/utf8.h"
 #include "batch/shape.h"
 
+/*
+ * Only between cell_write and an encoder: a number as the text that it is to have, with a point. It
+ * is valid JSON, and shorter than NUMERAL_SIZE.
+ */
+enum { VALUE_NUMERAL = VALUE_OPAQUE + 1, NUMERAL_SIZE = 400 };
+
 /* Writes a boolean or a finite number, and returns the length; 0 for any other value. */
 static inline size_t scalar_format(const Value *value, char text[NUMBER_TEXT_SIZE]) {
   if (value->type == VALUE_INTEGER)
@@ -21,12 +27,17 @@ static inline size_t scalar_format(const Value *value, char text[NUMBER_TEXT_SIZ
   return value->as.boolean ? strlen("true") : strlen("false");
 }
 
-/* For a value that scalar_format does not write. Returns false. */
+/* For a value that scalar_format does not write. */
+static inline const char *scalar_describe(Value value) {
+  return value.type != VALUE_FLOAT ? value_describe_type(value)
+         : isnan(value.as.real)    ? "NaN"
+                                   : "an infinite number";
+}
+
+/* For the same. Returns false. */
 static inline bool scalar_refuse(Value value, const char *format, Problem *problem) {
-  const char *what = value.type != VALUE_FLOAT ? value_describe_type(value)
-                     : isnan(value.as.real)    ? "NaN"
-                                               : "an infinite number";
-  return problem_set(problem, PROBLEM_DATA, "%s cannot be written as %s", what, format);
+  return problem_set(problem, PROBLEM_DATA, "%s cannot be written as %s", scalar_describe(value),
+                     format);
 }
 
 static inline bool scalar_check_utf8(Text text, Problem *problem) {

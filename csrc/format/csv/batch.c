@@ -1,5 +1,6 @@
 #include "format/csv/batch.h"
 
+#include "base/decimal.h"
 #include "format/cell/number.h"
 #include "format/cell/short_number.h"
 #include "format/csv/scan.h"
@@ -54,8 +55,8 @@ static void decode_text(Column *column) {
 }
 
 /* Reads short, plain numbers from `row` on, and returns the first row that has anything else. */
-static uint32_t read_short_numbers(const CsvRows *shared, uint32_t which, uint32_t row,
-                                   Value *cells) {
+static ALWAYS_INLINE uint32_t read_short(CellKind kind, const CsvRows *shared, uint32_t which,
+                                         uint32_t row, Value *cells) {
   const CsvRows rows = *shared;
   const CellType type = rows.columns[which].type;
   uint32_t position = rows.columns[which].position;
@@ -63,16 +64,37 @@ static uint32_t read_short_numbers(const CsvRows *shared, uint32_t which, uint32
   char point = (char)(type.decimal == 0 ? '.' : type.decimal);
   for (ShortNumber number = {0}; row < rows.count; row++) {
     Text raw = raw_cell(&rows, row, position);
-    if (type.kind == CELL_INTEGER ? !short_integer_read(raw, &number)
-                                  : !short_decimal_read(raw, point, &number))
+    if (kind == CELL_INTEGER ? !short_integer_read(raw, &number)
+                             : !short_decimal_read(raw, point, &number))
       break;
     if ((type.is_inferred && number.has_leading_zero) ||
         (doubts_three && number.decimals == 3 && number.digits >= 1000 && number.digits < 1000000))
       break;
-    cells[row] = type.kind == CELL_INTEGER ? value_integer(number.digits)
-                                           : value_float(short_number_as_float(number));
+    if (kind == CELL_SCALED &&
+        ((int)number.decimals > type.scale ||
+         __builtin_mul_overflow(number.digits, decimal_powers[type.scale - (int)number.decimals],
+                                &number.digits)))
+      break;
+    cells[row] = kind == CELL_NUMBER ? value_float(short_number_as_float(number))
+                                     : value_integer(number.digits);
   }
   return row;
+}
+
+static uint32_t read_short_numbers(const CsvRows *rows, uint32_t which, uint32_t row,
+                                   Value *cells) {
+  switch (rows->columns[which].type.kind) {
+  case CELL_INTEGER:
+    return read_short(CELL_INTEGER, rows, which, row, cells);
+  case CELL_NUMBER:
+    return read_short(CELL_NUMBER, rows, which, row, cells);
+  default:
+    return read_short(CELL_SCALED, rows, which, row, cells);
+  }
+}
+
+static bool has_decimals(CellKind kind) {
+  return kind == CELL_NUMBER || kind == CELL_SCALED;
 }
 
 static bool may_be_short_numbers(const CsvRows *rows, const CsvColumn *column) {
@@ -81,14 +103,14 @@ static bool may_be_short_numbers(const CsvRows *rows, const CsvColumn *column) {
     if (nulls.as.items[i].length > 0 && is_digit(nulls.as.items[i].as.bytes[0]))
       return false;
   }
-  return (column->type.kind == CELL_INTEGER || column->type.kind == CELL_NUMBER) &&
+  return (column->type.kind == CELL_INTEGER || has_decimals(column->type.kind)) &&
          !column->is_padding;
 }
 
 /* 1.000 is one, unless its column has decimal commas. */
 static bool check_spelling(const CsvRows *rows, uint32_t which, Text text, Problem *problem) {
   const CellType *type = &rows->columns[which].type;
-  if (type->kind != CELL_NUMBER || type->decimal != 0 || type->point_may_group)
+  if (!has_decimals(type->kind) || type->decimal != 0 || type->point_may_group)
     return true;
   Spelling spelling = cell_number_spelling(cell_trim(text)), before = rows->spellings[which];
   if (spelling == SPELLING_PLAIN || spelling == before)
@@ -108,9 +130,9 @@ static bool check_spelling(const CsvRows *rows, uint32_t which, Text text, Probl
 
 static bool read_cell(const CsvRows *rows, uint32_t which, Text text, char *room, Value *cell,
                       Problem *problem) {
-  CellType type = rows->columns[which].type;
-  if (cell_read(&type, text, room, cell, problem))
+  if (cell_read(&rows->columns[which].type, text, room, cell, problem))
     return check_spelling(rows, which, text, problem);
+  CellType type = rows->columns[which].type;
   if (!rows->tolerates || !type.is_inferred)
     return false;
   type.kind = CELL_NUMBER;

@@ -12,8 +12,8 @@ static int find_column(const Shape *shape, Value column) {
 
 static bool apply_types(const CsvOptions *options, const Shape *shape, bool may_lack, Field *fields,
                         CsvColumn *columns, Problem *problem) {
-  for (uint32_t i = 0; i < options->typing_count; i++) {
-    CsvTyping typing = options->typings[i];
+  for (uint32_t i = 0; i < options->typings.count; i++) {
+    Typing typing = options->typings.items[i];
     int field = find_column(shape, typing.column);
     if (field < 0 && may_lack && typing.column.type == VALUE_TEXT)
       continue;
@@ -24,8 +24,9 @@ static bool apply_types(const CsvOptions *options, const Shape *shape, bool may_
     if (typing.column.type == VALUE_TEXT)
       fields[field].key = typing.column;
     fields[field].untyped = false;
-    columns[field].type.kind = typing.type.kind;
-    columns[field].type.format = typing.type.format;
+    typing.type.decimal = columns[field].type.decimal;
+    typing.type.point_may_group = columns[field].type.point_may_group;
+    columns[field].type = typing.type;
   }
   return true;
 }

@@ -77,10 +77,10 @@ static Look look_of(Text cell) {
     is_address |= (byte == '@' && i > 0 && cell.bytes[i - 1] != ' ') ||
                   text_starts_with(text_after(cell, i), text_of("://"));
   }
-  Moment moment;
+  ParsedDate parsed;
   if (cell.length == 0 || is_address)
     return is_address ? LOOK_ADDRESS : LOOK_EMPTY;
-  if (starts_with_year(cell) || (digits > 0 && date_parse(cell, &moment) != DATE_MALFORMED))
+  if (starts_with_year(cell) || (digits > 0 && date_parse(cell, &parsed) != DATE_MALFORMED))
     return LOOK_TIME;
   if (digits > 0 && letters == 0 && wide <= LONGEST_SIGN)
     return LOOK_NUMBER;
@@ -342,8 +342,8 @@ static bool is_typed_column(const Search *search, const Row *row) {
   line = cell_trim(line);
   while (line.length > 0 && line.bytes[line.length - 1] == search->candidates[row->best])
     line.length--;
-  for (uint32_t i = 0; i < search->options->typing_count; i++) {
-    Value column = search->options->typings[i].column;
+  for (uint32_t i = 0; i < search->options->typings.count; i++) {
+    Value column = search->options->typings.items[i].column;
     if (column.type == VALUE_TEXT && text_equal_in_any_case(value_as_text(column), line))
       return true;
   }

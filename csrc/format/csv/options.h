@@ -5,11 +5,6 @@
 #include "format/cell/cell.h"
 #include "format/csv/dialect.h"
 
-typedef struct CsvTyping {
-  Value column; /* a name, or a position from 1 */
-  CellType type;
-} CsvTyping;
-
 typedef struct CsvOptions {
   CsvDialect dialect; /* with 0 for a separator that is to be found */
   bool finds_trim, finds_title;
@@ -22,8 +17,7 @@ typedef struct CsvOptions {
   bool keeps_blank;
   Value names;     /* an array, of the columns of a file with no header; or nil */
   Value all_names; /* an array, of the columns that any of the files has; or nil */
-  const CsvTyping *typings;
-  uint32_t typing_count;
+  Typings typings;
   int64_t skip, skip_last;
   size_t max_row;
 } CsvOptions;

@@ -119,8 +119,10 @@ static bool write_cell(const CsvStyle *style, const Value *cell, Quoting quoting
   if (value_is_table(*cell))
     return problem_set(problem, PROBLEM_DATA,
                        "a CSV cell cannot hold a table; use flatten or weir.to_json");
-  char text[NUMBER_TEXT_SIZE];
-  size_t length = scalar_format(cell, text);
+  char text[NUMERAL_SIZE];
+  size_t length = cell->type == VALUE_NUMERAL ? cell->length : scalar_format(cell, text);
+  if (cell->type == VALUE_NUMERAL)
+    memcpy(text, cell->as.bytes, length);
   if (length == 0)
     return scalar_refuse(*cell, "CSV", problem);
   CsvStyle for_numbers = *style;

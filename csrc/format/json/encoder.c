@@ -127,6 +127,8 @@ static bool write_other(const Value *value, bool nan, Buffer *bytes, Problem *pr
     return buffer_append(bytes, "null", strlen("null")) || problem_no_memory(problem);
   case VALUE_TEXT:
     return write_escaped(value_as_text(*value), bytes, problem);
+  case VALUE_NUMERAL:
+    return buffer_append(bytes, value->as.bytes, value->length) || problem_no_memory(problem);
   case VALUE_ARRAY:
     return write_array(value->as.items, value->length, nan, bytes, problem);
   case VALUE_RECORD:

@@ -217,6 +217,14 @@ static Pack call_coalesce(const Call *call) {
   return result;
 }
 
+/* Where the message that follows a nil may be looked at, such a lane exits. */
+static Pack call_parse_time(const Call *call) {
+  Pack result = call_simply(call);
+  if (call->wanted != 0 && call->wanted != 1)
+    result.values[0] = emit_need(call->compiler, result.values[0], TYPES_NUMBER | TYPE_NULL);
+  return result;
+}
+
 static const Builtin BUILTINS[] = {
     {"math.abs", call_simply, 1, OP_ABS, false, NULL},
     {"math.acos", call_simply, 1, OP_REAL, false, acos},
@@ -266,6 +274,9 @@ static const Builtin BUILTINS[] = {
     {"type", call_simply, 1, OP_TYPE, false, NULL},
     {"weir.coalesce", call_coalesce, 0, OP_COALESCE, false, NULL},
     {"weir.format_time", call_simply, 1, OP_FORMAT_TIME, false, NULL},
+    {"weir.parse_time", call_parse_time, 1, OP_PARSE_TIME, false, NULL},
+    {"weir.round", call_simply, 1, OP_ROUND, false, NULL},
+    {"weir.truncate_time", call_simply, 2, OP_TRUNCATE_TIME, false, NULL},
 };
 
 _Static_assert(sizeof BUILTINS / sizeof *BUILTINS <= MOST_BUILTINS, "too many builtins");

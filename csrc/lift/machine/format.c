@@ -1,10 +1,11 @@
-/* Numbers, text and times under a format. */
+/* Numbers, text and times under a format, and weir's own functions of them. */
 #include "lift/machine/format.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#include "base/date.h"
+#include "base/decimal.h"
+#include "format/cell/functions.h"
 #include "lift/machine/scalar_number.h"
 #include "lift/machine/scalar_text.h"
 
@@ -78,21 +79,6 @@ static Value format_decimal(uint64_t magnitude, int decimals, bool is_negative,
   return text_copy(start, (size_t)(end - start), scope);
 }
 
-/* The magnitude times ten to the `decimals`, rounded exactly; false if that takes many digits. */
-static bool scale_exactly(double real, int decimals, uint64_t *scaled) {
-  enum { MANTISSA_BITS = 53, MOST_DECIMALS = 6 };
-  if (decimals > MOST_DECIMALS || !(fabs(real) < 1e12) || (fabs(real) < 1e-12 && real != 0))
-    return false;
-  int exponent = 0;
-  Uint128 product = (uint64_t)(frexp(fabs(real), &exponent) * 0x1p53);
-  for (int i = 0; i < decimals; i++)
-    product *= 10;
-  int shift = MANTISSA_BITS - exponent;
-  Uint128 whole = product >> shift, rest = product - (whole << shift), one = (Uint128)1 << shift;
-  *scaled = (uint64_t)whole + (2 * rest > one || (2 * rest == one && whole % 2 == 1));
-  return true;
-}
-
 static Value format_by_printf(Value number, const Directive *directive, Scope *scope) {
   char format[16], text[512]; /* for the greatest float, with two digits of precision to ask for */
   bool is_integer = number.type == VALUE_INTEGER;
@@ -118,7 +104,7 @@ Value evaluate_format(const Value *in, Scope *scope) {
   if (is_one_of(conversion, "eEfgG")) {
     double real = as_real(*in);
     int decimals = directive->precision == NO_PRECISION ? 6 : directive->precision;
-    return is_plain && conversion == 'f' && scale_exactly(real, decimals, &magnitude)
+    return is_plain && conversion == 'f' && decimal_scale_exactly(real, decimals, &magnitude)
                ? format_decimal(magnitude, decimals, signbit(real) != 0, directive, scope)
                : format_by_printf(value_float(real), directive, scope);
   }
@@ -131,19 +117,41 @@ Value evaluate_format(const Value *in, Scope *scope) {
              : format_by_printf(whole, directive, scope);
 }
 
-/* weir.format_time(time, format) */
+static size_t length_of_text(Value value) {
+  return value.type == VALUE_TEXT ? value.length : 0;
+}
+
 Value evaluate_format_time(const Value *in, Scope *scope) {
-  Value time = value_as_key(in[0]);
-  Moment moment;
-  if (time.type != VALUE_INTEGER || !moment_from_time(time.as.integer, &moment) ||
-      (in[1].type != VALUE_NIL && in[1].type != VALUE_TEXT))
-    return lane_exit();
-  Text format = in[1].type == VALUE_NIL ? date_usual_format(&moment) : value_as_text(in[1]);
-  Buffer text = {.capacity = date_format_room(format)};
-  if (date_find_unknown_directive(format).length > 0 ||
+  Problem unused;
+  Buffer text = {.capacity = function_format_time_room(in)};
+  if (!scope_pay(scope, length_of_text(in[1])) ||
       (text.bytes = scope_alloc(scope, text.capacity)) == NULL)
     return lane_exit();
-  date_format(format, &moment, &text);
+  bool is_made = function_format_time(in, &text, &unused);
   arena_trim(scope->arena, text.bytes, text.length);
-  return value_text(buffer_text(&text));
+  return is_made ? value_text(buffer_text(&text)) : lane_exit();
+}
+
+/* Only its first result. */
+Value evaluate_parse_time(const Value *in, Scope *scope) {
+  Problem unused;
+  Value time;
+  return scope_pay(scope, length_of_text(in[0]) + length_of_text(in[1])) &&
+                 function_parse_time(in, &time, &unused)
+             ? time
+             : lane_exit();
+}
+
+Value evaluate_truncate_time(const Value *in, Scope *scope) {
+  (void)scope;
+  Problem unused;
+  Value time;
+  return function_truncate_time(in, &time, &unused) ? time : lane_exit();
+}
+
+Value evaluate_round(const Value *in, Scope *scope) {
+  (void)scope;
+  Problem unused;
+  Value rounded;
+  return function_round(in, &rounded, &unused) ? rounded : lane_exit();
 }

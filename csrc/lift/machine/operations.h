@@ -89,7 +89,10 @@ enum { VARIADIC = 0, MOST_INPUTS = 256, NO_RESULT = 0 };
   X(PARSE_IN_BASE, parse_in_base, 2, TYPES_NUMBER | TYPE_NIL, 0) \
   /* format.c */ \
   X(FORMAT, format, 1, TYPE_TEXT, 0) \
-  X(FORMAT_TIME, format_time, 2, TYPE_TEXT, 0) \
+  X(FORMAT_TIME, format_time, 3, TYPE_TEXT, 0) \
+  X(PARSE_TIME, parse_time, 3, TYPES_NUMBER | TYPE_NIL | TYPE_NULL, 0) \
+  X(TRUNCATE_TIME, truncate_time, 3, TYPE_INTEGER, 0) \
+  X(ROUND, round, 2, TYPES_NUMBER, 0) \
   /* search.c */ \
   X(FIND, find, 3, TYPES_ANY, 0) \
   X(MATCH, match, 3, TYPES_ANY, 0) \

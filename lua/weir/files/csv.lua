@@ -1,4 +1,4 @@
--- Reading CSV, and the text of its timestamps.
+-- Reading CSV.
 local check = require "weir.check"
 local config = require "weir.config"
 local core = require "weir.core"
@@ -12,6 +12,7 @@ local weir = require "weir.api"
 
 ---@class weir.CsvOptions: weir.ReadOptions
 ---@field types? table<string|integer, weir.Type> By name or position. Other columns are text.
+---@field zone? weir.Zone Of times without an offset.
 ---@field infer? boolean Picks the other columns' types from the first rows, where no text would be lost.
 ---@field separator? string One byte. By default `,`, `;`, tab or `|`, as the header has it.
 ---@field header? boolean|string[] For a file without one: `false` gives arrays, and a list gives names.
@@ -84,7 +85,6 @@ function csv.settle_dialect(caller, options)
 end
 
 local checks = {
-  types = types.check_all,
   infer = check.boolean,
   skip = check.count,
   skip_last = check.count,
@@ -163,7 +163,7 @@ end
 ---@param options? weir.CsvOptions
 ---@return weir.Stream
 function weir.csv(path, options)
-  local stage = source.options("csv", options, checks)
+  local stage = source.options("csv", options, checks, types.reading)
   stage.typed = types.as_list(stage.types or {})
   stage.has_header = stage.header == nil or stage.header == true
   stage.given_names = type(stage.header) == "table" and stage.header or nil
@@ -175,30 +175,5 @@ function weir.csv(path, options)
   stage.survey, stage.find_uneven, stage.take_heading = survey, find_uneven, take_heading
   return source.new("csv", path, stage)
 end
-
-local check_time = check.that("a whole number of milliseconds", function(value)
-  return type(value) == "number" and math.tointeger(value)
-end)
-
----A timestamp as text, in UTC. The default is ISO 8601, with milliseconds only if there are any:
----`2026-12-25T08:30:00Z`.
----@param time integer Milliseconds since 1970.
----@param format? string With the directives of `"timestamp:..."`.
----@return string
-function weir.format_time(time, format)
-  check_time("format_time", "the time", time)
-  if format ~= nil then
-    check.string("format_time", "the format", format)
-  end
-  local text, fault = core.format_time(time, format)
-  if fault == "time" then
-    errors.usage("format_time", "%d is outside the years 0 to 9999", time)
-  elseif fault then
-    errors.usage("format_time", "the format %s has an unknown directive", check.describe(format))
-  end
-  return text
-end
-
-core.declare_builtin("weir.format_time", weir.format_time)
 
 return csv

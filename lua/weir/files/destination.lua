@@ -6,8 +6,10 @@ local wait = require "weir.task.wait"
 local errors = require "weir.errors"
 local header = require "weir.files.header"
 local run = require "weir.stream.run"
+local selector = require "weir.stream.selector"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
+local types = require "weir.files.types"
 
 ---@class weir
 local weir = require "weir.api"
@@ -37,10 +39,10 @@ end
 ---Checks the options of a writer: `append`, `sync` and its own.
 ---@param caller string
 ---@param options any
----@param own_checks? table<string, weir.private.Check>
+---@param ... table<string, weir.private.Check>
 ---@return table options A new table.
-function destination.options(caller, options, own_checks)
-  return check.options(caller, options, own_checks or {}, { append = check.boolean, sync = check.boolean })
+function destination.options(caller, options, ...)
+  return check.options(caller, options, { append = check.boolean, sync = check.boolean }, ...)
 end
 
 local check_output = check.that("a path, a connection or a function from item to path", function(value)
@@ -111,6 +113,18 @@ local function prepare_file(node, path, settings)
   return setmetatable({ owes_line_end = is_packed and packed_file_owes_line_end(path) }, { __index = settings })
 end
 
+---Each column in `types` is also read as a key, only so that a wrong name is judged as any other is.
+---@param keys weir.Selector[]
+---@param settings table
+---@return weir.private.Step[]?
+local function steps_for(keys, settings)
+  settings.typed = types.as_list(settings.types or {})
+  for i = 1, #settings.typed, 2 do
+    keys[#keys + 1] = settings.typed[i]
+  end
+  return keys[1] and selector.steps(keys)
+end
+
 ---Runs a stream into a writer, and returns the count.
 ---@param stream weir.Stream
 ---@param name string The writer's.
@@ -143,7 +157,7 @@ function destination.write(stream, name, path, settings)
       path --[[@as weir.Connection]]:send(bytes)
     end
   elseif check.is_callable(path) then
-    sink.keyed, sink.steps = true, { { role = "key", callback = path } }
+    sink.keyed = true
     sink.prepare = function(own)
       if type(own) ~= "string" or own == "" or own == "-" then
         errors.usage(name, "the function must return a file's name, not %s", check.describe(own))
@@ -153,6 +167,7 @@ function destination.write(stream, name, path, settings)
   else
     sink.path = source.check_path(name, "the path", check_output(name, "the path", path))
   end
+  sink.steps = steps_for({ sink.keyed and path --[[@as function]] or nil }, settings)
   return run.into(stream, sink)
 end
 

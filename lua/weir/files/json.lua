@@ -4,15 +4,25 @@ local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local source = require "weir.files.source"
+local types = require "weir.files.types"
 ---@class weir
 local weir = require "weir.api"
 
 ---@class weir.JsonOptions
 ---@field nan? boolean Takes `NaN`, `Infinity` and `-Infinity`, as Python writes them.
 
----@class weir.ReadJsonOptions: weir.ReadOptions, weir.JsonOptions
+---@class weir.ReadJsonOptions: weir.ReadOptions, weir.JsonOptions, weir.TypeOptions
 
 local checks = { nan = check.boolean }
+
+---@param name string
+---@param path weir.Input
+---@param stage table
+---@return weir.Stream
+local function read(name, path, stage)
+  local items = source.new(name, path, stage)
+  return stage.types and items:cast(stage.types, { zone = stage.zone }) or items
+end
 
 ---The values of a JSON Lines file, one a line. Blank lines are passed over, and a broken line is a
 ---bad row. Holds one block and the longest line.
@@ -20,7 +30,7 @@ local checks = { nan = check.boolean }
 ---@param options? weir.ReadJsonOptions
 ---@return weir.Stream
 function weir.jsonl(path, options)
-  return source.new("jsonl", path, source.options("jsonl", options, checks))
+  return read("jsonl", path, source.options("jsonl", options, checks, types.reading))
 end
 
 ---The elements of a JSON file's top-level array, as they are read; any other document is one item.
@@ -29,7 +39,7 @@ end
 ---@param options? weir.ReadJsonOptions
 ---@return weir.Stream
 function weir.json(path, options)
-  return source.new("json", path, source.options("json", options, checks))
+  return read("json", path, source.options("json", options, checks, types.reading))
 end
 
 ---The value of a JSON text. `null` is `weir.null`, objects keep the order of their keys, and arrays

@@ -61,11 +61,11 @@ end)
 ---Checks the options of a text format: `encoding`, `max_row` and its own.
 ---@param caller string
 ---@param options any
----@param own_checks? table<string, weir.private.Check>
+---@param ... table<string, weir.private.Check>
 ---@return table options A new table.
-function source.options(caller, options, own_checks)
+function source.options(caller, options, ...)
   local checks = { encoding = check_encoding, max_row = check.positive_count }
-  local checked = check.options(caller, options, checks, own_checks or {})
+  local checked = check.options(caller, options, checks, ...)
   checked.max_row = math.min(checked.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
   checked.is_text, checked.refuses_binary = true, caller ~= "lines"
   return checked

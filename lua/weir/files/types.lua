@@ -3,13 +3,22 @@
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
+local zones = require "weir.files.zones"
 
----A date or a timestamp may have a format after a colon, as in "date:%d/%m/%Y".
+---After a colon, a date or a timestamp may have a format, as in "date:%d/%m/%Y", and so may a number
+---that is written: "number:%.2f". "timestamp:ns" counts nanoseconds, and "scaled:2" hundredths.
 ---@alias weir.Type "text"|"integer"|"number"|"boolean"|"date"|"timestamp"|string
+
+---An IANA name such as "Europe/Berlin", or an offset such as "+05:30". The default is UTC.
+---@alias weir.Zone string
+
+---@class weir.TypeOptions
+---@field types? table<string|integer, weir.Type> By name or position.
+---@field zone? weir.Zone Of times that are read without an offset, and of those that are written.
 
 local types = {}
 
-local KINDS = { text = true, integer = true, number = true, boolean = true, date = true, timestamp = true }
+local KINDS = { "text", "integer", "number", "boolean", "date", "timestamp", "scaled" }
 
 -- What other tools call them, which no count of edits would find.
 local FOREIGN = {
@@ -18,42 +27,60 @@ local FOREIGN = {
   int = "integer",
   float = "number",
   double = "number",
-  decimal = "number",
+  decimal = "scaled:2",
+  money = "scaled:2",
   real = "number",
   bool = "boolean",
   datetime = "timestamp",
 }
 
----Checks the name of one type, which C then reads with `cell_type_parse`.
----@type weir.private.Check
-function types.check(caller, name, value)
-  local kind = check.string(caller, name, value):match("^[^:]*")
-  if FOREIGN[kind] then
-    errors.usage(caller, 'unknown type "%s"; did you mean "%s"?', kind, FOREIGN[kind])
-  elseif not KINDS[kind] then
-    check.unknown(caller, "type", kind, KINDS)
+---A check of the name of one type, which C then reads with `cell_type_parse`.
+---@param is_for_writing boolean
+---@param own? string One more, which the format itself knows.
+---@return weir.private.Check
+function types.checker(is_for_writing, own)
+  local kinds = own and { [own] = true } or {}
+  for _, kind in ipairs(KINDS) do
+    kinds[kind] = true
   end
-  local fault = core.fault_of_type(value)
-  if fault then
-    errors.usage(caller, "%s: %s", name, fault)
+  return function(caller, name, value)
+    local kind = check.string(caller, name, value):match("^[^:]*")
+    if FOREIGN[kind] then
+      errors.usage(caller, 'unknown type "%s"; did you mean "%s"?', kind, FOREIGN[kind])
+    elseif not kinds[kind] then
+      check.unknown(caller, "type", kind, kinds)
+    end
+    local fault = value ~= own and core.fault_of_type(value, is_for_writing)
+    if fault then
+      errors.usage(caller, "%s: %s", name, fault)
+    end
+    return value
   end
-  return value
 end
 
 types.check_column = check.that("a name or a position from 1", function(value)
   return type(value) == "string" or math.type(value) == "integer" and value >= 1
 end)
 
----Checks a table from columns to the names of types, and returns a copy.
----@type weir.private.Check
-function types.check_all(caller, name, value)
-  local copy = {}
-  for column, type_name in pairs(check.table(caller, name, value)) do
-    types.check_column(caller, "a column in " .. name, column)
-    copy[column] = types.check(caller, "the type of " .. check.describe(column), type_name)
+---@param check_type weir.private.Check
+---@return weir.private.Check
+local function check_all(check_type)
+  return function(caller, name, value)
+    local copy = {}
+    for column, type_name in pairs(check.table(caller, name, value)) do
+      types.check_column(caller, "a column in " .. name, column)
+      copy[column] = check_type(caller, "the type of " .. check.describe(column), type_name)
+    end
+    return copy
   end
-  return copy
 end
+
+---Checks a table from columns to the names of types that are read, and returns a copy.
+types.check_all = check_all(types.checker(false))
+
+---The checks of `weir.TypeOptions`.
+types.reading = { types = types.check_all, zone = zones.check }
+types.writing = { types = check_all(types.checker(true)), zone = zones.check }
 
 ---Columns and the names of their types in turn, in an order that never changes.
 ---@param by_column table<string|integer, string>

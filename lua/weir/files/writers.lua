@@ -6,6 +6,7 @@ local destination = require "weir.files.destination"
 local errors = require "weir.errors"
 local header = require "weir.files.header"
 local streams = require "weir.stream.class"
+local types = require "weir.files.types"
 
 ---@class weir
 local weir = require "weir.api"
@@ -13,7 +14,7 @@ local weir = require "weir.api"
 ---@class weir.Stream
 local Stream = streams.methods
 
----@class weir.WriteCsvOptions: weir.WriteOptions
+---@class weir.WriteCsvOptions: weir.WriteOptions, weir.TypeOptions
 ---@field columns? string[] The columns to write, in order. By default those of the first row.
 ---@field header? boolean `false` writes none.
 ---@field separator? string One byte; a comma by default.
@@ -28,11 +29,8 @@ local csv_checks = {
   header = check.boolean,
   spreadsheet = check.boolean,
 }
-for name, own in pairs(csv.dialect_checks) do
-  csv_checks[name] = own
-end
 
----@class weir.WriteJsonOptions: weir.WriteOptions, weir.JsonOptions
+---@class weir.WriteJsonOptions: weir.WriteOptions, weir.JsonOptions, weir.TypeOptions
 
 local json_checks = { nan = check.boolean }
 
@@ -74,7 +72,7 @@ end
 ---@param options? weir.WriteCsvOptions
 ---@return integer
 function Stream:write_csv(path, options)
-  local given = destination.options("write_csv", options, csv_checks)
+  local given = destination.options("write_csv", options, csv_checks, csv.dialect_checks, types.writing)
   given.format, given.is_lines = core.encoders.csv, true
   given.separator, given.header, given.drops_others = given.separator or ",", given.header ~= false, given.columns
   given.columns = given.columns or streams.column_names(streams.check("write_csv", "self", self))
@@ -104,7 +102,8 @@ end
 ---@param options? weir.WriteJsonOptions
 ---@return integer
 function Stream:write_jsonl(path, options)
-  return write(self, "write_jsonl", path, destination.options("write_jsonl", options, json_checks), "json", true)
+  local settings = destination.options("write_jsonl", options, json_checks, types.writing)
+  return write(self, "write_jsonl", path, settings, "json", true)
 end
 
 ---Writes the items as one JSON array, and returns their count.
@@ -112,7 +111,7 @@ end
 ---@param options? weir.WriteJsonOptions An array cannot be appended to.
 ---@return integer
 function Stream:write_json(path, options)
-  local settings = destination.options("write_json", options, json_checks)
+  local settings = destination.options("write_json", options, json_checks, types.writing)
   if settings.append then
     errors.usage("write_json", "a JSON array cannot be appended to; use write_jsonl")
   end

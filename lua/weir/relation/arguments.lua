@@ -142,6 +142,7 @@ end
 ---@class weir.private.Reshaping
 ---@field columns (string|integer)[]
 ---@field targets? string[] For each column, its new name or its type.
+---@field zone? string Of those types.
 
 ---@param caller "select"|"without"
 ---@param ... any Names, or one list of them.
@@ -187,9 +188,12 @@ function arguments.rename(names)
 end
 
 ---@param by_column table<string|integer, weir.Type>
+---@param options? table
 ---@return weir.private.Reshaping
-function arguments.cast(by_column)
-  return paired(types.check_all("cast", "the argument", by_column))
+function arguments.cast(by_column, options)
+  local reshaping = paired(types.check_all("cast", "the argument", by_column))
+  reshaping.zone = check.options("cast", options, { zone = types.reading.zone }).zone
+  return reshaping
 end
 
 return arguments

@@ -45,10 +45,11 @@ end
 
 ---Gives columns a type, as `types` does in `weir.csv`. A value that does not fit fails its row.
 ---@param types table<string|integer, weir.Type>
+---@param options? {zone?: weir.Zone} For times without an offset.
 ---@return weir.Stream
-function Stream:cast(types)
+function Stream:cast(types, options)
   streams.check("cast", "self", self)
-  return streams.extend(self, reshaping_stage("cast", arguments.cast(types)))
+  return streams.extend(self, reshaping_stage("cast", arguments.cast(types, options)))
 end
 
 ---Turns nested tables into dotted names, such as `user.name` and `tags.1`. An empty table becomes

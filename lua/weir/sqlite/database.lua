@@ -1,4 +1,5 @@
 -- A connection to SQLite whose failures raise, and which waits while the database is busy.
+local core = require "weir.core"
 local errors = require "weir.errors"
 local scheduler = require "weir.task.scheduler"
 local wait = require "weir.task.wait"
@@ -79,6 +80,24 @@ function Database:prepare(sql)
   local statement = self:try(self.handle.prepare, self.handle, sql)
   self.statements[#self.statements + 1] = statement
   return statement
+end
+
+---Calls a function of types.lua. Its error gets the column.
+---@param convert fun(value: any): any
+---@param value any
+---@param name string
+---@return any
+function Database:convert(convert, value, name)
+  if value == core.null then
+    return value
+  end
+  local fits, result = pcall(convert, value)
+  if not fits and (errors.is(result, "data") or errors.is(result, "usage")) then
+    self:raise(result.code, result.message, name)
+  elseif not fits then
+    error(result, 0)
+  end
+  return result
 end
 
 ---A string that is not UTF-8 becomes a blob.

@@ -2,7 +2,6 @@
 local Backlog = require "weir.sqlite.backlog"
 local Database = require "weir.sqlite.database"
 local check = require "weir.check"
-local check_types = require "weir.sqlite.types"
 local core = require "weir.core"
 local csv = require "weir.files.csv"
 local errors = require "weir.errors"
@@ -11,7 +10,9 @@ local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
 local selector = require "weir.stream.selector"
 local source = require "weir.files.source"
+local sqlite_types = require "weir.sqlite.types"
 local streams = require "weir.stream.class"
+local zones = require "weir.files.zones"
 
 ---@class weir.Stream
 local Stream = streams.methods
@@ -20,7 +21,8 @@ local Stream = streams.methods
 ---@field key? string|string[] A row with the same values in these columns is updated.
 ---@field truncate? boolean Empties the table first, in the same transaction.
 ---@field commit_every? integer Commits after so many rows. By default there is one transaction.
----@field types? weir.SqliteTypes `"blob"` stores any string as one. A value of another type raises.
+---@field types? weir.SqliteTypes As for other writers; `"blob"` stores any string as one.
+---@field zone? weir.Zone In which timestamps are written.
 
 ---@class weir.private.Insertion: weir.WriteSqliteOptions
 ---@field database weir.private.Database
@@ -42,6 +44,7 @@ local Stream = streams.methods
 ---@field insert any
 ---@field update? any
 ---@field types table<integer, string>
+---@field writers table<integer, fun(value: any): any>
 
 ---@param name string
 ---@return string
@@ -65,7 +68,7 @@ end
 ---@return string
 local function declare(self, name)
   local type_name = self.types[name:lower()]
-  return quote(name) .. (type_name and " " .. type_name:upper() or "")
+  return quote(name) .. (type_name and " " .. sqlite_types.declared(type_name) or "")
 end
 
 ---Columns have no type but that of `types`, so SQLite converts nothing that is stored in them.
@@ -152,10 +155,11 @@ local function prepare_storing(self, names)
   if self.key then
     sql = ("%s ON CONFLICT (%s) DO UPDATE SET %s"):format(sql, list(self.key), list(names, "@ = excluded.@"))
   end
-  local storing = { insert = self.database:prepare(sql), types = {} }
+  local storing = { insert = self.database:prepare(sql), types = {}, writers = {} }
   storing.update = self.key and #names < self.width and prepare_update(self, names) or nil
   for i, name in ipairs(names) do
     storing.types[i], self.seen[name:lower()] = self.types[name:lower()], true
+    storing.writers[i] = storing.types[i] and sqlite_types.writer(storing.types[i], self.zone)
   end
   return storing
 end
@@ -177,19 +181,17 @@ local function prepare_for(self, names)
   self.names, self.storing = names, self.statements[columns]
 end
 
-local LUA_TYPES = { boolean = "boolean", blob = "string" }
-
 ---@param self weir.private.Insertion
 ---@param statement any
 ---@param row table With the columns of `self.names`.
 local function bind_row(self, statement, row)
-  local database, types = self.database, self.storing.types
+  local database, types, writers = self.database, self.storing.types, self.storing.writers
   for position, name in ipairs(self.names) do
-    local value, type_name = row[name], types[position]
-    if type_name and type(value) ~= LUA_TYPES[type_name] and value ~= core.null then
-      database:raise("data", ("%s is not a %s"):format(check.describe(value), type_name), name)
+    local value = row[name]
+    if writers[position] then
+      value = database:convert(writers[position], value, name)
     end
-    database:bind(statement, position, value, name, type_name == "blob")
+    database:bind(statement, position, value, name, types[position] == "blob")
   end
 end
 
@@ -326,9 +328,10 @@ local checks = {
   end,
   truncate = check.boolean,
   commit_every = check.positive_count,
+  zone = zones.check,
   types = function(caller, name, value)
     local by_lower_name = {}
-    for column, type_name in pairs(check_types(caller, name, value)) do
+    for column, type_name in pairs(sqlite_types.check_for_writing(caller, name, value)) do
       by_lower_name[column:lower()] = type_name
     end
     return by_lower_name

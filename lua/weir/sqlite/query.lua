@@ -1,11 +1,12 @@
 -- The rows of an SQLite query, as a stream.
 local Database = require "weir.sqlite.database"
 local check = require "weir.check"
-local check_types = require "weir.sqlite.types"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local source = require "weir.files.source"
+local sqlite_types = require "weir.sqlite.types"
 local streams = require "weir.stream.class"
+local zones = require "weir.files.zones"
 
 ---@class weir
 local weir = require "weir.api"
@@ -49,18 +50,17 @@ end
 ---@param node weir.private.Node
 local function find_columns(node)
   node.template = core.row_template(node.statement:columns())
-  node.tally.header, node.booleans = table.move(node.template, 1, #node.template, 1, {}), {}
+  node.tally.header, node.readers = table.move(node.template, 1, #node.template, 1, {}), {}
   local sample = setmetatable({}, node.template)
   for _, name in ipairs(node.tally.header) do
     sample[name] = name
   end
   for column, type_name in pairs(node.types or {}) do
     local name = sample[column] or check.unknown("sqlite", "column", column, sample)
-    node.booleans[#node.booleans + 1] = type_name == "boolean" and name or nil
+    local read = sqlite_types.reader(type_name, node.zone)
+    node.readers[#node.readers + 1] = read and { name = name, read = read }
   end
 end
-
-local BOOLEANS = { [0] = false, [1] = true, [core.null] = core.null }
 
 ---@param node weir.private.Node
 ---@return table?
@@ -74,12 +74,9 @@ local function next_row(node)
     find_columns(node)
   end
   local row = has_row and node.statement:row(node.template) or nil
-  for _, name in ipairs(row and node.booleans or {}) do
+  for _, reader in ipairs(row and node.readers or {}) do
     ---@cast row table
-    if BOOLEANS[row[name]] == nil then
-      node.database:raise("data", check.describe(row[name]) .. " is not a boolean", name)
-    end
-    row[name] = BOOLEANS[row[name]]
+    row[reader.name] = node.database:convert(reader.read, row[reader.name], reader.name)
   end
   return row
 end
@@ -99,7 +96,8 @@ local function close(node, failed)
 end
 
 ---@class weir.SqliteOptions
----@field types? weir.SqliteTypes `"boolean"` reads 1 and 0 as `true` and `false`.
+---@field types? weir.SqliteTypes As for `cast`; `"boolean"` reads 1 and 0 as `true` and `false`.
+---@field zone? weir.Zone Of times without an offset.
 
 ---The rows of one SQL statement. NULL is `weir.null`, and a blob is a string. Holds one row.
 ---@param path string A database that exists.
@@ -112,12 +110,14 @@ function weir.sqlite(path, sql, params, options)
   for key, value in pairs(params == nil and {} or check.table("sqlite", "the parameters", params)) do
     values[key] = value
   end
+  local given = check.options("sqlite", options, { types = sqlite_types.check_for_reading, zone = zones.check })
   return streams.source {
     name = "sqlite",
     detail = source.check_one_path("sqlite", "the path", path),
     sql = check.string("sqlite", "the SQL", sql),
     values = values,
-    types = check.options("sqlite", options, { types = check_types }).types,
+    types = given.types,
+    zone = given.zone,
     class = core.stages.generator,
     kind = "query",
     next = next_row,

@@ -1,0 +1,28 @@
+#include "bind/typings.h"
+
+#include "stream/run/node.h"
+#include "value/error.h"
+
+Zone node_zone(lua_State *L, int node) {
+  Text name = node_text(L, node, "zone");
+  Zone zone = {0};
+  Problem problem;
+  if (name.bytes != NULL && !zone_find(name, &zone, &problem))
+    error_raise(L, &problem);
+  return zone;
+}
+
+Typings node_typings(lua_State *L, int node) {
+  Zone zone = node_zone(L, node);
+  Value typed = node_list(L, node, "typed");
+  uint32_t count = typed.length / 2;
+  Typing *items = lua_newuserdatauv(L, count * sizeof *items, 0);
+  for (size_t i = 0; i < count; i++) {
+    Problem problem;
+    items[i].column = typed.as.items[2 * i];
+    if (!cell_type_parse(value_as_text(typed.as.items[2 * i + 1]), zone, &items[i].type, &problem))
+      error_raise(L, &problem);
+  }
+  lua_remove(L, -2);
+  return (Typings){items, count};
+}

@@ -1,0 +1,19 @@
+/* The options `types` and `zone` of any reader or writer, once lua/weir/files/types.lua has checked
+ * them. */
+#ifndef WEIR_BIND_TYPINGS_H
+#define WEIR_BIND_TYPINGS_H
+
+#include <lua.h>
+
+#include "format/cell/type.h"
+
+/* The node's `zone`, or UTC. */
+Zone node_zone(lua_State *L, int node);
+
+/*
+ * The node's `typed`, which lists columns and the names of their types in turn, in its zone. They
+ * stand on that list, and on a userdata that is pushed.
+ */
+Typings node_typings(lua_State *L, int node);
+
+#endif
