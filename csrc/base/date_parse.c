@@ -50,7 +50,7 @@ static size_t count_digits(const Cursor *cursor) {
   return (size_t)(at - cursor->at);
 }
 
-static bool take_number(Cursor *cursor, int fewest, int most, int *number) {
+static ALWAYS_INLINE bool take_number(Cursor *cursor, int fewest, int most, int *number) {
   int count = 0, sum = 0;
   for (; count < most && is_digit(peek(cursor)); count++)
     sum = sum * 10 + (*cursor->at++ - '0');

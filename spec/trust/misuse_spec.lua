@@ -89,7 +89,8 @@ describe("misuse", function()
     }
     -- These print, change settings, end the other tasks, or are not functions.
     local skipped = { show = true, histogram = true, configure = true, shutdown = true, version = true, null = true }
-    local expected = { usage = true, data = true, io = true, deadlock = true, timeout = true, cancelled = true }
+    local expected = { usage = true, data = true, io = true, deadlock = true, timeout = true, cancelled = true,
+      overflow = true }
     local _ <close> = support.logged()
     local strays = {}
     local function try(kind, name, ...)
