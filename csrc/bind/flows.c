@@ -1,4 +1,4 @@
-/* Building a flow's graph and reading from it; see bind/graph.h. */
+/* Building a flow's graph; see bind/graph.h. */
 #include "base/hash.h"
 #include "bind/bind.h"
 #include "bind/graph.h"
@@ -44,7 +44,9 @@ static int remove_stage(lua_State *L) {
 static int attach(lua_State *L) {
   if (!flow_attach(&graph_of(L)->flow))
     return graph_give_failure(L);
-  return graph_conclude(L);
+  graph_push_news(L);
+  flow_finish(&graph_of(L)->flow, true);
+  return 1;
 }
 
 /* graph:measure(stage): the entries that it holds, and its work. For nil, the rows stored. */
@@ -58,35 +60,9 @@ static int measure(lua_State *L) {
   return 2;
 }
 
-/* Reading */
-
-/* graph:list(view, as_changes) */
-static int list(lua_State *L) {
-  Graph *graph = graph_of(L);
-  const Node *view = lua_touserdata(L, FIRST);
-  bool as_changes = lua_toboolean(L, SECOND);
-  if (!as_changes && view_count(view, value_nil()) > INT32_MAX)
-    return error_raise_usage(L, "there are too many rows for a table; use count or subscribe");
-  if (!view->class->list(view, &graph->listing))
-    return error_raise_no_memory(L);
-  lua_newtable(L);
-  lua_Integer length = 0;
-  for (size_t i = 0; i < BUFFER_COUNT(&graph->listing, Counted); i++) {
-    Counted counted = BUFFER_ITEMS(&graph->listing, Counted)[i];
-    if (as_changes)
-      graph_append_change(L, &graph->flow, counted);
-    for (; !as_changes && counted.count > 0; counted.count--) {
-      graph_push_row(L, &graph->flow, counted.row);
-      lua_rawseti(L, -2, ++length);
-    }
-  }
-  return 1;
-}
-
-/* graph:count(view, row) */
-static int count(lua_State *L) {
-  Value row = graph_read_value(L, &graph_of(L)->flow, SECOND);
-  lua_pushinteger(L, view_count(lua_touserdata(L, FIRST), row));
+/* graph:copy(value) */
+static int copy(lua_State *L) {
+  value_push(L, graph_read_value(L, &graph_of(L)->flow, FIRST), NO_ANCHORS);
   return 1;
 }
 
@@ -118,22 +94,38 @@ static int guard(lua_State *L) {
   return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
 }
 
-static int collect_graph(lua_State *L) {
-  Graph *graph = graph_of(L);
+void graph_free(Graph *graph) {
   flow_free(&graph->flow);
   buffer_free(&graph->listing);
   shape_memo_free(&graph->memo);
-  graph->is_freed = true;
+  graph->is_closed = graph->is_freed = true;
+}
+
+static int collect_graph(lua_State *L) {
+  graph_free(graph_of(L));
   return 0;
 }
 
-/* core.new_graph() */
+/* graph:close(). A load that is under way still uses the flow, and has pinned its inlet. */
+static int close_graph(lua_State *L) {
+  Graph *graph = graph_check_idle(L);
+  graph->is_closed = true;
+  if (graph->flow.pins == 0)
+    graph_free(graph);
+  lua_pushnil(L);
+  lua_setiuservalue(L, GRAPH, 1);
+  return 0;
+}
+
+/* core.new_graph(audiences) */
 static int new_graph(lua_State *L) {
   Graph *graph = lua_newuserdatauv(L, sizeof *graph, 1);
-  *graph = (Graph){{graph_call_back, graph_kernel_is_current},
+  *graph = (Graph){{graph_call_back, graph_update, graph_kernel_is_current},
                    {.store.seed = hash_new_seed(), .host = &graph->host},
                    .L = NULL};
   lua_newtable(L);
+  lua_pushvalue(L, 1);
+  lua_rawseti(L, -2, FLOW_AUDIENCES);
   lua_setiuservalue(L, -2, 1);
   luaL_setmetatable(L, GRAPH_METATABLE);
   return 1;
@@ -144,8 +136,13 @@ void bind_flows(lua_State *L) {
       {"add", add},
       {"remove", remove_stage},
       {"attach", attach},
-      {"list", list},
-      {"count", count},
+      {"rows", graph_list_rows},
+      {"as_changes", graph_list_as_changes},
+      {"count", graph_count},
+      {"watch", graph_watch},
+      {"unwatch", graph_unwatch},
+      {"place", graph_place},
+      {"copy", copy},
       {"get", get},
       {"move", graph_move},
       {"new_staging", graph_new_staging},
@@ -160,6 +157,8 @@ void bind_flows(lua_State *L) {
   }
   lua_pushcfunction(L, graph_stage);
   lua_setfield(L, -2, "stage");
+  lua_pushcfunction(L, close_graph);
+  lua_setfield(L, -2, "close");
   lua_pushcfunction(L, collect_graph);
   lua_setfield(L, -2, "__gc");
   lua_pushvalue(L, -1);

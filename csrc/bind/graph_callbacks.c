@@ -23,19 +23,30 @@ static int run_callback(lua_State *L) {
   return value_copy(call->result, &call->flow->scratch) ? 0 : error_raise_no_memory(L);
 }
 
-bool graph_call_back(Host *host, Node *node, int64_t number, const Value *arguments, int count,
-                     bool is_test, Value *result) {
-  Graph *graph = (Graph *)host;
+/* Calls the function with this number in the table at the top, which it pops. */
+static bool call_listed(Graph *graph, int64_t number, LuaCall call) {
   lua_State *L = graph->L;
+  lua_pushlightuserdata(L, &call);
+  lua_rawgeti(L, -2, number);
   lua_pushcfunction(L, run_callback);
-  lua_pushlightuserdata(L, &(LuaCall){&graph->flow, arguments, count, is_test, result});
-  lua_rawgetp(L, STAGES, node);
-  lua_rawgeti(L, -1, number);
-  lua_replace(L, -2);
+  lua_replace(L, -4);
   graph->has_raised = lua_pcall(L, 2, 0, 0) != LUA_OK;
   graph->flow.epoch++;
   account_enter_state(L);
   return !graph->has_raised;
+}
+
+bool graph_call_back(Host *host, Node *node, int64_t number, const Value *arguments, int count,
+                     bool is_test, Value *result) {
+  Graph *graph = (Graph *)host;
+  lua_rawgetp(graph->L, STAGES, node);
+  return call_listed(graph, number, (LuaCall){&graph->flow, arguments, count, is_test, result});
+}
+
+bool graph_update(Host *host, int64_t function, Value row, Value *result) {
+  Graph *graph = (Graph *)host;
+  lua_getiuservalue(graph->L, FIRST, STAGING_FUNCTIONS);
+  return call_listed(graph, function, (LuaCall){&graph->flow, &row, 1, false, result});
 }
 
 void graph_read_kernels(lua_State *L, Node *node, int side) {

@@ -3,11 +3,21 @@
 
 #define STAGING_METATABLE "weir.staging"
 
-/* staging:clear(). Its user value is the graph, which a closing Lua state may have collected. */
+/* For the staging at this index, which has no updates any more. */
+static void forget_functions(lua_State *L, int staging) {
+  lua_pushnil(L);
+  lua_setiuservalue(L, staging, STAGING_FUNCTIONS);
+}
+
+/* staging:clear(). A closing Lua state may have collected its graph. */
 static int clear(lua_State *L) {
-  lua_getiuservalue(L, 1, 1);
-  if (!((Graph *)lua_touserdata(L, -1))->is_freed)
+  lua_getiuservalue(L, 1, STAGING_GRAPH);
+  Graph *graph = lua_touserdata(L, -1);
+  if (!graph->is_freed)
     staging_clear(lua_touserdata(L, 1));
+  if (graph->is_closed && graph->flow.pins == 0)
+    graph_free(graph);
+  forget_functions(L, 1);
   return 0;
 }
 
@@ -18,15 +28,34 @@ static int collect_staging(lua_State *L) {
 }
 
 int graph_new_staging(lua_State *L) {
-  *(Staging *)lua_newuserdatauv(L, sizeof(Staging), 1) = (Staging){.flow = &graph_of(L)->flow};
+  *(Staging *)lua_newuserdatauv(L, sizeof(Staging), 2) = (Staging){.flow = &graph_of(L)->flow};
   lua_pushvalue(L, GRAPH);
-  lua_setiuservalue(L, -2, 1);
+  lua_setiuservalue(L, -2, STAGING_GRAPH);
   luaL_setmetatable(L, STAGING_METATABLE);
   return 1;
 }
 
+/* Pops the function of an update, for the staging at this index. */
+static void keep_function(lua_State *L, int staging, lua_Integer number) {
+  if (lua_getiuservalue(L, staging, STAGING_FUNCTIONS) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, staging, STAGING_FUNCTIONS);
+  }
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, number);
+  lua_pop(L, 1);
+}
+
 int graph_stage(lua_State *L) {
   enum { STAGING = 2, INLET, OPERATION, VALUE, COUNT };
+  Staging *staging = lua_touserdata(L, STAGING);
+  Operation operation = (Operation)lua_tointeger(L, OPERATION);
+  if (operation == OPERATION_UPDATE) {
+    lua_pushvalue(L, COUNT);
+    keep_function(L, STAGING, staging->updates + 1);
+  }
   Graph *graph = graph_check_idle(L);
   Flow *flow = &graph->flow;
   Item item = {0};
@@ -34,8 +63,8 @@ int graph_stage(lua_State *L) {
   Reading reading = {&flow->scratch, &flow->problem, .memo = &graph->memo};
   if (!value_read(L, VALUE, &reading, &item.value))
     return error_raise(L, &flow->problem);
-  bool added = staging_add(lua_touserdata(L, STAGING), lua_touserdata(L, INLET),
-                           (Operation)lua_tointeger(L, OPERATION), &item, lua_tointeger(L, COUNT));
+  bool added =
+      staging_add(staging, lua_touserdata(L, INLET), operation, &item, lua_tointeger(L, COUNT));
   shape_memo_detach(&graph->memo);
   if (!added)
     return error_raise_no_memory(L);
@@ -44,76 +73,26 @@ int graph_stage(lua_State *L) {
 }
 
 int graph_move(lua_State *L) {
-  return staging_move(lua_touserdata(L, FIRST), lua_touserdata(L, SECOND))
-             ? 0
-             : error_raise_no_memory(L);
-}
-
-/* Pushes a view's changes, removals first. */
-static void push_changes(lua_State *L, const Flow *flow, const Bag *rows) {
-  lua_createtable(L, bag_log_length(rows) < 64 ? (int)bag_log_length(rows) : 64, 0);
-  for (int sign = -1; sign <= 1; sign += 2) {
-    for (uint32_t place = 0; place < bag_log_length(rows); place++) {
-      const Entry *entry = bag_entry(rows, bag_logged(rows, place).entry);
-      int64_t delta = entry->count - bag_logged(rows, place).before;
-      if (delta * sign > 0)
-        graph_append_change(L, flow, (Counted){entry->row, delta});
-    }
+  Staging *from = lua_touserdata(L, FIRST), *to = lua_touserdata(L, SECOND);
+  lua_getiuservalue(L, FIRST, STAGING_FUNCTIONS);
+  for (lua_Integer i = 1; i <= from->updates; i++) {
+    lua_rawgeti(L, -1, i);
+    keep_function(L, SECOND, to->updates + i);
   }
-}
-
-/* Appends to the list at the top each subscriber of a view that changed, and a batch of its own. */
-static void append_news(lua_State *L, const Flow *flow, const Node *view) {
-  int news = lua_gettop(L);
-  lua_rawgetp(L, STAGES, view);
-  lua_getfield(L, -1, "subscribers");
-  for (lua_Integer i = 1; lua_rawgeti(L, news + 2, i) != LUA_TNIL; i++) {
-    push_changes(L, flow, view_rows(view));
-    if (lua_rawlen(L, -1) == 0)
-      break;
-    lua_Integer length = (lua_Integer)lua_rawlen(L, news);
-    lua_insert(L, -2);
-    lua_rawseti(L, news, length + 1);
-    lua_rawseti(L, news, length + 2);
-  }
-  lua_settop(L, news);
-}
-
-/* The same for the `watcher` of a stage, and each field that all of its rows so far have lacked. */
-static void append_missed(lua_State *L, Node *node) {
-  int news = lua_gettop(L);
-  for (uint32_t i = node->unseen_count; i-- > 0;) {
-    if (!node->unseen[i].was_missed)
-      continue;
-    lua_Integer length = (lua_Integer)lua_rawlen(L, news);
-    lua_rawgetp(L, STAGES, node);
-    lua_getfield(L, -1, "watcher");
-    lua_rawseti(L, news, length + 1);
-    value_push(L, node->unseen[i].field, NO_ANCHORS);
-    lua_rawseti(L, news, length + 2);
-    lua_settop(L, news);
-    node_forget_unseen(node, i);
-  }
-}
-
-int graph_conclude(lua_State *L) {
-  Flow *flow = &graph_of(L)->flow;
-  lua_createtable(L, 2, 0);
-  for (Node *node = flow->touched; node != NULL; node = node->next_touched) {
-    if (node->class == &view_node)
-      append_news(L, flow, node);
-    else if (node->unseen_count > 0)
-      append_missed(L, node);
-  }
-  flow_finish(flow, true);
-  return 1;
+  return staging_move(from, to) ? 0 : error_raise_no_memory(L);
 }
 
 int graph_commit(lua_State *L) {
   Flow *flow = &graph_of(L)->flow;
-  if (!staging_apply(lua_touserdata(L, FIRST)) || !flow_propagate(flow))
+  Staging *staging = lua_touserdata(L, FIRST);
+  bool has_functions = staging->updates > 0;
+  if (!staging_apply(staging) || !flow_propagate(flow))
     return graph_give_failure(L);
-  return graph_conclude(L);
+  if (has_functions)
+    forget_functions(L, FIRST);
+  graph_push_news(L);
+  flow_finish(flow, true);
+  return 1;
 }
 
 void graph_register_stagings(lua_State *L) {

@@ -27,6 +27,12 @@ typedef struct Change {
   bool is_doubted; /* it was given a delta of 0 or less; see iterate.c */
 } Change;
 
+/* A row of a listing. */
+typedef struct Counted {
+  RowId row;
+  int64_t count;
+} Counted;
+
 /* A Bag that is zeroed but for its first four fields is empty. */
 typedef struct Bag {
   Store *store;

@@ -72,6 +72,9 @@ static void disconnect(Node *input, uint32_t at) {
 }
 
 void flow_remove(Flow *flow, Node *node) {
+  node->is_removed = true;
+  if (node->pins > 0 && !flow->store.is_doomed)
+    return;
   for (uint32_t i = 0; i < node->input_count; i++)
     disconnect(node->inputs[i], node->edges[i]);
   *(node->newer != NULL ? &node->newer->older : &flow->newest) = node->older;

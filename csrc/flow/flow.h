@@ -17,12 +17,6 @@
 typedef struct Flow Flow;
 typedef struct Node Node;
 
-/* A row of a listing. */
-typedef struct Counted {
-  RowId row;
-  int64_t count;
-} Counted;
-
 /* Those that return a bool set the flow's problem when they fail. Most may be NULL. */
 typedef struct NodeClass {
   const char *name;
@@ -73,9 +67,10 @@ struct Node {
   int64_t work;    /* changes that it has handled, and entries that it has looked at */
   bool is_in_loop; /* it depends on the variable of an `iterate` */
   bool has_run;    /* it has been flushed */
+  size_t pins;     /* changes that are staged for it */
   /* the flow's own */
   uint64_t age;
-  bool is_due, is_touched, is_new, is_wanted;
+  bool is_due, is_touched, is_new, is_wanted, is_removed;
   Node *older, *newer, *next_touched;
 };
 
@@ -85,6 +80,8 @@ struct Host {
   /* The result stands on the flow's scratch; of a test, it is a boolean. */
   bool (*call)(Host *host, Node *node, int64_t callback, const Value *arguments, int count,
                bool is_test, Value *result);
+  /* The same for the function of an update, which the transaction knows by number. */
+  bool (*update)(Host *host, int64_t function, Value row, Value *result);
   /* Whether all that a callback's kernel took from Lua is still the same. */
   bool (*is_current)(Host *host, Node *node, int64_t callback);
 };
@@ -100,7 +97,8 @@ struct Flow {
   Node *newest;
   uint64_t made;
   size_t node_count;
-  Buffer due; /* a heap of Node *, with room for all */
+  size_t pins; /* those of all its stages */
+  Buffer due;  /* a heap of Node *, with room for all */
   Node *touched;
   Buffer wanted;  /* Node *: while it attaches, the old stages that the new ones need */
   uint64_t epoch; /* the host changes this whenever Lua code may have run */
@@ -114,8 +112,19 @@ const NodeClass *flow_class(const char *name);
 Node *flow_add(Flow *flow, const NodeClass *class, Value settings, Node *const *inputs,
                uint32_t count);
 
-/* Frees a stage that has no consumers, between transactions. */
+/* Frees a stage that has no consumers, between transactions; one with pins, when they go. */
 void flow_remove(Flow *flow, Node *node);
+
+static inline void node_pin(Node *node) {
+  node->pins++;
+  node->flow->pins++;
+}
+
+static inline void node_unpin(Node *node) {
+  node->flow->pins--;
+  if (--node->pins == 0 && node->is_removed)
+    flow_remove(node->flow, node);
+}
 
 /* Brings the new stages up to date. After a failure they must be removed. */
 bool flow_attach(Flow *flow);

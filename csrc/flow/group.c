@@ -81,7 +81,7 @@ static Tally *tally_of(const Group *group, EntryId key, uint32_t number) {
 
 static Value ranked_at(const Group *group, const Tally *tally, int64_t place) {
   const Bag *ranked = &group->node.bags[RANKED];
-  return bag_item(ranked, ranking_at(ranked, tally->root, place)).value;
+  return bag_item(ranked, ranking_at(ranks_of(ranked), tally->root, place)).value;
 }
 
 static bool list_ranked(Group *group, const Tally *tally, Digest *digest, Problem *problem) {
@@ -195,8 +195,14 @@ static EntryId add_key(Group *group, Item *item, int64_t delta) {
              : NO_ENTRY;
 }
 
-static int order_values(const void *bag, EntryId a, EntryId b) {
-  return value_compare(bag_item(bag, a).value, bag_item(bag, b).value);
+typedef struct Sought {
+  const Bag *ranked;
+  Value value;
+} Sought;
+
+static int order_values(const void *owner, EntryId id) {
+  const Sought *sought = owner;
+  return value_compare(sought->value, bag_item(sought->ranked, id).value);
 }
 
 static bool add_ranked(Node *node, Tally *tally, uint32_t number, Item *value, int64_t delta) {
@@ -204,9 +210,10 @@ static bool add_ranked(Node *node, Tally *tally, uint32_t number, Item *value, i
   size_t known = ranked->index.count;
   EntryId id = bag_add(ranked, number, value, delta, &node->flow->problem);
   if (ranked->index.count > known)
-    ranking_insert(ranked, &tally->root, id, order_values, ranked);
+    ranking_insert(ranks_of(ranked), &tally->root, id, order_values,
+                   &(Sought){ranked, value->value});
   else
-    ranking_reweigh(ranked, id);
+    ranking_reweigh(ranks_of(ranked), id);
   return id != NO_ENTRY;
 }
 
@@ -361,12 +368,13 @@ static void tidy_group(Node *node, bool is_kept) {
   const Bag *ranked = &node->bags[RANKED];
   tidy_tallies(group, is_kept);
   for (uint32_t place = 0; !is_kept && place < bag_log_length(ranked); place++)
-    ranking_reweigh(ranked, bag_logged(ranked, place).entry);
+    ranking_reweigh(ranks_of(ranked), bag_logged(ranked, place).entry);
   for (uint32_t place = 0; place < bag_log_length(ranked); place++) {
     EntryId id = bag_doomed(ranked, place);
     uint32_t own = id == NO_ENTRY ? 0 : bag_entry(ranked, id)->group;
     if (id != NO_ENTRY)
-      ranking_remove(ranked, &tally_of(group, own / group->width, own % group->width)->root, id);
+      ranking_remove(ranks_of(ranked),
+                     &tally_of(group, own / group->width, own % group->width)->root, id);
   }
   for (uint32_t place = 0; place < bag_log_length(&node->bags[KEYS]); place++) {
     if (bag_doomed(&node->bags[KEYS], place) != NO_ENTRY)

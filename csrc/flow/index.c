@@ -19,14 +19,9 @@ static bool open_index(Node *node) {
 
 static bool add_member(Node *node, EntryId key, Item *item, int64_t delta) {
   EntryId id = bag_insert(&node->bags[INDEX_ROWS], key, item, delta, &node->flow->problem);
-  if (id == NO_ENTRY)
-    return false;
-  Bucket *bucket = index_bucket(node, key);
-  index_member(node, id)->next = bucket->first;
-  if (bucket->first != NO_ENTRY)
-    index_member(node, bucket->first)->previous = id;
-  bucket->first = id;
-  return true;
+  if (id != NO_ENTRY)
+    members_add(&node->bags[INDEX_ROWS], &index_bucket(node, key)->first, id);
+  return id != NO_ENTRY;
 }
 
 static bool receive_in_index(Node *node, uint32_t input, Item *item, int64_t delta) {
@@ -63,15 +58,8 @@ static void tidy_index(Node *node, bool is_kept) {
   const Bag *rows = &node->bags[INDEX_ROWS];
   for (uint32_t place = 0; place < bag_log_length(rows); place++) {
     EntryId id = bag_doomed(rows, place);
-    if (id == NO_ENTRY)
-      continue;
-    Member member = *index_member(node, id);
-    if (member.next != NO_ENTRY)
-      index_member(node, member.next)->previous = member.previous;
-    if (member.previous != NO_ENTRY)
-      index_member(node, member.previous)->next = member.next;
-    else
-      index_bucket(node, bag_entry(rows, id)->group)->first = member.next;
+    if (id != NO_ENTRY)
+      members_remove(rows, &index_bucket(node, bag_entry(rows, id)->group)->first, id);
   }
 }
 

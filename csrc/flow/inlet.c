@@ -1,4 +1,5 @@
-/* The stage that code changes. Its setting `key`, if it has one, is a list of selectors. */
+#include "flow/inlet.h"
+
 #include "flow/selector.h"
 #include "flow/stages.h"
 
@@ -8,6 +9,7 @@ enum { ROWS, KEYS };
 typedef struct Inlet {
   Node node;
   Value selectors;
+  bool is_closed, was_closed; /* now, and before the transaction */
 } Inlet;
 
 static bool open_inlet(Node *node) {
@@ -29,6 +31,10 @@ static EntryId find_by_key(const Node *node, Item *key) {
 RowId inlet_get(const Node *inlet, Value key) {
   EntryId id = find_by_key(inlet, &(Item){.value = key});
   return id == NO_ENTRY ? NO_ROW : bag_entry(&inlet->bags[ROWS], id)->row;
+}
+
+bool inlet_is_closing(const Node *inlet) {
+  return ((const Inlet *)inlet)->is_closed && !((const Inlet *)inlet)->was_closed;
 }
 
 void inlet_expect(const Node *inlet, Item *item) {
@@ -69,6 +75,39 @@ static bool clear(Node *node) {
   return true;
 }
 
+/* Adds a row in place of `old`, if there is one. */
+static bool put(Inlet *inlet, Item *key, Item *item, EntryId old) {
+  Node *node = &inlet->node;
+  Problem *problem = &node->flow->problem;
+  if (key_has_null(inlet->selectors, key->value))
+    return problem_set(problem, PROBLEM_DATA, "the row's key is missing or null");
+  if (old != NO_ENTRY && !take_out(node, old, 1))
+    return false;
+  EntryId group = bag_add(&node->bags[KEYS], 0, key, 1, problem);
+  EntryId row = group == NO_ENTRY ? NO_ENTRY : bag_add(&node->bags[ROWS], group, item, 1, problem);
+  if (row != NO_ENTRY)
+    *row_of_key(node, group) = row;
+  return row != NO_ENTRY;
+}
+
+static bool update(Inlet *inlet, Item *key, int64_t function) {
+  Node *node = &inlet->node;
+  Host *host = node->flow->host;
+  EntryId old = find_by_key(node, key);
+  Value row = old == NO_ENTRY ? value_nil() : bag_item(&node->bags[ROWS], old).value;
+  Item made = {0}, its_key;
+  if (!host->update(host, function, row, &made.value))
+    return false;
+  if (made.value.type == VALUE_NIL)
+    return old == NO_ENTRY || take_out(node, old, 1);
+  if (!select_key(node, inlet->selectors, made.value, &its_key))
+    return false;
+  if (!value_equal(its_key.value, key->value))
+    return problem_set(&node->flow->problem, PROBLEM_DATA,
+                       "the row that update's function returns must have the key that was given");
+  return put(inlet, &its_key, &made, old);
+}
+
 static bool apply_by_key(Inlet *inlet, Operation operation, Item *item, int64_t count) {
   Node *node = &inlet->node;
   Problem *problem = &node->flow->problem;
@@ -81,23 +120,21 @@ static bool apply_by_key(Inlet *inlet, Operation operation, Item *item, int64_t 
                            : problem_set(problem, PROBLEM_DATA, "no row has this key");
   if (operation == OPERATION_REMOVE)
     return remove_row(node, bag_find(&node->bags[KEYS], 0, &key), item, count);
-  if (key_has_null(inlet->selectors, key.value))
-    return problem_set(problem, PROBLEM_DATA, "the row's key is missing or null");
-  if (operation == OPERATION_INSERT && (old != NO_ENTRY || count > 1))
+  bool is_taken = old != NO_ENTRY || (count > 1 && !key_has_null(inlet->selectors, key.value));
+  if (operation == OPERATION_INSERT && is_taken)
     return problem_set(problem, PROBLEM_DATA, "a row with this key is there already; use upsert");
-  if (old != NO_ENTRY && !take_out(node, old, 1))
-    return false;
-  EntryId group = bag_add(&node->bags[KEYS], 0, &key, 1, problem);
-  EntryId row = group == NO_ENTRY ? NO_ENTRY : bag_add(&node->bags[ROWS], group, item, 1, problem);
-  if (row != NO_ENTRY)
-    *row_of_key(node, group) = row;
-  return row != NO_ENTRY;
+  return put(inlet, &key, item, old);
 }
 
 static bool apply(Inlet *inlet, Operation operation, Item *item, int64_t count) {
   Node *node = &inlet->node;
-  if (operation == OPERATION_CLEAR)
+  if (inlet->is_closed && operation != OPERATION_CLOSE)
+    return problem_set(&node->flow->problem, PROBLEM_USAGE, "the inlet is closed");
+  inlet->is_closed = operation == OPERATION_CLOSE;
+  if (operation == OPERATION_CLEAR || operation == OPERATION_CLOSE)
     return clear(node);
+  if (operation == OPERATION_UPDATE)
+    return update(inlet, item, count);
   if (inlet->selectors.type != VALUE_NIL)
     return apply_by_key(inlet, operation, item, count);
   if (operation == OPERATION_REMOVE)
@@ -107,6 +144,8 @@ static bool apply(Inlet *inlet, Operation operation, Item *item, int64_t count) 
 
 bool inlet_apply(Node *inlet, Operation operation, Item item, int64_t count) {
   Flow *flow = inlet->flow;
+  if (operation == OPERATION_NONE || (operation == OPERATION_CLOSE && inlet->is_removed))
+    return true;
   node_make_due(inlet);
   inlet->work++;
   bool is_done = apply((Inlet *)inlet, operation, &item, count);
@@ -127,7 +166,9 @@ static bool replay_inlet(Node *node) {
 }
 
 static void tidy_inlet(Node *node, bool is_kept) {
+  Inlet *inlet = (Inlet *)node;
   const Bag *rows = &node->bags[ROWS];
+  inlet->is_closed = inlet->was_closed = is_kept ? inlet->is_closed : inlet->was_closed;
   for (uint32_t place = 0; !is_kept && place < bag_log_length(rows); place++) {
     EntryId id = bag_logged(rows, place).entry, key = bag_entry(rows, id)->group;
     if (key != NO_ENTRY && bag_count(rows, id) > 0)

@@ -13,28 +13,45 @@ typedef struct Rank {
   uint64_t weight; /* the counts of this entry and of those under it */
 } Rank;
 
-typedef int (*RankOrder)(const void *owner, EntryId a, EntryId b);
+/* Where the links are. An entry is in as many rankings as its payload has Ranks. */
+typedef struct Ranks {
+  const Bag *bag;
+  size_t offset;
+} Ranks;
 
-static inline Rank *rank_of(const Bag *bag, EntryId id) {
-  return bag_payload(bag, id);
+/* Compares what the owner seeks a place for with an entry. */
+typedef int (*RankOrder)(const void *owner, EntryId id);
+
+static inline Ranks ranks_of(const Bag *bag) {
+  return (Ranks){bag, 0};
 }
 
-static inline int64_t ranking_size(const Bag *bag, EntryId root) {
-  return root == NO_ENTRY ? 0 : (int64_t)rank_of(bag, root)->weight;
+static inline Rank *rank_of(Ranks ranks, EntryId id) {
+  return (void *)((char *)bag_payload(ranks.bag, id) + ranks.offset);
 }
 
-void ranking_insert(const Bag *bag, EntryId *root, EntryId id, RankOrder order, const void *owner);
+static inline int64_t ranking_size(Ranks ranks, EntryId root) {
+  return root == NO_ENTRY ? 0 : (int64_t)rank_of(ranks, root)->weight;
+}
+
+void ranking_insert(Ranks ranks, EntryId *root, EntryId id, RankOrder order, const void *owner);
 
 /* Its count must be 0. */
-void ranking_remove(const Bag *bag, EntryId *root, EntryId id);
+void ranking_remove(Ranks ranks, EntryId *root, EntryId id);
 
 /* To be called when an entry's count has changed. */
-void ranking_reweigh(const Bag *bag, EntryId id);
+void ranking_reweigh(Ranks ranks, EntryId id);
 
 /* The entry at a place, from 0 to less than the size. */
-EntryId ranking_at(const Bag *bag, EntryId root, int64_t place);
+EntryId ranking_at(Ranks ranks, EntryId root, int64_t place);
 
 /* The first place of an entry. */
-int64_t ranking_place(const Bag *bag, EntryId id);
+int64_t ranking_place(Ranks ranks, EntryId id);
+
+/* How many places come before what the owner seeks. */
+int64_t ranking_search(Ranks ranks, EntryId root, RankOrder order, const void *owner);
+
+/* Appends the rows from the place `first` to before `end` to a buffer of Counted. */
+void ranking_list(Ranks ranks, EntryId root, int64_t first, int64_t end, Buffer *rows);
 
 #endif

@@ -2,14 +2,15 @@
 #ifndef WEIR_FLOW_STAGING_H
 #define WEIR_FLOW_STAGING_H
 
-#include "flow/stages.h"
+#include "flow/inlet.h"
 
 typedef struct Staging {
   Flow *flow;
   Buffer changes;
+  int64_t updates; /* how many of them there are; their functions have the numbers from 1 */
 } Staging;
 
-/* Stores the item. False without memory. */
+/* Stores the item, and pins the inlet. False without memory. */
 bool staging_add(Staging *staging, Node *inlet, Operation operation, Item *item, int64_t count);
 
 /* Appends the changes of one to another's. False without memory. */

@@ -4,10 +4,7 @@ local core = require "weir.core"
 local errors = require "weir.errors"
 local scheduler = require "weir.task.scheduler"
 
----@class weir
-local weir = require "weir.api"
-
----Holds collections, and keeps the views of them up to date.
+---Holds collections, and keeps the views of them up to date. It is to-be-closed.
 ---@class weir.Flow
 local Flow = {}
 
@@ -22,6 +19,9 @@ local Collection = {}
 ---@field spare any[] Stagings that are empty.
 ---@field queue any[] The stagings of the changes that subscribers have made.
 ---@field is_telling? boolean Subscribers are being called.
+---@field audiences weir.private.Audiences Its own subscribers.
+---@field named table<string, weir.private.Part> The inlets that have names.
+---@field is_closed? boolean
 
 ---A collection, or a stage that only others use. Its list has its callbacks.
 ---@class weir.private.Part
@@ -171,15 +171,27 @@ function flows.selectors(part, input, selectors)
   return list
 end
 
+---Gives a part the settings of csrc/flow/row_order.h.
+---@param part table
+---@param input weir.private.Part
+---@param orders weir.private.Order[]
+function flows.set_order(part, input, orders)
+  local selectors, descending = {}, {}
+  for i, order in ipairs(orders) do
+    selectors[i], descending[i] = order.selector or false, order.descending
+  end
+  part.settings.order, part.settings.descending = flows.selectors(part, input, selectors), descending
+end
+
 ---Calls a method of the graph that runs callbacks, for its result or else its error.
 ---@param flow weir.private.Flow
----@param method "attach"|"commit"
----@param argument? any
+---@param method string
+---@param ... any
 ---@return any
 ---@return any err
-function flows.try(flow, method, argument)
+function flows.try(flow, method, ...)
   local graph, ban = flow.graph, "in a callback of a flow"
-  local returned, result, raised, blamed, item = scheduler.pcall_banned(ban, graph[method], graph, argument)
+  local returned, result, raised, blamed, item = scheduler.pcall_banned(ban, graph[method], graph, ...)
   if returned and result then
     return result
   end
@@ -192,11 +204,10 @@ function flows.try(flow, method, argument)
   return nil, err
 end
 
----A new flow, without collections.
----@return weir.Flow
-function weir.flow()
-  local flow = { graph = core.new_graph(), made = 0, running = {}, spare = {}, queue = {} }
-  return setmetatable({ [STATE] = flow }, flows.flow_metatable)
+---Raises if the flow is closed, or is in one of its callbacks.
+---@param flow weir.private.Flow
+function flows.check_idle(flow)
+  flow.graph:copy()
 end
 
 return flows

@@ -1,5 +1,6 @@
 -- Flows: queries that stay up to date.
 
+require "weir.flow.flow"
 require "weir.flow.operators"
 require "weir.flow.iterate"
 require "weir.flow.inlet"

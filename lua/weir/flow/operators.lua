@@ -310,17 +310,9 @@ end
 local function rank(name, collection, n, options)
   local input, top = flows.part_of(name, collection), arguments.top(name, n, options)
   check_monotone(name, input)
-  local by, descending = {}, {}
-  for i, order in ipairs(top.by) do
-    by[i], descending[i] = order.selector or false, order.descending
-  end
   local part = { name = name, class = "top", inputs = { input }, names = input.names, detail = tostring(top.limit) }
-  part.settings = {
-    limit = top.limit,
-    per = flows.selectors(part, input, top.per),
-    by = flows.selectors(part, input, by),
-    descending = descending,
-  }
+  part.settings = { limit = top.limit, per = flows.selectors(part, input, top.per) }
+  flows.set_order(part, input, top.by)
   return derive(part)
 end
 

@@ -76,7 +76,8 @@ end
 ---@param flow weir.Flow
 ---@return string
 function flows.flow_metatable.__tostring(flow)
-  return ("weir.Flow (%d stages running)"):format(#oldest_first(flow[flows.STATE].running))
+  local state = flow[flows.STATE]
+  return ("weir.Flow (%s)"):format(state.is_closed and "closed" or #oldest_first(state.running) .. " stages running")
 end
 
 ---@param collection weir.Collection

@@ -113,7 +113,7 @@ end
 function running.detach(part)
   stop(part)
   for _, input in ipairs(part.inputs) do
-    if input.node and input.users == 0 and input.class ~= "inlet" then
+    if input.node and input.users == 0 and (input.class ~= "inlet" or input.is_closed) then
       running.detach(input)
     end
   end

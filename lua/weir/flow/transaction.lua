@@ -1,4 +1,5 @@
 -- Gathering changes, applying them in one step, and telling the subscribers.
+local audience = require "weir.flow.audience"
 local check = require "weir.check"
 local config = require "weir.config"
 local flows = require "weir.flow.class"
@@ -36,22 +37,10 @@ local function apply(flow, staging)
   return news, err
 end
 
----@param news any[]
-local function tell_each(news)
-  for i = 1, #news, 2 do
-    if news[i].tell then
-      local returned, err = pcall(news[i].tell, news[i + 1])
-      if not returned then
-        config.log_error(err)
-      end
-    end
-  end
-end
-
 ---A transaction that the caller has open is not the subscribers'.
 ---@param news any[]
 local function call_subscribers(news)
-  scopes.call_apart("in a subscriber; start a task with weir.spawn, or use view:changes()", tell_each, news)
+  scopes.call_apart("in a subscriber; start a task with weir.spawn, or use view:changes()", audience.tell, news)
 end
 
 ---Calls subscribers, and then commits the changes that they made, whose failures no caller can receive.
@@ -94,7 +83,7 @@ end
 ---@param inlet weir.private.Part
 ---@param operation integer
 ---@param value any
----@param count integer
+---@param count integer|function That of an update.
 function transactions.change(inlet, operation, value, count)
   local flow = inlet.flow
   local open = scopes.find(flow)

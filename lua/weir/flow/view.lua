@@ -1,15 +1,14 @@
 -- Reading a collection: once, or for as long as it changes.
+local audience = require "weir.flow.audience"
+local changes = require "weir.flow.changes"
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local flows = require "weir.flow.class"
 local running = require "weir.flow.running"
-local streams = require "weir.stream.class"
+local selector = require "weir.stream.selector"
+local sort_keys = require "weir.relation.sort_keys"
 local transactions = require "weir.flow.transaction"
-local wait = require "weir.task.wait"
-
----@class weir
-local weir = require "weir.api"
 
 ---@class weir.Collection
 local Collection = flows.Collection
@@ -22,7 +21,12 @@ local metatable = { __index = View, __name = "weir.View" }
 ---What a transaction did to one row.
 ---@class weir.Change
 ---@field row any
----@field delta integer
+---@field delta integer How many times it came, or if negative went.
+---@field index? integer In a view with `order`: where to insert or remove it that often, after the changes before it.
+
+---@class weir.ViewOptions
+---@field by? weir.Keys Lets the rows of one key be read and watched by themselves.
+---@field order? weir.Order Keeps the rows sorted. Ties fall to their content.
 
 -- A key that no script can name.
 local STATE = {}
@@ -31,47 +35,84 @@ local check_view = check.instance("a view", metatable)
 
 ---@param caller string
 ---@param view weir.View
+---@param key? any
 ---@return weir.private.Part
-local function open_part(caller, view)
+local function open_part(caller, view, key)
   local part = check_view(caller, "self", view)[STATE]
+  local by = part.settings.by
   if not part.node then
     errors.usage(caller, "the view is closed")
+  elseif key ~= nil and not by then
+    errors.usage(caller, 'a key needs a view with `by`, as in view { by = "owner" }')
+  elseif key ~= nil and by[2] and not (core.is_sequence(key) and #key == #by) then
+    errors.usage(caller, "the view has %d keys, so the key must be an array of as many values", #by)
   end
   return part
 end
 
 ---@param caller string
 ---@param collection weir.Collection
+---@param options {by?: weir.Selector[], order?: weir.private.Order[]}
 ---@return weir.View
-local function attach(caller, collection)
+local function attach(caller, collection, options)
   local input = flows.part_of(caller, collection)
   if next(input.loops) then
     errors.usage(caller, "a collection inside iterate's function cannot be read; read the result of iterate")
   end
-  local part = flows.new_part(input.flow, { name = "view", class = "view", inputs = { input }, subscribers = {} })
-  part.gone = 0
-  running.attach(part)
+  local part = { name = "view", class = "view", inputs = { input }, audiences = {} }
+  part.settings = { by = options.by and flows.selectors(part, input, options.by) }
+  if options.order then
+    flows.set_order(part, input, options.order)
+  end
+  running.attach(flows.new_part(input.flow, part))
   return setmetatable({ [STATE] = part }, metatable)
 end
 
+local view_options = {
+  by = function(caller, name, keys)
+    local list = selector.check_keys(caller, name, keys)
+    return list[1] and list or errors.usage(caller, "`by` needs at least one selector")
+  end,
+  order = function(caller, _, order)
+    return sort_keys.check(caller, { order }, false)
+  end,
+}
+
 ---Starts the stages that this collection needs, and holds its rows.
+---@param options? weir.ViewOptions
 ---@return weir.View
-function Collection:view()
-  return attach("view", self)
+function Collection:view(options)
+  return attach("view", self, check.options("view", options, view_options))
 end
 
 ---The rows now, each as often as its count. It leaves nothing attached.
 ---@return any[]
 function Collection:collect()
-  local view <close> = attach("collect", self)
+  local view <close> = attach("collect", self, {})
   return view:rows()
 end
 
----The rows, each as often as its count. Those of `top` and `bottom` are in order, by `per` and rank.
+---The rows, each as often as its count, in the view's `order`. Without one, all those of `top` and
+---`bottom` are by `per` and rank.
+---@param key? any Only those with this key. An array, for a `by` of several selectors.
 ---@return any[]
-function View:rows()
-  local part = open_part("rows", self)
-  return part.flow.graph:list(part.node, false)
+function View:rows(key)
+  local part = open_part("rows", self, key)
+  return part.flow.graph:rows(part.node, key)
+end
+
+---A page of `rows(key)` in a view with `order`: those from `first` to `last`, as far as there are any.
+---@param first integer From 1.
+---@param last integer
+---@param key? any
+---@return any[]
+function View:slice(first, last, key)
+  local part = open_part("slice", self, key)
+  if not part.settings.order then
+    errors.usage("slice", 'this needs a view with `order`, as in view { order = "name" }')
+  end
+  first, last = check.positive_count("slice", "the first place", first), check.count("slice", "the last place", last)
+  return part.flow.graph:rows(part.node, key, first, last)
 end
 
 ---How often it holds this row; or without one, how many rows it holds.
@@ -86,130 +127,46 @@ end
 function View:close()
   local part = check_view("close", "self", self)[STATE]
   if part.node then
+    flows.check_idle(part.flow)
+    audience.dismiss(part.audiences)
     running.detach(part)
-    for _, subscriber in ipairs(part.subscribers) do
-      if subscriber.tell then
-        subscriber.tell = nil
-        subscriber.on_close()
-      end
-    end
-    part.subscribers = {}
   end
 end
 metatable.__close = View.close
 
-local function ignore() end
-
----Subscribers that have gone stay in the list until they are half of it.
 ---@param part weir.private.Part
-local function count_gone(part)
-  part.gone = part.gone + 1
-  if 2 * part.gone >= #part.subscribers then
-    local left = {}
-    for _, subscriber in ipairs(part.subscribers) do
-      left[#left + 1] = subscriber.tell and subscriber or nil
-    end
-    part.subscribers, part.gone = left, 0
-  end
-end
-
----@param part weir.private.Part
----@param tell fun(changes: weir.Change[])
----@param on_close fun()
+---@param key any
+---@param subscriber weir.private.Subscriber
 ---@return fun() unsubscribe
-local function subscribe(part, tell, on_close)
-  local subscriber, rows = { tell = tell, on_close = on_close }, part.flow.graph:list(part.node, true)
-  part.subscribers[#part.subscribers + 1] = subscriber
+local function subscribe(part, key, subscriber)
+  local graph = part.flow.graph
+  local rows, watch = graph:as_changes(part.node, key), key ~= nil and graph:watch(part.node, key)
+  local unsubscribe = audience.join(part.audiences, watch or 0, subscriber, watch and function()
+    graph:unwatch(part.node, watch)
+  end or nil)
   if rows[1] then
     transactions.tell(part.flow, { subscriber, rows })
   end
-  return function()
-    if subscriber.tell then
-      subscriber.tell = nil
-      count_gone(part)
-    end
-  end
+  return unsubscribe
 end
 
 ---Calls `f` with the current rows, if there are any, and then once for each transaction that changes
 ---the view: after every view is up to date, consolidated, removals first. `f` cannot wait. A change
 ---that it makes is the next transaction, and an error that it raises goes to the `log`.
 ---@param f fun(changes: weir.Change[])
+---@param key? any Only for the rows with this key.
 ---@return fun() unsubscribe
-function View:subscribe(f)
-  return subscribe(open_part("subscribe", self), check.callable("subscribe", "the argument", f), ignore)
-end
-
----Unlike a key, a row of a flow tells 1 from 1.0, and an empty array from an empty object.
----@param value any
----@return string
-local function identity_of(value)
-  if type(value) ~= "table" then
-    return core.key_bytes(value) .. (math.type(value) == "float" and ("%a;"):format(value) or ";")
-  end
-  local fields = {}
-  for key, field in next, value do
-    fields[#fields + 1] = core.key_bytes(key) .. identity_of(field)
-  end
-  table.sort(fields)
-  return fields[1] and "{" .. table.concat(fields) .. "}" or weir.to_json(value)
-end
-
----Folds a batch into those that the consumer has yet to take.
----@param node weir.private.Node
----@param changes table[]
-local function hold(node, changes)
-  for _, change in ipairs(changes) do
-    local key = identity_of(change.row)
-    local held = node.held[key]
-    node.made = node.made + 1
-    change.delta, change.order = change.delta + (held and held.delta or 0), held and held.order or node.made
-    node.held[key] = change.delta ~= 0 and change or nil
-  end
-  node.takers:serve()
-end
-
----@param node weir.private.Node
----@return weir.Change[]?
-local function next_batch(node)
-  if not node.held then
-    node.held, node.made, node.takers = {}, 0, wait.line()
-    node.unsubscribe = node.part.node and subscribe(node.part, function(changes)
-      hold(node, changes)
-    end, function()
-      node.takers:serve()
-    end)
-  end
-  while node.part.node and not next(node.held) do
-    node.takers:wait("a change of a view")
-  end
-  local batch = {}
-  for _, change in pairs(node.held) do
-    batch[#batch + 1] = change
-  end
-  table.sort(batch, function(a, b)
-    return a.delta < 0 and b.delta > 0 or (a.delta < 0) == (b.delta < 0) and a.order < b.order
-  end)
-  for _, change in ipairs(batch) do
-    change.order = nil
-  end
-  node.held = {}
-  return batch[1] and batch
+function View:subscribe(f, key)
+  return subscribe(open_part("subscribe", self, key), key, { tell = check.callable("subscribe", "the argument", f) })
 end
 
 ---What a subscriber would be told, as a stream that ends when the view is closed. For a slow consumer
 ---the batches are consolidated, so it holds at most the difference from what that has seen.
+---@param key? any Only for the rows with this key.
 ---@return weir.Stream
-function View:changes()
-  return streams.source {
-    name = "changes",
-    part = open_part("changes", self),
-    class = core.stages.generator,
-    next = next_batch,
-    close = function(node)
-      return node.unsubscribe and node.unsubscribe()
-    end,
-  }
+function View:changes(key)
+  local part = open_part("changes", self, key)
+  return changes.of(part, part.flow.graph:copy(key), subscribe)
 end
 
 ---@param view weir.View

@@ -1,0 +1,35 @@
+/* The stage that code changes. Its setting `key`, if it has one, is a list of selectors. */
+#ifndef WEIR_FLOW_INLET_H
+#define WEIR_FLOW_INLET_H
+
+#include "flow/flow.h"
+
+typedef enum Operation {
+  OPERATION_INSERT,
+  OPERATION_REMOVE,
+  OPERATION_UPSERT,
+  OPERATION_DELETE, /* the item is a key */
+  OPERATION_UPDATE, /* so it is here, and the count is the number of the host's function */
+  OPERATION_CLEAR,
+  OPERATION_CLOSE, /* clears it, and has it refuse every later change */
+  OPERATION_NONE,  /* only keeps it from being freed */
+} Operation;
+
+/* Its rows are in this bag, whose log has the changes of the transaction. */
+static inline const Bag *inlet_rows(const Node *inlet) {
+  return &inlet->bags[0];
+}
+
+/* The item must be a stored one. */
+bool inlet_apply(Node *inlet, Operation operation, Item item, int64_t count);
+
+/* Starts to fetch what a change of this stored item will need, there and in the next stages. */
+void inlet_expect(const Node *inlet, Item *item);
+
+/* The row that has this key, or NO_ROW. */
+RowId inlet_get(const Node *inlet, Value key);
+
+/* Whether this transaction closes it. */
+bool inlet_is_closing(const Node *inlet);
+
+#endif
