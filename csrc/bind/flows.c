@@ -36,6 +36,7 @@ static int remove_stage(lua_State *L) {
     lua_pushnil(L);
     lua_rawsetp(L, STAGES, node);
   }
+  graph_forget_trace(graph_of(L));
   flow_remove(&graph_of(L)->flow, node);
   return 0;
 }
@@ -52,6 +53,7 @@ static int attach(lua_State *L) {
 /* graph:measure(stage): the entries that it holds, and its work. For nil, the rows stored. */
 static int measure(lua_State *L) {
   const Node *node = lua_touserdata(L, FIRST);
+  graph_forget_trace(graph_of(L));
   size_t entries = node == NULL ? graph_of(L)->flow.store.index.count : 0;
   for (int i = 0; node != NULL && i < NODE_BAGS; i++)
     entries = entries > node->bags[i].index.count ? entries : node->bags[i].index.count;
@@ -95,6 +97,7 @@ static int guard(lua_State *L) {
 }
 
 void graph_free(Graph *graph) {
+  graph_forget_trace(graph);
   flow_free(&graph->flow);
   buffer_free(&graph->listing);
   shape_memo_free(&graph->memo);
@@ -142,6 +145,7 @@ void bind_flows(lua_State *L) {
       {"watch", graph_watch},
       {"unwatch", graph_unwatch},
       {"place", graph_place},
+      {"why", graph_why},
       {"copy", copy},
       {"get", get},
       {"move", graph_move},

@@ -13,6 +13,7 @@
 
 #include "flow/stages.h"
 #include "flow/staging.h"
+#include "flow/trace.h"
 #include "flow/view.h"
 #include "value/account.h"
 #include "value/error.h"
@@ -26,7 +27,9 @@ typedef struct Graph {
   bool is_freed;
   bool has_raised; /* a callback has, and its error is at the top */
   Buffer listing;
-  ShapeMemo memo; /* for the rows that are staged */
+  Trace *trace;       /* the latest, or NULL */
+  const Node *traced; /* its view */
+  ShapeMemo memo;     /* for the rows that are staged */
 } Graph;
 
 /* Where a method has its arguments. */
@@ -66,6 +69,11 @@ static inline Graph *graph_check_idle(lua_State *L) {
                                           : "a flow cannot be used from its own callbacks");
   account_enter_state(L);
   return graph;
+}
+
+static inline void graph_forget_trace(Graph *graph) {
+  trace_free(graph->trace);
+  graph->trace = NULL;
 }
 
 /* Frees all that a graph holds. It can be repeated. */
@@ -108,6 +116,9 @@ int graph_unwatch(lua_State *L);
 
 /* graph:place(view, key, changes): those that lead to its rows, as a batch; or a failure. */
 int graph_place(lua_State *L);
+
+/* graph:why(view, row): a list of witnesses, true if it lacks the row, or a failure. */
+int graph_why(lua_State *L);
 
 /* graph_news.c */
 

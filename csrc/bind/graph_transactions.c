@@ -86,6 +86,7 @@ int graph_commit(lua_State *L) {
   Flow *flow = &graph_of(L)->flow;
   Staging *staging = lua_touserdata(L, FIRST);
   bool has_functions = staging->updates > 0;
+  graph_forget_trace(graph_of(L));
   if (!staging_apply(staging) || !flow_propagate(flow))
     return graph_give_failure(L);
   if (has_functions)

@@ -88,3 +88,30 @@ int graph_place(lua_State *L) {
   graph_push_batch(L, changes, count);
   return 1;
 }
+
+int graph_why(lua_State *L) {
+  Graph *graph = graph_of(L);
+  Node *view = lua_touserdata(L, FIRST);
+  RowId row = view_find(view, graph_read_value(L, &graph->flow, SECOND));
+  lua_pushboolean(L, true);
+  if (row == NO_ROW)
+    return 1;
+  if (graph->trace == NULL || graph->traced != view) {
+    graph_forget_trace(graph);
+    graph->trace = trace_new(view);
+    graph->traced = view;
+  }
+  if (graph->trace == NULL || !trace_explain(graph->trace, row, &graph->listing))
+    return graph_give_failure(L);
+  lua_newtable(L);
+  for (size_t i = 0; i < BUFFER_COUNT(&graph->listing, Witness); i++) {
+    Witness witness = BUFFER_ITEMS(&graph->listing, Witness)[i];
+    lua_createtable(L, 0, 2);
+    graph_push_inlet(L, witness.inlet);
+    lua_setfield(L, -2, "inlet");
+    graph_push_row(L, &graph->flow, witness.row);
+    lua_setfield(L, -2, "row");
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "flow/stages.h"
+#include "flow/trace.h"
 
 const NodeClass *flow_class(const char *name) {
   static const NodeClass *const classes[] = {
@@ -140,8 +141,7 @@ static Node *take_oldest(Flow *flow) {
 
 /* Changes */
 
-/* The innermost stage is the first to hear of a failure. Returns false. */
-static bool blame(const Node *node, Value item) {
+bool node_blame(const Node *node, Value item) {
   if (node->flow->blamed == NULL) {
     node->flow->blamed = node;
     node->flow->blamed_item = item;
@@ -154,6 +154,10 @@ static bool has_state(const Node *node) {
 }
 
 bool node_pass(Node *node, Item *item, int64_t delta) {
+  if (node->flow->tracing != NULL) {
+    trace_passed(node->flow->tracing, node, *item);
+    return true;
+  }
   for (size_t i = 0; i < BUFFER_COUNT(&node->consumers, Edge); i++) {
     Edge edge = BUFFER_ITEMS(&node->consumers, Edge)[i];
     Node *consumer = edge.consumer;
@@ -164,7 +168,7 @@ bool node_pass(Node *node, Item *item, int64_t delta) {
     if (has_state(consumer))
       node_make_due(consumer);
     if (!consumer->class->receive(consumer, edge.input, item, delta))
-      return blame(consumer, item->value);
+      return node_blame(consumer, item->value);
   }
   return true;
 }
@@ -237,7 +241,7 @@ bool flow_propagate(Flow *flow) {
   while (flow->due.length > 0) {
     Node *node = take_oldest(flow);
     if (!check_counts(node) || !node->class->flush(node))
-      return blame(node, value_nil());
+      return node_blame(node, value_nil());
     node->has_run = true;
   }
   return true;
@@ -259,27 +263,38 @@ static int order_newest_first(const void *a, const void *b) {
   return (*(Node *const *)a)->age < (*(Node *const *)b)->age ? 1 : -1;
 }
 
+/* Adds what the wanted stages need, and sorts them all. */
+static bool want_further(Flow *flow, bool stops_at_state) {
+  for (size_t i = 0; i < BUFFER_COUNT(&flow->wanted, Node *); i++) {
+    const Node *node = BUFFER_ITEMS(&flow->wanted, Node *)[i];
+    if (!(stops_at_state && has_state(node)) && !want_inputs(flow, node))
+      return node_blame(node, value_nil());
+  }
+  if (flow->wanted.length > 0)
+    qsort(flow->wanted.bytes, BUFFER_COUNT(&flow->wanted, Node *), sizeof(Node *),
+          order_newest_first);
+  return true;
+}
+
+bool flow_want_upstream(Flow *flow, const Node *node) {
+  return want_inputs(flow, node) && want_further(flow, false);
+}
+
 /* Old stages with state replay their output, through old stages without, to the new ones. */
 bool flow_attach(Flow *flow) {
   flow->is_attaching = true;
   for (Node *node = flow->newest; node != NULL && node->is_new; node = node->older) {
     if (!want_inputs(flow, node))
-      return blame(node, value_nil());
+      return node_blame(node, value_nil());
     if (has_state(node))
       node_make_due(node);
   }
-  for (size_t i = 0; i < BUFFER_COUNT(&flow->wanted, Node *); i++) {
-    const Node *node = BUFFER_ITEMS(&flow->wanted, Node *)[i];
-    if (!has_state(node) && !want_inputs(flow, node))
-      return blame(node, value_nil());
-  }
+  if (!want_further(flow, true))
+    return false;
   Node **wanted = BUFFER_ITEMS(&flow->wanted, Node *);
-  size_t count = BUFFER_COUNT(&flow->wanted, Node *);
-  if (count > 1)
-    qsort(wanted, count, sizeof *wanted, order_newest_first);
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < BUFFER_COUNT(&flow->wanted, Node *); i++) {
     if (wanted[i]->class->replay != NULL && !wanted[i]->class->replay(wanted[i]))
-      return blame(wanted[i], value_nil());
+      return node_blame(wanted[i], value_nil());
   }
   return flow_propagate(flow);
 }

@@ -16,6 +16,7 @@
 
 typedef struct Flow Flow;
 typedef struct Node Node;
+typedef struct Trace Trace;
 
 /* Those that return a bool set the flow's problem when they fail. Most may be NULL. */
 typedef struct NodeClass {
@@ -31,6 +32,8 @@ typedef struct NodeClass {
   bool (*replay)(Node *node);
   /* Appends its output to a buffer of Counted, in order. False without memory. */
   bool (*list)(const Node *node, Buffer *rows);
+  /* Of a stage with state: derives each row of its output; see trace.h. */
+  bool (*trace)(Node *node, Trace *trace);
   /* Follows the bags, which have been undone unless the changes are kept, and are then swept. */
   void (*tidy)(Node *node, bool is_kept);
   /* Frees what it has beside its bags and its arena. */
@@ -72,6 +75,9 @@ struct Node {
   uint64_t age;
   bool is_due, is_touched, is_new, is_wanted, is_removed;
   Node *older, *newer, *next_touched;
+  /* those of the latest trace */
+  uint32_t facts_before, last_fact;
+  bool feeds_group, follows_group;
 };
 
 /* The owner of the callbacks, which a node knows by number. */
@@ -100,7 +106,8 @@ struct Flow {
   size_t pins; /* those of all its stages */
   Buffer due;  /* a heap of Node *, with room for all */
   Node *touched;
-  Buffer wanted;  /* Node *: while it attaches, the old stages that the new ones need */
+  Buffer wanted;  /* Node *: the old stages that new ones need, or those of a trace */
+  Trace *tracing; /* it gets what stages pass on */
   uint64_t epoch; /* the host changes this whenever Lua code may have run */
   bool is_attaching;
 };
@@ -129,6 +136,9 @@ static inline void node_unpin(Node *node) {
 /* Brings the new stages up to date. After a failure they must be removed. */
 bool flow_attach(Flow *flow);
 
+/* Lists in `wanted` all the stages that one needs, newest first, until flow_finish. */
+bool flow_want_upstream(Flow *flow, const Node *node);
+
 /* Flushes stages until none is due. */
 bool flow_propagate(Flow *flow);
 
@@ -140,6 +150,9 @@ void flow_free(Flow *flow);
 /* For stages */
 
 void node_make_due(Node *node);
+
+/* The innermost stage is the first to hear of a failure. Returns false. */
+bool node_blame(const Node *node, Value item);
 
 /* Gives a change to the consumers. */
 bool node_pass(Node *node, Item *item, int64_t delta);

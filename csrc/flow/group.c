@@ -9,6 +9,7 @@
 #include "flow/ranking.h"
 #include "flow/selector.h"
 #include "flow/stages.h"
+#include "flow/trace.h"
 #include "relation/aggregate_kind.h"
 #include "relation/quantile.h"
 #include "relation/sort_key.h"
@@ -345,6 +346,27 @@ static bool replay_group(Node *node) {
   return true;
 }
 
+static bool trace_group(Node *node, Trace *trace) {
+  Group *group = (Group *)node;
+  const Bag *keys = &node->bags[KEYS];
+  if (!trace_keys(trace, node, FACT_GROUP, 0, group->keys))
+    return false;
+  for (EntryId key = 1; key <= bag_last_id(keys); key++) {
+    Item row;
+    if (bag_count(keys, key) == 0)
+      continue;
+    if (!make_row(group, key, NULL, &row))
+      return false;
+    FactId members = trace_key(trace, node, FACT_GROUP, 0, bag_item(keys, key));
+    if (group->keys.length == 0)
+      trace_derive(trace, members, NO_FACT, NO_FACT);
+    trace_derive(trace, trace_row(trace, node, row), members, NO_FACT);
+    arena_reset(&node->flow->scratch);
+    arena_reset(&group->lists);
+  }
+  return true;
+}
+
 /* The end of a transaction */
 
 static void free_tallies(const Group *group, EntryId key) {
@@ -401,5 +423,6 @@ const NodeClass group_node = {.name = "group",
                               .receive = receive_in_group,
                               .flush = flush_group,
                               .replay = replay_group,
+                              .trace = trace_group,
                               .tidy = tidy_group,
                               .release = release_group};

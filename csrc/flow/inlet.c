@@ -2,6 +2,7 @@
 
 #include "flow/selector.h"
 #include "flow/stages.h"
+#include "flow/trace.h"
 
 /* With a key, a row's group is its key's entry, whose payload is the row's. */
 enum { ROWS, KEYS };
@@ -165,6 +166,15 @@ static bool replay_inlet(Node *node) {
   return node_emit_all(node, &node->bags[ROWS]);
 }
 
+static bool trace_inlet(Node *node, Trace *trace) {
+  const Bag *rows = &node->bags[ROWS];
+  for (EntryId id = 1; id <= bag_last_id(rows); id++) {
+    if (bag_count(rows, id) > 0)
+      trace_derive(trace, trace_row(trace, node, bag_item(rows, id)), NO_FACT, NO_FACT);
+  }
+  return true;
+}
+
 static void tidy_inlet(Node *node, bool is_kept) {
   Inlet *inlet = (Inlet *)node;
   const Bag *rows = &node->bags[ROWS];
@@ -181,4 +191,5 @@ const NodeClass inlet_node = {.name = "inlet",
                               .open = open_inlet,
                               .flush = flush_inlet,
                               .replay = replay_inlet,
+                              .trace = trace_inlet,
                               .tidy = tidy_inlet};

@@ -15,8 +15,7 @@
 #include <inttypes.h>
 
 #include "flow/stages.h"
-
-enum { VARIABLE, START, RESULT, INPUTS_PER_VARIABLE };
+#include "flow/trace.h"
 
 /* SUPPORT's groups are the inputs. Those of the sets are the variables' first inputs. */
 enum { SUPPORT, OUTPUT, INNER };
@@ -47,7 +46,7 @@ static bool receive_in_loop(Node *node, uint32_t input, Item *item, int64_t delt
                        "its new rows need more than %" PRId64 " bytes; if there is an end to them, "
                        "raise `memory` with weir.configure",
                        loop->memory);
-  return input % INPUTS_PER_VARIABLE == VARIABLE ||
+  return input % INPUTS_PER_VARIABLE == LOOP_VARIABLE ||
          bag_add(&node->bags[SUPPORT], input, item, delta, &node->flow->problem) != NO_ENTRY;
 }
 
@@ -64,8 +63,8 @@ static bool review(Node *node, Change change, bool is_adding, bool *has_moved) {
   if ((bag_count(set, bag_find(set, variable, &item)) > 0) == is_adding)
     return true;
   /* The start of the outermost loop does not depend on it, so what is there is founded. */
-  bool belongs = is_supported(node, variable + START, &item) && (is_adding || variable == 0);
-  if ((belongs || (is_adding && is_supported(node, variable + RESULT, &item))) != is_adding)
+  bool belongs = is_supported(node, variable + LOOP_START, &item) && (is_adding || variable == 0);
+  if ((belongs || (is_adding && is_supported(node, variable + LOOP_RESULT, &item))) != is_adding)
     return true;
   int64_t delta = is_adding ? 1 : -1;
   EntryId id = bag_add(set, variable, &item, delta, &node->flow->problem);
@@ -104,6 +103,41 @@ static bool replay_loop(Node *node) {
   return node_emit_all(node, &node->bags[OUTPUT]);
 }
 
+void loop_assume(const Node *loop, uint32_t input, Trace *trace) {
+  const Bag *set = &loop->bags[input == 0 ? OUTPUT : INNER];
+  for (EntryId id = 1; id <= bag_last_id(set); id++) {
+    if (bag_count(set, id) > 0 && bag_entry(set, id)->group == input)
+      trace_row(trace, loop->inputs[input], bag_item(set, id));
+  }
+}
+
+static void trace_set(const Node *node, const Bag *set, Trace *trace) {
+  for (EntryId id = 1; id <= bag_last_id(set); id++) {
+    if (bag_count(set, id) == 0)
+      continue;
+    Item item = bag_item(set, id);
+    uint32_t variable = bag_entry(set, id)->group;
+    FactId known = trace_row(trace, node->inputs[variable], item);
+    for (uint32_t input = variable + LOOP_START; input <= variable + LOOP_RESULT; input++) {
+      if (is_supported(node, input, &item))
+        trace_derive(trace, known, trace_key(trace, node, FACT_PRESENCE, input, item), NO_FACT);
+    }
+    if (variable == 0)
+      trace_derive(trace, trace_row(trace, node, item), known, NO_FACT);
+  }
+}
+
+static bool trace_loop(Node *node, Trace *trace) {
+  for (uint32_t input = 0; input < node->input_count; input++) {
+    if (input % INPUTS_PER_VARIABLE != LOOP_VARIABLE &&
+        !trace_keys(trace, node, FACT_PRESENCE, input, value_nil()))
+      return false;
+  }
+  trace_set(node, &node->bags[OUTPUT], trace);
+  trace_set(node, &node->bags[INNER], trace);
+  return true;
+}
+
 static void tidy_loop(Node *node, bool is_kept) {
   (void)is_kept;
   Loop *loop = (Loop *)node;
@@ -116,4 +150,5 @@ const NodeClass iterate_node = {.name = "iterate",
                                 .receive = receive_in_loop,
                                 .flush = flush_loop,
                                 .replay = replay_loop,
+                                .trace = trace_loop,
                                 .tidy = tidy_loop};

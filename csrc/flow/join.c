@@ -8,6 +8,7 @@
  */
 #include "flow/index.h"
 #include "flow/stages.h"
+#include "flow/trace.h"
 #include "relation/merge.h"
 
 typedef enum Lone { LONE_NONE, LONE_UNMATCHED, LONE_MATCHED } Lone;
@@ -279,11 +280,85 @@ static void release_join(Node *node) {
     arena_free(&((Join *)node)->last[i].arena);
 }
 
+/* Tracing */
+
+static FactId fact_of(const Join *join, Trace *trace, Side side, EntryId id) {
+  return trace_row(trace, join->node.inputs[side]->inputs[0],
+                   bag_item(bag_of(join, side, INDEX_ROWS), id));
+}
+
+static FactId fact_of_right_key(const Join *join, Trace *trace, EntryId key) {
+  return trace_key(trace, &join->node, FACT_PRESENCE, SIDE_RIGHT,
+                   bag_item(bag_of(join, SIDE_RIGHT, INDEX_KEYS), key));
+}
+
+/* A missing side is NO_ENTRY. */
+static bool trace_pair(Join *join, Trace *trace, const EntryId *ids) {
+  Value rows[SIDES] = {value_nil(), value_nil()};
+  FactId facts[SIDES] = {NO_FACT, NO_FACT};
+  for (Side side = 0; side < SIDES; side++) {
+    if (ids[side] != NO_ENTRY) {
+      rows[side] = bag_item(bag_of(join, side, INDEX_ROWS), ids[side]).value;
+      facts[side] = fact_of(join, trace, side, ids[side]);
+    }
+  }
+  Item made = {0};
+  if (!make_row(join, rows, &made.value))
+    return false;
+  trace_derive(trace, trace_row(trace, &join->node, made), facts[SIDE_LEFT], facts[SIDE_RIGHT]);
+  arena_reset(&join->node.flow->scratch);
+  return true;
+}
+
+static bool trace_left(Join *join, Trace *trace, EntryId id, EntryId match) {
+  const Node *right = join->node.inputs[SIDE_RIGHT];
+  bool is_lone = join->lone[SIDE_LEFT] == (match == NO_ENTRY ? LONE_UNMATCHED : LONE_MATCHED);
+  if (join->gives_pairs && is_lone)
+    return trace_pair(join, trace, (EntryId[]){id, NO_ENTRY});
+  if (is_lone) {
+    FactId row = trace_row(trace, &join->node, bag_item(bag_of(join, SIDE_LEFT, INDEX_ROWS), id));
+    FactId given = fact_of(join, trace, SIDE_LEFT, id);
+    trace_derive(trace, row, given,
+                 match == NO_ENTRY ? NO_FACT : fact_of_right_key(join, trace, match));
+  }
+  for (EntryId partner = match == NO_ENTRY ? NO_ENTRY : index_bucket(right, match)->first;
+       join->gives_pairs && partner != NO_ENTRY; partner = index_member(right, partner)->next) {
+    if (!trace_pair(join, trace, (EntryId[]){id, partner}))
+      return false;
+  }
+  return true;
+}
+
+static bool trace_right(Join *join, Trace *trace, EntryId id, EntryId match) {
+  if (join->lone[SIDE_LEFT] == LONE_MATCHED) {
+    EntryId key = bag_entry(bag_of(join, SIDE_RIGHT, INDEX_ROWS), id)->group;
+    FactId given = fact_of(join, trace, SIDE_RIGHT, id);
+    trace_derive(trace, fact_of_right_key(join, trace, key), given, NO_FACT);
+  }
+  return join->lone[SIDE_RIGHT] == LONE_NONE || match != NO_ENTRY ||
+         trace_pair(join, trace, (EntryId[]){NO_ENTRY, id});
+}
+
+static bool trace_join(Node *node, Trace *trace) {
+  Join *join = (Join *)node;
+  for (Side side = 0; side < SIDES; side++) {
+    const Bag *rows = bag_of(join, side, INDEX_ROWS);
+    for (EntryId id = 1; id <= bag_last_id(rows); id++) {
+      if (bag_count(rows, id) > 0 &&
+          !(side == SIDE_LEFT ? trace_left : trace_right)(
+              join, trace, id, match_of(join, side, bag_entry(rows, id)->group)))
+        return false;
+    }
+  }
+  return true;
+}
+
 const NodeClass join_node = {.name = "join",
                              .size = sizeof(Join),
                              .open = open_join,
                              .receive = receive_news,
                              .flush = flush_join,
                              .replay = replay_join,
+                             .trace = trace_join,
                              .tidy = forget_news,
                              .release = release_join};

@@ -3,6 +3,7 @@
  * consolidates, so that a change goes on once however many ways it came, puts both in one.
  */
 #include "flow/stages.h"
+#include "flow/trace.h"
 
 enum { LEFT, RIGHT };
 
@@ -67,9 +68,45 @@ static bool replay_set(Node *node) {
   return true;
 }
 
+static FactKind kind_of_fact(const Set *set) {
+  return set->kind == SET_DISTINCT ? FACT_PRESENCE : FACT_COUNT;
+}
+
+static void trace_entry(const Set *set, Item item, Trace *trace) {
+  const Node *node = &set->node;
+  FactId row = trace_row(trace, node, item);
+  if (set->kind == SET_UNION) {
+    trace_derive(trace, row, trace_row(trace, node->inputs[LEFT], item), NO_FACT);
+    trace_derive(trace, row, trace_row(trace, node->inputs[RIGHT], item), NO_FACT);
+    return;
+  }
+  FactId left = trace_key(trace, node, kind_of_fact(set), LEFT, item);
+  trace_derive(trace, row, left,
+               set->kind == SET_INTERSECT ? trace_key(trace, node, FACT_COUNT, RIGHT, item)
+                                          : NO_FACT);
+}
+
+static bool trace_set(Node *node, Trace *trace) {
+  const Set *set = (Set *)node;
+  const Bag *lefts = &node->bags[LEFT], *rights = &node->bags[RIGHT];
+  if ((set->kind != SET_UNION && !trace_keys(trace, node, kind_of_fact(set), LEFT, value_nil())) ||
+      (set->kind == SET_INTERSECT && !trace_keys(trace, node, FACT_COUNT, RIGHT, value_nil())))
+    return false;
+  for (EntryId id = 1; id <= bag_last_id(lefts); id++) {
+    if (bag_count(lefts, id) == 0)
+      continue;
+    Item item = bag_item(lefts, id);
+    if (count_of(set->kind, bag_count(lefts, id), bag_count(rights, bag_find(rights, 0, &item))) >
+        0)
+      trace_entry(set, item, trace);
+  }
+  return true;
+}
+
 const NodeClass set_node = {.name = "set",
                             .size = sizeof(Set),
                             .open = open_set,
                             .receive = receive_in_set,
                             .flush = flush_set,
-                            .replay = replay_set};
+                            .replay = replay_set,
+                            .trace = trace_set};

@@ -7,6 +7,7 @@
 #include "batch/compare.h"
 #include "flow/row_order.h"
 #include "flow/stages.h"
+#include "flow/trace.h"
 
 /* A key's payload is the root of its rows' ranking. SHOWN has the output, in the same groups. */
 enum { ROWS, KEYS, SHOWN };
@@ -111,6 +112,17 @@ static bool replay_top(Node *node) {
   return node_emit_all(node, &node->bags[SHOWN]);
 }
 
+static bool trace_top(Node *node, Trace *trace) {
+  const Bag *shown = &node->bags[SHOWN];
+  for (EntryId id = 1; id <= bag_last_id(shown); id++) {
+    if (bag_count(shown, id) > 0) {
+      FactId given = trace_row(trace, node->inputs[0], bag_item(shown, id));
+      trace_derive(trace, trace_row(trace, node, bag_item(shown, id)), given, NO_FACT);
+    }
+  }
+  return true;
+}
+
 typedef struct Listed {
   Value key;
   EntryId root;
@@ -157,6 +169,7 @@ const NodeClass top_node = {.name = "top",
                             .receive = receive_in_top,
                             .flush = flush_top,
                             .replay = replay_top,
+                            .trace = trace_top,
                             .list = list_top,
                             .tidy = tidy_top,
                             .release = release_top};

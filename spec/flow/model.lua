@@ -45,6 +45,7 @@ end
 local function by_counts(method, keeps, is_monotone)
   return {
     is_monotone = is_monotone,
+    negates = method == "except",
     flow = function(a, b) return a[method](a, is_monotone[2] ~= nil and b or nil) end,
     list = function(a, b)
       local others, seen = model.counts(b), {}
@@ -66,6 +67,7 @@ local function join(how, is_monotone)
   local function matches(l, r) return l.v == r.k and l.v ~= null end
   return {
     is_monotone = is_monotone,
+    negates = not (is_monotone[1] and is_monotone[2]),
     flow = function(a, b)
       return a:join(b, { on = "v", right_on = "k", how = how, combine = not is_filter and combine or nil })
     end,
@@ -122,6 +124,7 @@ end
 local function rank(method, n)
   return {
     is_monotone = { false },
+    negates = true,
     flow = function(a) return a[method](a, n, { by = "v", per = "k" }) end,
     list = function(a)
       return flat_map(groups(a), function(group)
@@ -142,7 +145,7 @@ model.union = {
 model.distinct = by_counts("distinct", function(nth) return nth == 1 end, { true })
 model.inner = join("inner", { true, true })
 
---- `is_monotone` has an entry for each input.
+--- `is_monotone` has an entry for each input. In one that `negates`, a row may rest on the absence of others.
 model.operators = {
   step("map", function(r) return { k = r.v, v = r.k } end),
   step("map", function(r) return { k = number(r.k) // 2, v = (number(r.v) + 1) % 5 } end),
@@ -177,6 +180,13 @@ model.operators = {
     end
     return count
   end),
+  {
+    is_monotone = { false },
+    flow = function(a)
+      return a:group_by({}, { v = weir.count() }):map(function(r) return { k = 0, v = r.v % 5 } end)
+    end,
+    list = function(a) return { { k = 0, v = #a % 5 } } end,
+  },
   rank("top", 2),
   rank("bottom", 1),
   rank("top", 5),

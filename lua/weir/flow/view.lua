@@ -123,6 +123,25 @@ function View:count(row)
   return part.flow.graph:count(part.node, row)
 end
 
+---A row of an inlet.
+---@class weir.Witness
+---@field inlet weir.Inlet
+---@field row any
+
+---Inlet rows that suffice to derive this row: a shortest derivation, or all members of a group, each row
+---once. The first question after a change runs the view's query again, and holds all the rows of its
+---stages until the next change.
+---@param row any
+---@return weir.Witness[]? witnesses Nil if the view lacks the row.
+function View:why(row)
+  local part = open_part("why", self)
+  if row == nil then
+    errors.usage("why", "nil is not an item")
+  end
+  local witnesses, err = flows.try(part.flow, "why", part.node, row)
+  return witnesses ~= true and (witnesses or error(err, 0)) or nil
+end
+
 ---Stops the stages that only it needed, and frees what they held. It can be repeated.
 function View:close()
   local part = check_view("close", "self", self)[STATE]
