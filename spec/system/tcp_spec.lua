@@ -112,6 +112,22 @@ describe("TCP", function()
     far:close()
   end)
 
+  it("takes any free port, and says which once clients can connect", function()
+    local greeter
+    local server = weir.listen(HOST, 0, {
+      on_listen = function(port)
+        greeter = weir.spawn(function()
+          local client <close> = weir.connect(HOST, port)
+          client:send("hello")
+        end)
+      end,
+    })
+    local accepted <close> = server:first()
+    assert.equal("hello", accepted:bytes():text())
+    greeter:await()
+    raises("usage", weir.listen, HOST, 0)
+  end)
+
   it("names a port that is taken", function()
     local server = weir.listen(HOST, free_port())
     assert.equal("EADDRINUSE", raises("io", server.drain, weir.merge(server, server)).errno)

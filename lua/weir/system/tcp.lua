@@ -197,6 +197,9 @@ local function start_listening(node, action)
     node.has_news, node.failure = true, failure
     node.takers:serve()
   end))
+  if node.on_listen then
+    node.on_listen(node.server:getsockname().port)
+  end
 end
 
 ---@param node weir.private.Node
@@ -220,13 +223,16 @@ end
 ---the consumer is busy, up to 1,024 wait in the system's queue. One that a stage drops, or still holds
 ---when the run stops, stays open until it is collected.
 ---@param host string
----@param port integer
+---@param port integer With `on_listen`, 0 takes any that is free.
+---@param options? {on_listen?: fun(port: integer)} That is called once clients can connect.
 ---@return weir.Stream
-function weir.listen(host, port)
+function weir.listen(host, port, options)
+  local on_listen = check.options("listen", options, { on_listen = check.callable }).on_listen
   return streams.source {
     name = "listen",
     host = check_host("listen", "the host", host),
-    port = math.tointeger(check_port("listen", "the port", port)),
+    port = on_listen and port == 0 and 0 or math.tointeger(check_port("listen", "the port", port)),
+    on_listen = on_listen,
     detail = ("%s:%d"):format(host, port),
     class = core.stages.generator,
     next = accept,
