@@ -127,4 +127,26 @@ function jobs.flow()
   end
 end
 
+function jobs.views()
+  local links = weir.flow():inlet { key = "id" }
+  links:load { { id = 1, to = 2 }, { id = 2, to = 3 } }
+  local paths = links:iterate(function(known)
+    local function combine(a, b) return { id = a.id, to = b.to } end
+    return known:join(links, { on = "to", right_on = "id", combine = combine })
+  end)
+  local view = paths:view { by = "id", order = weir.desc("to") }
+  local sizes = paths:group_by("id", { n = weir.count() }):view()
+  local function work()
+    view:subscribe(function() end, 7)()
+    links:update(3, function() return { id = 3, to = 4 } end)
+    return #sizes:why { id = 1, n = 3 } .. weir.to_json(view:slice(1, 2, 1)) .. #view:rows()
+  end
+  return work, function(returned, outcome)
+    local expected = '3[{"id":1,"to":4},{"id":1,"to":3}]6'
+    expect(expected, returned, outcome)
+    assert(view:count() == 3 or view:count() == 6)
+    assert(work() == expected)
+  end
+end
+
 return jobs[...]()
