@@ -120,7 +120,7 @@ static int close_graph(lua_State *L) {
   return 0;
 }
 
-/* core.new_graph(audiences) */
+/* core.new_graph(audiences, storage) */
 static int new_graph(lua_State *L) {
   Graph *graph = lua_newuserdatauv(L, sizeof *graph, 1);
   *graph = (Graph){{graph_call_back, graph_update, graph_kernel_is_current},
@@ -129,6 +129,8 @@ static int new_graph(lua_State *L) {
   lua_newtable(L);
   lua_pushvalue(L, 1);
   lua_rawseti(L, -2, FLOW_AUDIENCES);
+  lua_pushvalue(L, 2);
+  lua_rawseti(L, -2, FLOW_STORAGE);
   lua_setiuservalue(L, -2, 1);
   luaL_setmetatable(L, GRAPH_METATABLE);
   return 1;
@@ -146,6 +148,7 @@ void bind_flows(lua_State *L) {
       {"unwatch", graph_unwatch},
       {"place", graph_place},
       {"why", graph_why},
+      {"restore", graph_restore},
       {"copy", copy},
       {"get", get},
       {"move", graph_move},
@@ -169,6 +172,7 @@ void bind_flows(lua_State *L) {
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
   graph_register_stagings(L);
+  graph_register_locks(L);
   stage_register(L, &load_stage);
   lua_pushcfunction(L, new_graph);
   lua_setfield(L, -2, "new_graph");

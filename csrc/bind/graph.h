@@ -35,8 +35,8 @@ typedef struct Graph {
 /* Where a method has its arguments. */
 enum { GRAPH = 1, STAGES, FIRST, SECOND, THIRD, FOURTH };
 
-/* What the table of stages has besides: the flow's own `audiences`. */
-enum { FLOW_AUDIENCES = 1 };
+/* What the table of stages has besides: the flow's own `audiences`, and its storage. */
+enum { FLOW_AUDIENCES = 1, FLOW_STORAGE };
 
 /* The user values of a staging. */
 enum { STAGING_GRAPH = 1, STAGING_FUNCTIONS };
@@ -130,6 +130,20 @@ void graph_push_batch(lua_State *L, const ViewChange *changes, size_t count);
 
 /* News are made while all can still be undone. */
 void graph_push_news(lua_State *L);
+
+/* graph_storage.c */
+
+/* Has the file take what the transaction did to stored inlets, or raises. Nothing may fail after.
+ */
+void graph_save(lua_State *L);
+
+/* graph:restore(inlet, next): true, or a failure. `next` gives the id, count and bytes of each row.
+ */
+int graph_restore(lua_State *L);
+
+/* graph_lock.c */
+
+void graph_register_locks(lua_State *L);
 
 /* graph_transactions.c */
 

@@ -92,6 +92,7 @@ int graph_commit(lua_State *L) {
   if (has_functions)
     forget_functions(L, FIRST);
   graph_push_news(L);
+  graph_save(L);
   flow_finish(flow, true);
   return 1;
 }

@@ -15,6 +15,8 @@ typedef struct Inlet {
 
 static bool open_inlet(Node *node) {
   ((Inlet *)node)->selectors = node_setting(node->settings, "key");
+  if (value_says_yes(node_setting(node->settings, "is_stored")))
+    node->bags[ROWS].payload_size = sizeof(int64_t);
   node->bags[KEYS].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = sizeof(EntryId);
   return true;
@@ -156,6 +158,23 @@ bool inlet_apply(Node *inlet, Operation operation, Item item, int64_t count) {
   }
   arena_reset(&flow->scratch);
   return is_done;
+}
+
+bool inlet_is_stored(const Node *inlet) {
+  return inlet->bags[ROWS].payload_size > 0;
+}
+
+bool inlet_restore(Node *inlet, Item item, int64_t count, int64_t id) {
+  node_make_due(inlet);
+  if (!apply((Inlet *)inlet, OPERATION_INSERT, &item, count))
+    return node_blame(inlet, item.value);
+  int64_t *own = inlet_stored_id(inlet, bag_find(&inlet->bags[ROWS], 0, &item));
+  if (*own != 0)
+    return problem_set(&inlet->flow->problem, PROBLEM_DATA,
+                       "the file is damaged: it has a row twice");
+  *own = id;
+  arena_reset(&inlet->flow->scratch);
+  return true;
 }
 
 static bool flush_inlet(Node *node) {

@@ -1,4 +1,4 @@
-/* The stage that code changes. Its setting `key`, if it has one, is a list of selectors. */
+/* The stage that code changes. Settings: `is_stored`, and `key`, a list of selectors, if any. */
 #ifndef WEIR_FLOW_INLET_H
 #define WEIR_FLOW_INLET_H
 
@@ -31,5 +31,15 @@ RowId inlet_get(const Node *inlet, Value key);
 
 /* Whether this transaction closes it. */
 bool inlet_is_closing(const Node *inlet);
+
+bool inlet_is_stored(const Node *inlet);
+
+/* The number that a row of such an inlet has in the file. */
+static inline int64_t *inlet_stored_id(const Node *inlet, EntryId row) {
+  return bag_payload(inlet_rows(inlet), row);
+}
+
+/* Inserts a row that comes from the file. The item need not be a stored one. */
+bool inlet_restore(Node *inlet, Item item, int64_t count, int64_t id);
 
 #endif

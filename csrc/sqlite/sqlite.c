@@ -55,12 +55,14 @@ static void *check_open(lua_State *L, const char *metatable) {
 
 /* Connections */
 
-/* open(path, may_create) */
+/* open(path, may_create, is_locked). With the last, the caller has a lock, and SQLite takes none.
+ */
 static int open_database(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
   int flags = SQLITE_OPEN_READWRITE | (lua_toboolean(L, 2) ? SQLITE_OPEN_CREATE : 0);
+  const char *system = lua_toboolean(L, 3) ? "unix-none" : NULL;
   sqlite3 **database = new_handle(L, DATABASE_METATABLE);
-  if (sqlite3_open_v2(path, database, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK)
+  if (sqlite3_open_v2(path, database, flags | SQLITE_OPEN_NOMUTEX, system) == SQLITE_OK)
     return 1;
   fail(L, *database);
   sqlite3_close_v2(*database);

@@ -21,6 +21,7 @@ local Collection = {}
 ---@field is_telling? boolean Subscribers are being called.
 ---@field audiences weir.private.Audiences Its own subscribers.
 ---@field named table<string, weir.private.Part> The inlets that have names.
+---@field storage? weir.private.Storage
 ---@field is_closed? boolean
 
 ---A collection, or a stage that only others use. Its list has its callbacks.

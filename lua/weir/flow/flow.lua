@@ -1,7 +1,9 @@
 -- Making a flow, hearing of all its changes, and closing it.
+local Storage = require "weir.flow.storage"
 local audience = require "weir.flow.audience"
 local check = require "weir.check"
 local core = require "weir.core"
+local errors = require "weir.errors"
 local flows = require "weir.flow.class"
 
 ---@class weir
@@ -16,11 +18,25 @@ local Flow = flows.Flow
 ---@field row any
 ---@field delta integer
 
+---@class weir.FlowOptions
+---@field path? string A SQLite file that keeps the named inlets. It is made if need be, and nobody else can open it.
+---@field sync? boolean Each commit waits for the disk, and so survives a power cut too.
+
+local check_path = check.that("the name of a file", function(value)
+  return type(value) == "string" and value:find("^[^\0]+$")
+end)
+
 ---A new flow, without collections.
+---@param options? weir.FlowOptions
 ---@return weir.Flow
-function weir.flow()
+function weir.flow(options)
+  local given = check.options("flow", options, { path = check_path, sync = check.boolean })
+  if given.sync and not given.path then
+    errors.usage("flow", "`sync` needs a `path`")
+  end
   local flow = { made = 0, running = {}, spare = {}, queue = {}, audiences = {}, named = {} }
-  flow.graph = core.new_graph(flow.audiences)
+  flow.storage = given.path and Storage.open(given.path, given.sync)
+  flow.graph = core.new_graph(flow.audiences, flow.storage)
   return setmetatable({ [flows.STATE] = flow }, flows.flow_metatable)
 end
 
@@ -34,8 +50,8 @@ function Flow:subscribe(f)
   return audience.join(flow.audiences, 0, { tell = check.callable("subscribe", "the argument", f) })
 end
 
----Closes its views, and frees all that it holds. A transaction that is under way then fails. It can be
----repeated.
+---Closes its views, frees all that it holds, and gives up its file, which keeps the rows. A transaction
+---that is under way then fails. It can be repeated.
 function Flow:close()
   local flow = flows.state_of("close", self)
   if flow.is_closed then
@@ -51,5 +67,8 @@ function Flow:close()
     part.node = false
   end
   flow.running, flow.is_closed = {}, true
+  if flow.storage then
+    flow.storage:close()
+  end
 end
 flows.flow_metatable.__close = Flow.close

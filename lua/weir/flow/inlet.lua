@@ -160,8 +160,8 @@ function Inlet:replace(items)
   return load("replace", self, items)
 end
 
----Takes out its rows, and frees it. From that commit on it is an empty collection that refuses changes,
----and its name is free. It can be repeated.
+---Takes out its rows, also from the flow's file, and frees it. From that commit on it is an empty collection
+---that refuses changes, and its name is free. It can be repeated.
 function Inlet:close()
   local part = check_inlet("close", "self", self)[PART]
   if part.node and not part.is_closed then
@@ -196,7 +196,7 @@ end
 
 ---@class weir.InletOptions
 ---@field key? weir.Keys No two rows have the same.
----@field name? string No other open inlet of the flow has the same.
+---@field name? string No other open inlet of the flow has the same. In a flow with a `path`, it is kept there.
 
 ---A new collection that code changes. It holds its rows.
 ---@param options? weir.InletOptions
@@ -215,7 +215,15 @@ function Flow:inlet(options)
   part.settings.key = keys and flows.selectors(part, part, keys)
   part.fields = nil -- a row without its key raises
   part.inlet, part.closer = setmetatable({ [PART] = part, name = name }, metatable), closer_of(part)
+  part.settings.is_stored = flow.storage and name and true
   running.attach(part)
+  if part.settings.is_stored then
+    local restored, err = pcall(flow.storage.restore, flow.storage, part, name)
+    if not restored then
+      running.detach(part)
+      error(err, 0)
+    end
+  end
   if name then
     flow.named[name] = part
   end

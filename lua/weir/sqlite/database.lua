@@ -160,11 +160,12 @@ Database.__close = Database.close
 ---@param stage string
 ---@param path string
 ---@param may_create boolean
+---@param is_locked? boolean The caller keeps all others from the file.
 ---@return weir.private.Database
-function Database.open(stage, path, may_create)
+function Database.open(stage, path, may_create, is_locked)
   local self = setmetatable({ stage = stage, path = path, statements = {} }, Database)
   local file = path:gsub("^file:", "./%0") -- a name, never a URI
-  self.handle = self:try(require("weir.sqlite_core").open, file, may_create)
+  self.handle = self:try(require("weir.sqlite_core").open, file, may_create, is_locked)
   self.file = self.handle:file()
   return self
 end
