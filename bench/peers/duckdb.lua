@@ -115,6 +115,23 @@ duckdb.balance = ([[
     sum(qty * price) OVER (PARTITION BY customer_id ORDER BY order_id ROWS UNBOUNDED PRECEDING) AS balance FROM %s)
   TO 'peer.out' (FORMAT csv, HEADER)]]):format(csv("orders.csv"))
 
+duckdb.running = ([[
+  COPY (SELECT order_id, customer_id, sum(qty * price) OVER w AS balance, lag(day) OVER w AS before FROM %s
+    WINDOW w AS (PARTITION BY customer_id ORDER BY order_id ROWS UNBOUNDED PRECEDING))
+  TO 'peer.out' (FORMAT csv, HEADER)]]):format(csv("orders.csv"))
+
+duckdb.moving = ([[
+  SELECT country, count_if(price > 1.5 * usual) AS dear, sum(qty - before) AS growth
+  FROM (SELECT country, price, qty, avg(price) OVER w AS usual, lag(qty) OVER w AS before FROM %s
+    WINDOW w AS (PARTITION BY sku ORDER BY order_id ROWS 9 PRECEDING))
+  GROUP BY 1 ORDER BY 1]]):format(csv("orders.csv"))
+
+duckdb.ranked = ([[
+  SELECT country, sum(qty * 1000 // total) AS shares
+  FROM (SELECT country, qty, sum(qty) OVER (PARTITION BY customer_id) AS total,
+    rank() OVER (PARTITION BY customer_id ORDER BY price DESC) AS place FROM %s)
+  WHERE place <= 3 GROUP BY 1 ORDER BY 1]]):format(csv("orders.csv"))
+
 duckdb.gaps = ([[
   SELECT country, max(gap) AS longest, sum(gap) AS total
   FROM (SELECT country, coalesce(order_id - lag(order_id) OVER (PARTITION BY sku ORDER BY order_id), 0) AS gap
@@ -146,6 +163,11 @@ function duckdb.balance_digest(path)
   return ("SELECT count(*), 'x' || sum(hash(order_id, customer_id, round(balance * 100)::BIGINT)) FROM %s"):format(
     csv(path, "order_id: 'BIGINT', customer_id: 'BIGINT', balance: 'DOUBLE'")
   )
+end
+
+function duckdb.running_digest(path)
+  return ("SELECT count(*), 'x' || sum(hash(order_id, customer_id, round(balance * 100)::BIGINT, before)) FROM %s")
+    :format(csv(path, "order_id: 'BIGINT', customer_id: 'BIGINT', balance: 'DOUBLE', before: 'VARCHAR'"))
 end
 
 function duckdb.stamped_digest(path)

@@ -37,6 +37,18 @@ static inline bool buffer_append_byte(Buffer *buffer, char byte) {
   return buffer_append(buffer, &byte, 1);
 }
 
+/* Adds zeros until it is at least so long. False without memory. */
+static inline bool buffer_extend(Buffer *buffer, size_t length) {
+  if (length <= buffer->length)
+    return true;
+  char *end = buffer_reserve(buffer, length - buffer->length);
+  if (end != NULL) {
+    memset(end, 0, length - buffer->length);
+    buffer->length = length;
+  }
+  return end != NULL;
+}
+
 static inline Text buffer_text(const Buffer *buffer) {
   return (Text){buffer->bytes, buffer->length};
 }

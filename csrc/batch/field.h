@@ -1,4 +1,4 @@
-/* The kernel of a selector that is a field name or an array index. Its role is ROLE_KEY. */
+/* The kernel of a selector that is a field name, a dotted one or an index. Its role is ROLE_KEY. */
 #ifndef WEIR_BATCH_FIELD_H
 #define WEIR_BATCH_FIELD_H
 

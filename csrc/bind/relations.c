@@ -41,7 +41,8 @@ static int reshape_in_lua(lua_State *L) {
 
 /* core.reshape(kind, {columns, targets, zone}, required): the function and its kernel. */
 static int new_reshape(lua_State *L) {
-  static const char *const kinds[] = {"select", "without", "rename", "cast", "flatten", NULL};
+  static const char *const kinds[] = {"select",  "without",   "rename", "cast",
+                                      "flatten", "unflatten", NULL};
   ReshapeBox *box = lua_newuserdatauv(L, sizeof *box, 3);
   *box = (ReshapeBox){.box = {.kernel = &box->reshape.kernel},
                       .reshape = {.kind = (ReshapeKind)luaL_checkoption(L, 1, NULL, kinds),
@@ -85,8 +86,9 @@ static int key_bytes(lua_State *L) {
 
 void bind_relations(lua_State *L) {
   static const StageClass *const classes[] = {
-      &group_by_stage,       &aggregate_stage, &distinct_stage, &dedupe_stage,
-      &group_adjacent_stage, &sort_stage,      &join_stage,     &describe_stage,
+      &group_by_stage, &aggregate_stage, &distinct_stage, &dedupe_stage, &group_adjacent_stage,
+      &sort_stage,     &join_stage,      &describe_stage, &over_stage,   &pivot_stage,
+      &unpivot_stage,  &explode_stage,   &tail_stage,     &sample_stage, &columns_stage,
   };
   for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
     stage_register(L, classes[i]);

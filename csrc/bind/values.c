@@ -1,6 +1,7 @@
 #include <lauxlib.h>
 
 #include "batch/naming.h"
+#include "batch/path.h"
 #include "bind/bind.h"
 #include "relation/untyped.h"
 #include "value/builtin.h"
@@ -18,8 +19,9 @@ static int is_sequence(lua_State *L) {
 /* Whether the table is a row that has all the columns of its source, and none by this name. */
 static int lacks_column(lua_State *L) {
   const Shape *shape = row_shape(L, 1);
-  lua_pushboolean(L, shape != NULL && shape->complete &&
-                         shape_find(shape, value_read_scalar(L, 2)) < 0);
+  Value key = value_read_scalar(L, 2);
+  lua_pushboolean(L, shape != NULL && shape->complete && shape_find(shape, key) < 0 &&
+                         !shape_may_nest(shape, key));
   return 1;
 }
 

@@ -1,10 +1,12 @@
 #include "flow/selector.h"
 
 #include "batch/compare.h"
+#include "batch/path.h"
 
 /* A row may lack a field for good reasons, so only a name that looks like a slip is refused. */
 static bool is_slip(const Shape *shape, Value name) {
-  if (!shape->complete || name.type != VALUE_TEXT || shape_find(shape, name) >= 0)
+  if (!shape->complete || name.type != VALUE_TEXT || shape_find(shape, name) >= 0 ||
+      shape_may_nest(shape, name))
     return false;
   for (uint32_t i = 0; i < shape->declared; i++) {
     Value key = shape->fields[i].key;
@@ -29,7 +31,7 @@ static bool select_field(Node *node, Value item, Value field, Value *value) {
   Problem *problem = &node->flow->problem;
   if (!value_is_table(item))
     return problem_set(problem, PROBLEM_DATA, "%s has no fields", value_describe_type(item));
-  *value = value_get(item, field);
+  *value = value_select(item, field);
   if (value->type == VALUE_NIL && item.type == VALUE_RECORD &&
       is_slip(item.as.record->shape, field))
     return shape_refuse_column(item.as.record->shape, field, "", problem);

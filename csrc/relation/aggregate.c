@@ -7,9 +7,10 @@
 
 #include "base/memory.h"
 #include "batch/compare.h"
+#include "relation/garbage.h"
 #include "relation/total.h"
 
-enum { BYTES_IN_CACHE = 1 << 18, LISTS_IN_CACHE = 1 << 8, GARBAGE_ALLOWED = 1 << 14 };
+enum { LISTS_IN_CACHE = 1 << 8 };
 
 static inline Value member_cell(Key key, Members members, uint32_t i) {
   return key.cells[members.selection.lanes[i]];
@@ -137,22 +138,8 @@ static inline bool own(Aggregate *aggregate, Value *value, Problem *problem) {
          problem_no_memory(problem);
 }
 
-/* Values that were replaced stay in the arena. Once they fill half of it, the others move out. */
 static void collect_garbage(Aggregate *aggregate) {
-  if (aggregate->arena.held <= 2 * aggregate->live + aggregate->states.length + GARBAGE_ALLOWED)
-    return;
-  Arena fresh = {0};
-  Buffer moved = {0};
-  bool done = buffer_append(&moved, aggregate->states.bytes, aggregate->states.length);
-  for (uint32_t group = 0; done && group < aggregate->groups; group++)
-    done = value_copy(&BUFFER_ITEMS(&moved, Value)[group], &fresh);
-  arena_free(done ? &aggregate->arena : &fresh);
-  buffer_free(done ? &aggregate->states : &moved);
-  if (done) {
-    aggregate->arena = fresh;
-    aggregate->states = moved;
-  }
-  aggregate->live = aggregate->arena.held;
+  garbage_collect(&aggregate->arena, &aggregate->live, &aggregate->states, sizeof(Value));
 }
 
 /* Whether it is plain at a glance that the cell loses. `sign` is that of a winner's order. */
@@ -334,12 +321,8 @@ Aggregate aggregate_new(AggregateForm form, bool grouped, Holder *holder) {
 bool aggregate_grow(Aggregate *aggregate, uint32_t groups) {
   if (groups <= aggregate->groups)
     return true;
-  size_t extra = (groups - aggregate->groups) * state_size(aggregate);
-  char *states = buffer_reserve(&aggregate->states, extra);
-  if (states == NULL)
+  if (!buffer_extend(&aggregate->states, groups * state_size(aggregate)))
     return false;
-  memset(states, 0, extra);
-  aggregate->states.length += extra;
   aggregate->groups = groups;
   return true;
 }

@@ -61,6 +61,10 @@ typedef struct AggregateForm {
 /* Reads the `form` of an aggregate in lua/weir/relation/aggregates.lua. */
 AggregateForm aggregate_form(Value list);
 
+static inline uint32_t aggregate_order_count(AggregateForm form) {
+  return form.kind == AGGREGATE_LIST ? form.arity - 1 : 0;
+}
+
 /* Whether an item counts, given what its first selector gives. */
 static inline bool aggregate_counts(AggregateKind kind, Value value) {
   return kind == AGGREGATE_COUNT_IF ? value_says_yes(value) : !value_is_missing(value);

@@ -1,7 +1,16 @@
 #include "relation/column_union.h"
 
-static bool add_field(ColumnUnion *columns, Field field) {
+bool column_union_has(const ColumnUnion *columns, Value key) {
+  uint32_t id = KEY_TABLE_ABSENT;
+  if (columns->names.count > 0)
+    key_table_find(&columns->names, &(Key){.cells = &key}, selection_all(1), NULL, &id);
+  return id != KEY_TABLE_ABSENT;
+}
+
+bool column_union_add_field(ColumnUnion *columns, Field field) {
   uint32_t id = 0;
+  if (columns->names.width == 0)
+    columns->names = key_table_new(1);
   if (!key_table_add(&columns->names, &(Key){.cells = &field.key}, selection_all(1), NULL, &id))
     return false;
   return id < BUFFER_COUNT(&columns->fields, Field) ||
@@ -10,13 +19,11 @@ static bool add_field(ColumnUnion *columns, Field field) {
 }
 
 bool column_union_add(ColumnUnion *columns, const Shape *shape) {
-  if (columns->first == NULL) {
-    columns->names = key_table_new(1);
+  if (columns->first == NULL)
     columns->first = shape_new(&columns->arena, shape);
-  }
   bool added = columns->first != NULL;
   for (uint32_t i = 0; added && i < shape->count; i++)
-    added = add_field(columns, shape->fields[i]);
+    added = column_union_add_field(columns, shape->fields[i]);
   return added;
 }
 

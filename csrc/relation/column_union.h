@@ -11,8 +11,11 @@ typedef struct ColumnUnion {
   Arena arena;
 } ColumnUnion;
 
-/* False without memory. */
+/* These are false without memory. */
 bool column_union_add(ColumnUnion *columns, const Shape *shape);
+bool column_union_add_field(ColumnUnion *columns, Field field);
+
+bool column_union_has(const ColumnUnion *columns, Value key);
 
 /* Sets `*shape`, which stands on the union, to NULL if none was added. False without memory. */
 bool column_union_shape(ColumnUnion *columns, const Shape **shape);

@@ -25,6 +25,15 @@ const char *deferral_file(const Deferral *deferral, uint32_t number) {
   return number == 0 ? NULL : BUFFER_ITEMS(&deferral->files, const char *)[number - 1];
 }
 
+bool deferral_place_problem(Deferral *deferral, const Batch *batch, Lane lane, Problem *problem) {
+  uint32_t file = 0;
+  if (!deferral_number_file(deferral, batch->origin.file, &file))
+    return false;
+  problem->file = deferral_file(deferral, file);
+  problem->line = batch_line(batch, lane);
+  return true;
+}
+
 void entry_append(Buffer *bytes, Entry entry) {
   size_t length = entry.prefix.length + entry.item.length;
   char *at = buffer_reserve(bytes, 3 * (size_t)LONGEST_HEAD + length + entry.extra.length);

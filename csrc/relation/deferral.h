@@ -42,6 +42,9 @@ bool deferral_number_file(Deferral *deferral, const char *file, uint32_t *number
 /* The name lasts as long as the deferral. */
 const char *deferral_file(const Deferral *deferral, uint32_t number);
 
+/* Gives a problem the place of a lane, to last as long. False without memory. */
+bool deferral_place_problem(Deferral *deferral, const Batch *batch, Lane lane, Problem *problem);
+
 /* Gives the lane the next ordinal. */
 bool deferral_add(Deferral *deferral, const DeferredLane *lane, Problem *problem);
 

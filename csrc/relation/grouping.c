@@ -5,17 +5,12 @@ bool grouping_set_measure(Grouping *grouping, uint32_t number, Measure measure) 
   Aggregate *aggregate = &grouping->measures[number].aggregate;
   grouping->measures[number] = measure;
   *aggregate = aggregate_new(form, grouping->groups.width > 0, grouping->groups.holder);
-  if (form.kind != AGGREGATE_LIST || form.arity < 2)
+  if (aggregate_order_count(form) == 0)
     return true;
-  Ordering *ordering = ARENA_NEW(&grouping->arena, Ordering, 1);
-  OrderedKey *keys = ARENA_NEW(&grouping->arena, OrderedKey, form.arity - 1);
-  if (ordering == NULL || keys == NULL)
-    return false;
-  *ordering = (Ordering){keys, form.arity - 1};
-  for (uint32_t i = 0; i < ordering->count; i++)
-    keys[i] = (OrderedKey){.descending = (form.descending >> i & 1) != 0};
-  aggregate->ordering = ordering;
-  return true;
+  aggregate->ordering = ARENA_NEW(&grouping->arena, Ordering, 1);
+  return aggregate->ordering != NULL &&
+         ordering_open(aggregate->ordering, aggregate_order_count(form), form.descending,
+                       &grouping->arena);
 }
 
 bool grouping_open(Grouping *grouping, uint32_t key_count, uint32_t measure_count) {

@@ -11,13 +11,14 @@
 
 enum { INPUT_RIGHT, INPUT_LEFT };
 
-/* The subject of join_solver. */
+/* The subject of both solvers. */
 typedef struct DeferredJoin {
   const Deferral *deferral;
   How how;
   _Atomic int64_t *dropped; /* gains the left lanes that have no result */
+  Value within;             /* of an as-of join, whose last key is the time */
 } DeferredJoin;
 
-extern const Solver join_solver;
+extern const Solver join_solver, asof_solver;
 
 #endif

@@ -22,6 +22,24 @@ Text join_table_item(const JoinTable *table, uint32_t number) {
   return (Text){join_table_item_start(table, number), end - join_table_row(table, number)->start};
 }
 
+static bool store_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint32_t id) {
+  JoinRow row = {table->items.length, JOIN_NONE, id};
+  Text item = lanes->items != NULL ? lanes->items[i] : (Text){0};
+  char *room = buffer_reserve(&table->items, lanes->prefix.length + item.length);
+  if (join_table_count(table) == JOIN_NONE || room == NULL ||
+      !buffer_append(&table->rows, &row, sizeof row) || !buffer_append_byte(&table->matched, false))
+    return false;
+  table->items.length += (size_t)(write_bytes(write_bytes(room, lanes->prefix), item) - room);
+  return true;
+}
+
+static bool add_timed_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint32_t id) {
+  Lane lane = lanes->selection.lanes[i];
+  Moment moment = {lanes->keys[table->keys.width].cells[lane], id, join_table_count(table)};
+  return has_null_key(lanes->keys, table->keys.width, lane) || !is_time(moment.time) ||
+         (timeline_add(&table->timeline, moment) && store_row(table, lanes, i, id));
+}
+
 static bool add_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint32_t id) {
   bool can_match = !has_null_key(lanes->keys, table->keys.width, lanes->selection.lanes[i]);
   Chain empty = {JOIN_NONE, JOIN_NONE};
@@ -33,13 +51,8 @@ static bool add_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint3
   table->needs_chains |= !can_match;
   if (lanes->items == NULL && (!can_match || chain->first != JOIN_NONE))
     return true;
-  JoinRow row = {table->items.length, JOIN_NONE, id};
-  Text item = lanes->items != NULL ? lanes->items[i] : (Text){0};
-  char *room = buffer_reserve(&table->items, lanes->prefix.length + item.length);
-  if (number == JOIN_NONE || room == NULL || !buffer_append(&table->rows, &row, sizeof row) ||
-      !buffer_append_byte(&table->matched, false))
+  if (!store_row(table, lanes, i, id))
     return false;
-  table->items.length += (size_t)(write_bytes(write_bytes(room, lanes->prefix), item) - room);
   if (!can_match)
     return true;
   if (chain->first == JOIN_NONE) {
@@ -59,7 +72,7 @@ bool join_table_add(JoinTable *table, const RightLanes *lanes) {
   for (uint32_t i = 0; table->has_repeats && i < lanes->selection.count; i++)
     __builtin_prefetch(BUFFER_ITEMS(&table->chains, Chain) + ids[i]);
   for (uint32_t i = 0; i < lanes->selection.count; i++) {
-    if (!add_row(table, lanes, i, ids[i]))
+    if (!(table->is_asof ? add_timed_row : add_row)(table, lanes, i, ids[i]))
       return false;
   }
   return true;
@@ -69,6 +82,8 @@ void join_table_find(const JoinTable *table, const Key *keys, Selection selectio
                      uint32_t *firsts) {
   _Static_assert(KEY_TABLE_ABSENT == JOIN_NONE, "an id can stand for a row");
   key_table_find(&table->keys, keys, selection, NULL, firsts);
+  if (table->is_asof)
+    timeline_find(&table->timeline, keys[table->keys.width], selection, firsts);
   for (uint32_t i = 0; table->needs_chains && i < selection.count; i++) {
     if (firsts[i] != KEY_TABLE_ABSENT)
       firsts[i] = BUFFER_ITEMS(&table->chains, const Chain)[firsts[i]].first;
@@ -81,7 +96,7 @@ void join_table_find(const JoinTable *table, const Key *keys, Selection selectio
 
 size_t join_table_size(const JoinTable *table) {
   return key_table_size(&table->keys) + table->chains.length + table->rows.length +
-         table->items.length + table->matched.length;
+         table->items.length + table->matched.length + timeline_size(&table->timeline);
 }
 
 void join_table_free(JoinTable *table) {
@@ -90,6 +105,7 @@ void join_table_free(JoinTable *table) {
   buffer_free(&table->rows);
   buffer_free(&table->items);
   buffer_free(&table->matched);
+  timeline_free(&table->timeline);
   table->has_repeats = table->needs_chains = false;
 }
 

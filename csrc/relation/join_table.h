@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "relation/key_table.h"
+#include "relation/timeline.h"
 
 #define JOIN_NONE UINT32_MAX
 
@@ -27,7 +28,7 @@ typedef struct JoinRow {
   uint32_t key;  /* their id */
 } JoinRow;
 
-/* Zero it, then set `keys`. */
+/* Zero it, then set `keys`. In an as-of join, the key after those is the time. */
 typedef struct JoinTable {
   KeyTable keys;
   Buffer chains; /* the first and the last row of each tuple of keys */
@@ -35,6 +36,8 @@ typedef struct JoinTable {
   Buffer matched;    /* a byte for each row, for the owner to set */
   bool has_repeats;  /* some keys match several rows */
   bool needs_chains; /* a key's id is not always the number of its first row */
+  bool is_asof;
+  Timeline timeline; /* it has only the rows that can match, and the owner sorts it */
 } JoinTable;
 
 static inline uint32_t join_table_count(const JoinTable *table) {

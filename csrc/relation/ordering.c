@@ -4,6 +4,14 @@
 #include "batch/shape.h"
 #include "relation/sort_key.h"
 
+bool ordering_open(Ordering *ordering, uint32_t count, uint64_t descending, Arena *arena) {
+  OrderedKey *keys = ARENA_NEW(arena, OrderedKey, count);
+  *ordering = (Ordering){keys, keys != NULL ? count : 0};
+  for (uint32_t i = 0; i < ordering->count; i++)
+    keys[i] = (OrderedKey){.descending = (descending >> i & 1) != 0};
+  return keys != NULL;
+}
+
 static uint32_t check_types(OrderedKey *own, const Value *cells, Selection lanes,
                             Problem *problem) {
   for (uint32_t i = 0; i < lanes.count; i++) {

@@ -17,6 +17,9 @@ typedef struct Ordering {
   uint32_t count;
 } Ordering;
 
+/* `descending` has a bit for each key. False without memory. */
+bool ordering_open(Ordering *ordering, uint32_t count, uint64_t descending, Arena *arena);
+
 /*
  * Takes note of a batch's keys. Returns how many lanes can be ordered with those before; if that is
  * not all, the next is to blame for the problem.

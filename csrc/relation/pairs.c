@@ -1,5 +1,7 @@
 #include "relation/pairs.h"
 
+#include "batch/rows.h"
+
 enum { PREFETCH_DISTANCE = 32 };
 
 void matching_start(Matching *matching, const JoinTable *table, const Batch *left) {
@@ -30,32 +32,11 @@ void matching_advance(Matching *matching, const JoinTable *table, How how, uint3
   matching->dropped = dropped;
 }
 
-static void gather(Column *column) {
-  const Pairs *pairs = column->source;
-  const Value *cells = column_cells(pairs->left.columns[column->number]);
-  for (uint32_t i = 0; i < pairs->count; i++)
-    column->cells[i] = cells[pairs->lanes[i]];
-}
-
 static bool repeats_a_lane(const Pairs *pairs) {
   bool repeats = false;
   for (uint32_t i = 1; i < pairs->count; i++)
     repeats |= pairs->lanes[i] == pairs->lanes[i - 1];
   return repeats;
-}
-
-/* Gives each pair a lane of its own. Left columns are gathered when a stage reads them. */
-static bool spread_left(const Pairs *pairs, Arena *arena, Batch *spread) {
-  const Origin origin = pairs->left.origin;
-  uint32_t *lines = ARENA_NEW(arena, uint32_t, pairs->count);
-  if (lines == NULL || !batch_new(spread, arena, pairs->left.shape, pairs->count))
-    return false;
-  for (uint32_t i = 0; i < spread->shape->count; i++)
-    *spread->columns[i] = (Column){spread->columns[i]->cells, gather, pairs, i, true};
-  for (uint32_t i = 0; origin.lines != NULL && i < pairs->count; i++)
-    lines[i] = origin.lines[pairs->lanes[i]];
-  spread->origin = (Origin){origin.file, origin.first_line, origin.lines != NULL ? lines : NULL};
-  return true;
 }
 
 static bool unpack_rights(const Pairs *pairs, const Packer *packer, Selection lanes, Arena *arena,
@@ -79,10 +60,13 @@ bool pairs_to_batch(const Pairs *pairs, const Merge *merge, const Packer *packer
   Batch left = pairs->left, rights;
   left.selection = (Selection){pairs->lanes, pairs->count};
   Column **columns = ARENA_NEW(arena, Column *, merge->shape->count);
-  if (columns == NULL || (repeats_a_lane(pairs) && !spread_left(pairs, arena, &left)) ||
+  if (columns == NULL ||
+      (repeats_a_lane(pairs) && !batch_repeat_lanes(&left, pairs->lanes, pairs->count, arena)) ||
       !batch_new(&rights, arena, right, left.size) ||
       !unpack_rights(pairs, packer, left.selection, arena, &rights))
     return false;
+  for (uint32_t i = 0; left.columns != pairs->left.columns && i < left.shape->count; i++)
+    left.columns[i]->is_full = true;
   for (uint32_t i = 0; i < right->count; i++)
     rights.columns[i]->is_full = true;
   for (uint32_t i = 0; i < merge->shape->count; i++) {

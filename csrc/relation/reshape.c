@@ -1,14 +1,18 @@
 #include "relation/reshape.h"
 
 #include "batch/compare.h"
+#include "batch/path.h"
+#include "batch/rows.h"
 #include "format/cell/cast.h"
 #include "relation/flatten.h"
+#include "relation/unflatten.h"
 
 /* A field of the result. It begins with its Field, so that these sort as fields do. */
 typedef struct Slot {
   Field field;
   int source; /* the field that it comes from, or -1 */
   const Value *type;
+  bool may_nest; /* its name may reach into a table */
 } Slot;
 
 /* What becomes of the rows of one shape. */
@@ -16,12 +20,15 @@ typedef struct Plan {
   const Shape *from, *to;
   Slot *slots;
   bool is_for_one_row; /* it holds only because some fields of that row are absent */
+  bool may_nest;       /* some slot does */
+  const Nesting *nesting;
 } Plan;
 
 static bool find_columns(const Reshape *reshape, const Shape *shape, int *found, Problem *problem) {
   for (uint32_t i = 0; i < reshape->count; i++) {
     found[i] = shape_find(shape, reshape->columns[i]);
-    if (found[i] < 0 && reshape->required && shape->complete)
+    if (found[i] < 0 && reshape->required && shape->complete &&
+        !(reshape->kind == RESHAPE_SELECT && shape_may_nest(shape, reshape->columns[i])))
       return shape_refuse_column(shape, reshape->columns[i], "", problem);
   }
   return true;
@@ -34,7 +41,8 @@ static void plan_select(const Reshape *reshape, const int *found, Plan *plan, Sh
   for (uint32_t i = 0; i < reshape->count; i++) {
     Value key = by_position ? value_integer((int64_t)i + 1) : reshape->columns[i];
     bool untyped = found[i] >= 0 && plan->from->fields[found[i]].untyped;
-    plan->slots[i] = (Slot){{key, untyped}, found[i], NULL};
+    plan->slots[i] = (Slot){{key, untyped}, found[i], NULL, shape_may_nest(plan->from, key)};
+    plan->may_nest |= plan->slots[i].may_nest;
   }
   *draft = (Shape){by_position ? SHAPE_ARRAY : SHAPE_ROW, true, reshape->count, reshape->count,
                    .fields = NULL};
@@ -42,7 +50,7 @@ static void plan_select(const Reshape *reshape, const int *found, Plan *plan, Sh
 
 static void edit_slots(const Reshape *reshape, const int *found, Plan *plan) {
   for (uint32_t i = 0; i < plan->from->count; i++)
-    plan->slots[i] = (Slot){plan->from->fields[i], (int)i, NULL};
+    plan->slots[i] = (Slot){plan->from->fields[i], (int)i, .type = NULL};
   for (uint32_t i = 0; i < reshape->count; i++) {
     Slot *slot = found[i] < 0 ? NULL : &plan->slots[found[i]];
     if (slot != NULL && reshape->kind == RESHAPE_WITHOUT)
@@ -50,7 +58,7 @@ static void edit_slots(const Reshape *reshape, const int *found, Plan *plan) {
     else if (slot != NULL && reshape->kind == RESHAPE_RENAME)
       slot->field.key = reshape->targets[i];
     else if (slot != NULL)
-      *slot = (Slot){{slot->field.key, false}, slot->source, &reshape->targets[i]};
+      *slot = (Slot){{slot->field.key, false}, slot->source, .type = &reshape->targets[i]};
   }
 }
 
@@ -120,18 +128,6 @@ static bool make_plan(const Reshape *reshape, const Shape *shape, const Record *
 
 /* Items */
 
-static const Record *array_as_row(Value array, Arena *arena) {
-  Field *fields = ARENA_NEW(arena, Field, array.length);
-  for (uint32_t i = 0; fields != NULL && i < array.length; i++)
-    fields[i] = (Field){.key = value_integer((int64_t)i + 1)};
-  Shape draft = {SHAPE_ARRAY, false, array.length, array.length, .fields = fields};
-  const Shape *shape = fields == NULL ? NULL : shape_new(arena, &draft);
-  Record *row = shape == NULL ? NULL : record_new(arena, shape);
-  for (uint32_t i = 0; row != NULL && i < array.length; i++)
-    row->cells[i] = array.as.items[i];
-  return row;
-}
-
 static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *item, Arena *arena,
                         Problem *problem) {
   Record *made = record_new(arena, plan->to);
@@ -141,6 +137,8 @@ static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *i
     Slot slot = plan->slots[i];
     CellType type;
     made->cells[i] = slot.source < 0 ? value_nil() : row->cells[slot.source];
+    if (slot.may_nest)
+      made->cells[i] = value_select(value_record(row), slot.field.key);
     if (slot.type != NULL && !(cell_type_parse(value_as_text(*slot.type), zone, &type, problem) &&
                                cast_value(&type, &made->cells[i], arena, problem)))
       return shape_blame_column(slot.field.key, problem);
@@ -152,11 +150,11 @@ static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *i
 /* `*plan` is the last one made, to be used again if it fits. */
 static bool reshape_next(const Reshape *reshape, Plan *plan, Value *item, Arena *arena,
                          Problem *problem) {
-  if (!value_is_table(*item))
-    return problem_set(problem, PROBLEM_DATA, "%s has no columns", value_describe_type(*item));
-  const Record *row = item->type == VALUE_RECORD ? item->as.record : array_as_row(*item, arena);
-  if (row == NULL)
-    return problem_no_memory(problem);
+  const Record *row = NULL;
+  if (!value_as_row(*item, &row, arena, problem))
+    return false;
+  if (reshape->kind == RESHAPE_UNFLATTEN)
+    return unflatten_row(row, &plan->nesting, item, arena, problem);
   if (reshape->kind == RESHAPE_FLATTEN)
     return flatten_row(row, &plan->to, item, arena, problem);
   bool fits = plan->to != NULL && !plan->is_for_one_row && shape_equal(plan->from, row->shape);
@@ -265,8 +263,8 @@ static Binding *bind_reshape(const Kernel *kernel, Batch *batch, Arena *arena) {
   const Reshape *reshape = (const Reshape *)kernel;
   Plan plan;
   Problem problem;
-  if (batch->shape == NULL || reshape->kind == RESHAPE_FLATTEN ||
-      !make_plan(reshape, batch->shape, NULL, &plan, arena, &problem))
+  if (batch->shape == NULL || reshape->kind >= RESHAPE_FLATTEN ||
+      !make_plan(reshape, batch->shape, NULL, &plan, arena, &problem) || plan.may_nest)
     return bind_to_items(reshape, batch, arena);
   Column **columns = ARENA_NEW(arena, Column *, plan.to->count);
   size_t most_casts = reshape->kind == RESHAPE_CAST ? reshape->count : 0;

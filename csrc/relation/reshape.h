@@ -1,4 +1,4 @@
-/* select, without, rename, cast and flatten: a new row from each row. All of them are kernels. */
+/* select, without, rename, cast, flatten and unflatten: kernels that make a new row of each. */
 #ifndef WEIR_RELATION_RESHAPE_H
 #define WEIR_RELATION_RESHAPE_H
 
@@ -11,6 +11,7 @@ typedef enum ReshapeKind {
   RESHAPE_RENAME,
   RESHAPE_CAST,
   RESHAPE_FLATTEN,
+  RESHAPE_UNFLATTEN,
 } ReshapeKind;
 
 typedef struct Reshape {

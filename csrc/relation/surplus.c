@@ -4,11 +4,7 @@
 #include "relation/quantile.h"
 #include "relation/sort_key.h"
 
-enum {
-  GROUP_BYTES = 4,
-  COUNT_ORDER = 0,
-  LARGEST_RUN = 4 << 20, /* it is sorted without a pause */
-};
+enum { GROUP_BYTES = 4, COUNT_ORDER = 0 };
 
 static Buffer *begin_key(Surplus *surplus, uint32_t group) {
   char bytes[GROUP_BYTES];
@@ -18,38 +14,14 @@ static Buffer *begin_key(Surplus *surplus, uint32_t group) {
   return &surplus->key;
 }
 
-static bool write_run(Surplus *surplus, Tape *run, Problem *problem) {
-  Sorter *sorter = &surplus->sorter;
-  SpillFile *file = surplus->way->file;
-  bool is_sorted = sorter_start(sorter);
-  while (is_sorted && sorter_ready(sorter) < sorter_count(sorter))
-    is_sorted = sorter_step(sorter);
-  if (!is_sorted)
-    return problem_no_memory(problem);
-  for (size_t rank = 0; rank < sorter_count(sorter); rank++) {
-    const char *record = sorter_record(sorter, rank);
-    buffer_append(&run->pending, record, sort_record_size(record));
-    if (!tape_write(run, file, tape_block_size(surplus->way->memory, 8), problem))
-      return false;
-  }
-  sorter_clear(sorter);
-  return tape_shelve(run, file, &surplus->merge.tapes, problem);
-}
-
-static bool end_run(Surplus *surplus, Problem *problem) {
-  Tape run = {0};
-  bool is_written = write_run(surplus, &run, problem);
-  tape_free(&run);
-  return is_written;
-}
-
 static bool add(Surplus *surplus, Value value, Problem *problem) {
+  surplus->sort.file = surplus->way->file;
+  surplus->sort.memory = surplus->way->memory;
   buffer_clear(&surplus->item);
-  if (!packer_pack_item(surplus->way->packer, value, &surplus->item) || surplus->key.failed ||
-      !sorter_add(&surplus->sorter, buffer_text(&surplus->key), buffer_text(&surplus->item)))
+  if (!packer_pack_item(surplus->way->packer, value, &surplus->item) || surplus->key.failed)
     return problem_no_memory(problem);
-  size_t size = sorter_size(&surplus->sorter);
-  return (size < surplus->way->memory && size < LARGEST_RUN) || end_run(surplus, problem);
+  return external_sort_add(&surplus->sort, buffer_text(&surplus->key), buffer_text(&surplus->item),
+                           problem);
 }
 
 bool surplus_add_value(Surplus *surplus, uint32_t group, Value value, Problem *problem) {
@@ -77,23 +49,14 @@ bool surplus_add_element(Surplus *surplus, uint32_t group, Text sort_key, Value 
 }
 
 bool surplus_flush(Surplus *surplus, Problem *problem) {
-  bool is_written = end_run(surplus, problem);
-  sorter_free(&surplus->sorter);
-  return is_written;
+  return external_sort_flush(&surplus->sort, problem);
 }
 
 /* Reading */
 
-static bool start_merge(Surplus *surplus, Problem *problem) {
-  bool was_merging = surplus->is_merging;
-  surplus->is_merging = true;
-  return was_merging ||
-         tape_merge_start(&surplus->merge, surplus->way->file, surplus->way->memory, problem);
-}
-
 /* The next record if it is of this group, or else NULL. */
 static const char *front_of(const Surplus *surplus, uint32_t group) {
-  const char *record = surplus->merge.front;
+  const char *record = surplus->sort.front;
   return record != NULL && read_in_order(sort_record_key(record).bytes, GROUP_BYTES) == group
              ? record
              : NULL;
@@ -110,7 +73,7 @@ bool surplus_distinct(Surplus *surplus, uint32_t group, Arena *arena, Variety *v
                       Problem *problem) {
   Buffer *last = &surplus->item;
   *variety = (Variety){0, value_null(), value_null()};
-  if (!start_merge(surplus, problem))
+  if (!external_sort_start(&surplus->sort, problem))
     return false;
   for (const char *record; (record = front_of(surplus, group)) != NULL;) {
     if (variety->count == 0 || !text_equal(sort_record_key(record), sort_record_key(last->bytes))) {
@@ -121,7 +84,7 @@ bool surplus_distinct(Surplus *surplus, uint32_t group, Arena *arena, Variety *v
           !unpack(surplus, sort_record_item(record), arena, &variety->least, problem))
         return false;
     }
-    if (!tape_merge_advance(&surplus->merge, problem))
+    if (!external_sort_advance(&surplus->sort, problem))
       return false;
   }
   return variety->count == 0 ||
@@ -133,7 +96,7 @@ bool surplus_quantile(Surplus *surplus, uint32_t group, double fraction, Value *
   Value around[2] = {value_null(), value_null()};
   int64_t count = 0, rank = 0;
   QuantilePlace place = {0};
-  if (!start_merge(surplus, problem))
+  if (!external_sort_start(&surplus->sort, problem))
     return false;
   for (const char *record; (record = front_of(surplus, group)) != NULL;) {
     Value number;
@@ -146,7 +109,7 @@ bool surplus_quantile(Surplus *surplus, uint32_t group, double fraction, Value *
         around[rank - place.index] = number;
       rank++;
     }
-    if (!tape_merge_advance(&surplus->merge, problem))
+    if (!external_sort_advance(&surplus->sort, problem))
       return false;
   }
   *quantile = around[0];
@@ -157,7 +120,7 @@ bool surplus_list(Surplus *surplus, uint32_t group, Arena *arena, Value *list, P
   Buffer *values = &surplus->item;
   size_t held = arena->held;
   buffer_clear(values);
-  if (!start_merge(surplus, problem))
+  if (!external_sort_start(&surplus->sort, problem))
     return false;
   for (const char *record; (record = front_of(surplus, group)) != NULL;) {
     Value value;
@@ -171,7 +134,7 @@ bool surplus_list(Surplus *surplus, uint32_t group, Arena *arena, Value *list, P
                          "the values that one group needs at once, for a list or a fold, outgrew "
                          "%zu bytes; raise `memory` with weir.configure",
                          surplus->way->longest_list);
-    if (!tape_merge_advance(&surplus->merge, problem))
+    if (!external_sort_advance(&surplus->sort, problem))
       return false;
   }
   *list = value_array(arena_copy(arena, values->bytes, values->length), BUFFER_COUNT(values, Value),
@@ -180,8 +143,7 @@ bool surplus_list(Surplus *surplus, uint32_t group, Arena *arena, Value *list, P
 }
 
 void surplus_free(Surplus *surplus) {
-  sorter_free(&surplus->sorter);
-  tape_merge_free(&surplus->merge);
+  external_sort_free(&surplus->sort);
   buffer_free(&surplus->key);
   buffer_free(&surplus->item);
 }

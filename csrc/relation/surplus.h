@@ -6,8 +6,7 @@
 #define WEIR_RELATION_SURPLUS_H
 
 #include "relation/packing.h"
-#include "spill/sorter.h"
-#include "spill/tape_merge.h"
+#include "spill/external_sort.h"
 
 enum { VALUES_FOR_A_STEP = 1 << 13 }; /* that are shed without a pause */
 
@@ -24,9 +23,7 @@ typedef struct Spillway {
 
 typedef struct Surplus {
   const Spillway *way; /* the owner sets it before the first value */
-  Sorter sorter;
-  TapeMerge merge;
-  bool is_merging;
+  ExternalSort sort;
   Buffer key, item;
 } Surplus;
 

@@ -34,6 +34,10 @@ typedef struct SpillFile {
   char folder[256];
 } SpillFile;
 
+static inline bool spill_file_is_open(const SpillFile *file) {
+  return file->disk != NULL;
+}
+
 /* The first file of a Disk sets its limit. With DISK_BY_FREE_SPACE, that is nine tenths of it. */
 bool spill_file_open(SpillFile *file, Disk *disk, int64_t limit, Problem *problem);
 

@@ -146,7 +146,7 @@ end
 
 --- The rows as a stream of batches, where an absent field is null. Tables in them are copied.
 function model.batched(rows)
-  local lines, fields, seen = {}, {}, {}
+  local lines, fields, seen = {}, {}, { position = true }
   for i, row in ipairs(rows) do
     lines[i] = { position = i }
     for field, value in pairs(row) do

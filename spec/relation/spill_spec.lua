@@ -111,6 +111,21 @@ describe("spilling changes nothing", function()
     end)
   end)
 
+  it("in over, pivot, tail, sample and an as-of join", function()
+    local back = { sum = weir.sum("v"), median = weir.median("v"), was = weir.lag("vt"), kinds = weir.count_distinct("vt") }
+    each_case(function(source, label)
+      spills_alike(source:over({ per = "k" }, back), label)
+      spills_alike(source:over({ per = "k", frame = "all" }, back), label)
+      spills_alike(source:over({ per = "k", frame = 9 }, { next = weir.lead("vt"), max = weir.max("v") }), label)
+      spills_alike(source:over({}, { rank = weir.rank { "vt", "v" } }), label)
+      spills_alike(source:pivot("k", { names = function(r) return #r.vt end, value = weir.mean("v") }), label)
+      spills_alike(source:tail(ROWS // 2), label)
+      spills_alike(source:sample(ROWS // 2, { seed = 1 }), label)
+      spills_alike(source:join(source, { asof = "v", within = 0.5, suffix = "_", on = label:find("file") and "k" or nil }),
+        label)
+    end)
+  end)
+
   for _, how in ipairs { "inner", "left", "right", "full", "semi", "anti" } do
     it(("in a %s join"):format(how), function()
       local folder <close> = support.folder()

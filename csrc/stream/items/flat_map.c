@@ -2,6 +2,7 @@
  * Gives the items of each array or stream that comes; a step before it has made sure that nothing
  * else does. The items of an array have the place of the item that it was made of.
  */
+#include "batch/rows.h"
 #include "stream/run/run.h"
 #include "stream/stages.h"
 #include "value/read.h"
@@ -43,31 +44,6 @@ static void take_items(FlatMap *flat_map, Batch *batch, uint32_t *lines) {
   batch->selection = selection_all(count);
 }
 
-static const Shape *common_shape(const Value *items, uint32_t count) {
-  for (uint32_t i = 0; i < count; i++) {
-    if (items[i].type != VALUE_RECORD ||
-        !shape_equal(items[i].as.record->shape, items[0].as.record->shape))
-      return NULL;
-  }
-  return count > 0 ? items[0].as.record->shape : NULL;
-}
-
-/* Records of one shape go on by column. False without memory. */
-static bool split_into_columns(Batch *batch, Arena *arena) {
-  const Value *items = batch->columns[0]->cells;
-  const Shape *shape = common_shape(items, batch->size);
-  if (shape == NULL)
-    return true;
-  if (!batch_new(batch, arena, shape, batch->size))
-    return false;
-  for (uint32_t field = 0; field < shape->count; field++) {
-    Value *cells = batch->columns[field]->cells;
-    for (uint32_t lane = 0; lane < batch->size; lane++)
-      cells[lane] = items[lane].as.record->cells[field];
-  }
-  return true;
-}
-
 static Move give_batch(FlatMap *flat_map, lua_State *L) {
   Arena *arena = &flat_map->arena;
   Batch batch;
@@ -76,7 +52,8 @@ static Move give_batch(FlatMap *flat_map, lua_State *L) {
   if (lines == NULL || !batch_new(&batch, arena, NULL, BATCH_LANES))
     return stage_fail_no_memory(&flat_map->stage, L);
   take_items(flat_map, &batch, lines);
-  if (!split_into_columns(&batch, arena))
+  if (batch.size > 0 && batch_count_like_records(&batch) == batch.size &&
+      !batch_split_records(&batch, arena))
     return stage_fail_no_memory(&flat_map->stage, L);
   batch.origin = flat_map->arrays.origin;
   batch.origin.lines = batch.origin.lines == NULL ? NULL : lines;

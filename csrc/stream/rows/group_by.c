@@ -16,23 +16,20 @@
 #include "value/error.h"
 #include "value/read.h"
 
-static Value field_of(Value selector) {
-  return selector.type == VALUE_OPAQUE ? value_nil() : selector;
-}
-
 /* Reads the weir.private.Aggregate at the top. `*keys` counts those that are spoken for. */
 static void read_measure(GroupBy *group_by, lua_State *L, uint32_t number, uint32_t *keys) {
   int top = lua_gettop(L);
   AggregateForm form = aggregate_form(node_list(L, top, "form"));
   Value selectors = node_list(L, top, "selectors");
   form.arity += group_by->holding.stage.keyed_by_item;
-  Measure measure = {
-      {.form = form}, *keys, selectors.length > 0 ? field_of(selectors.as.items[0]) : value_nil()};
+  Measure measure = {{.form = form},
+                     *keys,
+                     selectors.length > 0 ? selector_field(selectors.as.items[0]) : value_nil()};
   if (!grouping_set_measure(&group_by->grouping, number, measure))
     error_raise_no_memory(L);
   Ordering *ordering = group_by->grouping.measures[number].aggregate.ordering;
   for (uint32_t i = 0; ordering != NULL && i < ordering->count; i++)
-    ordering->keys[i].field = field_of(selectors.as.items[i + 1]);
+    ordering->keys[i].field = selector_field(selectors.as.items[i + 1]);
   *keys += form.arity;
   lua_settop(L, top);
 }

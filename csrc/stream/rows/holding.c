@@ -11,6 +11,7 @@ void holding_open(Holding *holding, lua_State *L, int node) {
   holding->threads = (size_t)node_integer(L, node, "threads");
   holding->portion_size = block_size > 0 ? block_size : PORTION_SIZE;
   holding->disk = node_integer(L, node, "disk");
+  holding->deferral.packer = &holding->packer;
 }
 
 void holding_report(Stage *stage, lua_State *L) {

@@ -13,6 +13,7 @@
 #include "parallel/portions.h"
 #include "relation/deferral.h"
 #include "relation/surplus.h"
+#include "spill/spool.h"
 #include "stream/run/stage.h"
 #include "value/read.h"
 
@@ -103,6 +104,9 @@ static inline Move holding_spill_on(Holding *holding, lua_State *L) {
 /* Opens it without a move, for what may spill even if the input might not end. */
 bool holding_open_file(Holding *holding, const char *what, Problem *problem);
 
+/* One of the few sorts that share `memory`. It spills once the file is open. */
+ExternalSort holding_new_sort(Holding *holding);
+
 /* Fails with `limit` if the names of columns, which cannot spill, take so many bytes. */
 bool holding_check_names(const Holding *holding, size_t bytes, Problem *problem);
 
@@ -140,6 +144,10 @@ bool holding_pack_items(Holding *holding, lua_State *L, Deferring *lanes, Proble
 /* The file is open, and the deferral has its `key_count`. */
 bool holding_defer(Holding *holding, lua_State *L, const Deferring *lanes, Problem *problem);
 
+/* Adds the entries of lanes that have their items, each under one of `keys` unless that is NULL. */
+bool holding_spool(Holding *holding, Spool *spool, const Deferring *lanes, const Text *keys,
+                   Problem *problem);
+
 static inline bool holding_is_solved(const Holding *holding) {
   return holding->deferral.partitions.is_solved;
 }
@@ -152,12 +160,16 @@ bool holding_has_results(const Holding *holding);
 bool holding_fill_with_results(Holding *holding, Portion *portion, Problem *problem);
 
 /* For results that are entries. */
+bool holding_unpack_entries(void *owner, Portion *portion, uint32_t done, Serving *serving);
 extern const Outflow entries_outflow;
 
 /* serving.c */
 
 /* With `gives_items`, which is for cells that refer to Lua, they go one by one, with no threads. */
 void holding_begin_output(Holding *holding, const Outflow *outflow, bool gives_items);
+
+/* Adds a copy of a record to a portion, and its size to `*bytes`. */
+bool portion_copy_record(Portion *portion, const char *record, size_t *bytes, Problem *problem);
 
 /* Copies the records at the front of a merge into a portion, if `admits` is NULL or says yes. */
 bool holding_fill_from_merge(Holding *holding, Portion *portion, TapeMerge *merge,

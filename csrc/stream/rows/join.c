@@ -1,7 +1,8 @@
 /*
  * The stage of join. Its node has `how`, `suffix`, and `call` for `combine`; `right`, a
  * stream whose items come with their keys; and `left_fields` and `right_fields`, with each key's
- * field or else false. The right side is read first, whole.
+ * field or else false. The right side is read first, whole. An as-of join has `asof`, the right
+ * selector of its last key, and may have `within`.
  *
  * A batch of rows with all their columns is merged as a batch, on any thread. Any other lane is
  * made a Lua item, and gives its results one at a time.
@@ -36,7 +37,12 @@ static void open_join(Stage *stage, lua_State *L, int node) {
   join->rule.keys[SIDE_LEFT] = read_fields(join, L, node, "left_fields");
   join->rule.keys[SIDE_RIGHT] = read_fields(join, L, node, "right_fields");
   uint32_t count = join->holding.deferral.key_count = join->rule.key_count;
-  join->table.keys = key_table_new(count);
+  join->table.is_asof = node_flag(L, node, "asof");
+  join->table.keys = key_table_new(count - join->table.is_asof);
+  lua_getfield(L, node, "within");
+  lua_getfield(L, node, "asof");
+  join->table.timeline.within = value_read_scalar(L, -2);
+  join->time.field = selector_field(value_read_scalar(L, -1));
   join->types = (KeyTypes){ARENA_NEW(&join->fixed, unsigned, count), count};
   if (join->types.seen == NULL)
     error_raise_no_memory(L);
@@ -79,7 +85,7 @@ static bool probe(const Errand *errand, const Batch *batch, Prepared *prepared, 
   uint32_t count = batch->selection.count;
   Merge merge = {0};
   Problem unused;
-  if (key_types_check(join->types, batch->keys, batch->selection, &unused) < count)
+  if (join_check_left(join, batch, &unused) < count)
     return false;
   if (!how_only_filters(join->how) &&
       (!join_batch_is_whole(join, batch) || count_unshared(join, batch) < count ||
@@ -154,7 +160,7 @@ static Move take_left_batch(Join *join, lua_State *L, const Batch *batch) {
   uint32_t batched = count_batched(join, batch);
   join->has_item = batched == 0;
   front.selection.count = join->has_item ? 1 : batched;
-  uint32_t checked = key_types_check(join->types, front.keys, front.selection, &problem);
+  uint32_t checked = join_check_left(join, &front, &problem);
   front.selection = selection_take(&rest, checked > 0 ? checked : 1);
   stage_put_back(stage, rest);
   if (checked == 0) {
@@ -163,11 +169,6 @@ static Move take_left_batch(Join *join, lua_State *L, const Batch *batch) {
   }
   matching_start(&join->matching, &join->table, &front);
   return join->has_item ? give_first_match(join, L, &front) : join_give_pairs(join, L);
-}
-
-static CellForm form_of(const Stage *stage, int key) {
-  (void)stage;
-  return key == THE_ITEM ? CELL_UNUSED : CELL_DATA;
 }
 
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
@@ -202,7 +203,7 @@ const StageClass join_stage = {.name = "join",
                                .size = sizeof(Join),
                                .open = open_join,
                                .pull = pull_join,
-                               .form = form_of,
+                               .form = stage_takes_data_keys,
                                .batch = take_batch,
                                .finish = finish_join,
                                .name_errands = name_errands,

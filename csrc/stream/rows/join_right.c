@@ -130,6 +130,13 @@ static uint32_t add_items(Join *join, lua_State *L, const Batch *batch, RightLan
   return count;
 }
 
+static uint32_t check_times(Join *join, const Batch *batch, uint32_t count, Problem *problem) {
+  const Key *times = &batch->keys[join->table.keys.width];
+  Selection lanes = {batch->selection.lanes, count};
+  lanes.count = timeline_check(&join->table.timeline, *times, lanes, problem);
+  return ordering_check(&(Ordering){&join->time, 1}, times, lanes, problem);
+}
+
 Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch) {
   Holding *holding = &join->holding;
   Stage *stage = &holding->stage;
@@ -142,6 +149,8 @@ Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch) {
     return stage_fail_no_memory(stage, L);
   uint32_t count = batch->selection.count;
   uint32_t done = how_only_filters(join->how) ? count : add_items(join, L, batch, &lanes, &problem);
+  if (join->table.is_asof)
+    done = check_times(join, batch, done, &problem);
   if (done < count) {
     stage_unpack_item(stage, L, batch, batch->selection.lanes[done]);
     return stage_fail_with(stage, L, &problem);
@@ -162,6 +171,11 @@ Move join_take_right_batch(Join *join, lua_State *L, const Batch *batch) {
 Move join_end_right_side(Join *join, lua_State *L) {
   Stage *stage = &join->holding.stage;
   const ShapeSet *shapes = &join->shapes;
+  Problem problem;
+  if (!ordering_finish(&(Ordering){&join->time, 1}, &problem))
+    return stage_fail_with(stage, L, &problem);
+  if (join->table.is_asof && !timeline_sort(&join->table.timeline, join->table.keys.count))
+    return stage_fail_no_memory(stage, L);
   if (how_pads_left(join->how) &&
       !column_union_shape(&join->columns[SIDE_RIGHT], &join->rule.known[SIDE_RIGHT]))
     return stage_fail_no_memory(stage, L);

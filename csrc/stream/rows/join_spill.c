@@ -46,6 +46,9 @@ static bool defer_rows(Join *join, lua_State *L, uint32_t count, Problem *proble
     return problem_no_memory(problem);
   for (uint32_t i = 0; i < count; i++, join->deferred_rows++) {
     key_table_get(&table->keys, join_table_row(table, join->deferred_rows)->key, columns, (Lane)i);
+    if (table->is_asof)
+      columns[table->keys.width]->cells[i] =
+          BUFFER_ITEMS(&table->timeline.moments, Moment)[join->deferred_rows].time;
     items[i] = join_table_item(table, join->deferred_rows);
     if (holding->stage.holder.kept > 0 && !repack(holding, L, &items[i], problem))
       return false;
@@ -70,11 +73,8 @@ Move join_defer_table(Join *join, lua_State *L) {
 /* The lanes before one whose key can never match still give their results. */
 static Move refuse_left(Join *join, lua_State *L, const Batch *batch, Lane lane) {
   Holding *holding = &join->holding;
-  uint32_t file = 0;
-  if (!deferral_number_file(&holding->deferral, batch->origin.file, &file))
+  if (!deferral_place_problem(&holding->deferral, batch, lane, &join->refusal))
     return stage_fail_no_memory(&holding->stage, L);
-  join->refusal.file = deferral_file(&holding->deferral, file);
-  join->refusal.line = batch_line(batch, lane);
   stage_unpack_item(&holding->stage, L, batch, lane);
   stage_keep(&holding->stage, L, SLOT_LEFT);
   return MOVE_AGAIN;
@@ -89,8 +89,7 @@ Move join_defer_left(Join *join, lua_State *L, const Batch *batch) {
                      .input = INPUT_LEFT};
   lanes.probes =
       key_table_probes(&join->table.keys, batch->keys, batch->selection, lanes.probes, own);
-  front.selection.count =
-      key_types_check(join->types, batch->keys, batch->selection, &join->refusal);
+  front.selection.count = join_check_left(join, batch, &join->refusal);
   if (!holding_pack_items(holding, L, &lanes, &problem) ||
       !holding_defer(holding, L, &lanes, &problem))
     return stage_fail_with(&holding->stage, L, &problem);
@@ -173,12 +172,13 @@ Move join_give_spilled(Join *join, lua_State *L) {
   if (holding->outflow == NULL) {
     How without_lone_right = join->how == HOW_FULL ? HOW_LEFT : HOW_INNER;
     bool omits = has_stopped_short(join) && how_keeps_lone_right(join->how);
-    join->deferred =
-        (DeferredJoin){&holding->deferral, omits ? without_lone_right : join->how, &join->dropped};
+    join->deferred = (DeferredJoin){&holding->deferral, omits ? without_lone_right : join->how,
+                                    &join->dropped, join->table.timeline.within};
     holding_begin_output(holding, filters ? &entries_outflow : &rows_outflow, false);
   }
   if (!holding_is_solved(holding))
-    return holding_solve(holding, L, &join_solver, &join->deferred);
+    return holding_solve(holding, L, join->table.is_asof ? &asof_solver : &join_solver,
+                         &join->deferred);
   stage->counts.dropped = join->dropped;
   Move move = filters ? holding_serve(holding, L) : give_next(join, L);
   if (move != MOVE_PULL || join->refusal.code == PROBLEM_NONE)

@@ -4,6 +4,7 @@
 
 #include "relation/column_union.h"
 #include "relation/join_solver.h"
+#include "relation/ordering.h"
 #include "relation/pairs.h"
 #include "stream/rows/holding.h"
 
@@ -17,6 +18,7 @@ typedef struct Join {
   /* the right side */
   JoinTable table;
   KeyTypes types;
+  OrderedKey time;         /* of an as-of join */
   ShapeSet shapes;         /* the first few of its records', if they are to be merged */
   const Shape *only_shape; /* of them all, if batches can be merged with them; or NULL */
   bool is_opened, is_loaded;
@@ -46,6 +48,15 @@ static inline bool join_as_side(Value *item, Arena *arena, Problem *problem) {
     return false;
   *item = value_record(side);
   return true;
+}
+
+/* How many left lanes come before the first with a key that can never match. */
+static inline uint32_t join_check_left(const Join *join, const Batch *batch, Problem *problem) {
+  const JoinTable *table = &join->table;
+  Selection lanes = batch->selection;
+  if (table->is_asof)
+    lanes.count = timeline_check(&table->timeline, batch->keys[table->keys.width], lanes, problem);
+  return key_types_check(join->types, batch->keys, lanes, problem);
 }
 
 /* join_right.c */

@@ -1,4 +1,5 @@
 #include "stream/rows/holding.h"
+#include "stream/run/run.h"
 
 void holding_begin_output(Holding *holding, const Outflow *outflow, bool gives_items) {
   holding->outflow = outflow;
@@ -7,18 +8,22 @@ void holding_begin_output(Holding *holding, const Outflow *outflow, bool gives_i
       (Portions){outflow->make, holding, .threads = gives_items ? 1 : holding->threads};
 }
 
+bool portion_copy_record(Portion *portion, const char *record, size_t *bytes, Problem *problem) {
+  const char *copy = arena_copy(&portion->arena, record, sort_record_size(record));
+  if (copy == NULL)
+    return problem_no_memory(problem);
+  portion->records[portion->count++] = copy;
+  *bytes += sort_record_size(record);
+  return true;
+}
+
 bool holding_fill_from_merge(Holding *holding, Portion *portion, TapeMerge *merge,
                              bool (*admits)(Holding *, const char *record), Problem *problem) {
   size_t bytes = 0;
   for (int i = 0; i < BATCH_LANES && bytes < holding->portion_size && merge->front != NULL; i++) {
-    if (admits == NULL || admits(holding, merge->front)) {
-      size_t size = sort_record_size(merge->front);
-      const char *copy = arena_copy(&portion->arena, merge->front, size);
-      if (copy == NULL)
-        return problem_no_memory(problem);
-      portion->records[portion->count++] = copy;
-      bytes += size;
-    }
+    if ((admits == NULL || admits(holding, merge->front)) &&
+        !portion_copy_record(portion, merge->front, &bytes, problem))
+      return false;
     if (!tape_merge_advance(merge, problem))
       return false;
   }
@@ -84,5 +89,8 @@ Move holding_serve(Holding *holding, lua_State *L) {
   if (!batch_item(&holding->rest, lane, &holding->scratch, &item))
     return stage_fail_no_memory(&holding->stage, L);
   value_push(L, item, STAGE_SLOTS);
-  return stage_give_combined(&holding->stage, L);
+  holder_drop(&holding->stage.holder, item);
+  holding->stage.run->file = holding->rest.origin.file;
+  holding->stage.run->line = batch_line(&holding->rest, lane);
+  return stage_give_item(&holding->stage, L);
 }

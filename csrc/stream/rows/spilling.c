@@ -26,10 +26,18 @@ static bool owner_as_data(void *owner, Value *value, Problem *problem) {
   return holding_as_data(owner, ((Holding *)owner)->lua, value, problem);
 }
 
+static size_t room_to_spill(const Holding *holding) {
+  return holding->budget.memory > LEAST_MEMORY ? holding->budget.memory : LEAST_MEMORY;
+}
+
+ExternalSort holding_new_sort(Holding *holding) {
+  return (ExternalSort){&holding->file, .memory = room_to_spill(holding) / 4};
+}
+
 bool holding_open_file(Holding *holding, const char *what, Problem *problem) {
-  size_t memory = holding->budget.memory > LEAST_MEMORY ? holding->budget.memory : LEAST_MEMORY;
+  size_t memory = room_to_spill(holding);
   holding->what = what;
-  if (holding->file.disk != NULL)
+  if (spill_file_is_open(&holding->file))
     return true;
   if (holding->disk == 0)
     return outgrew(holding, "", problem);
@@ -37,7 +45,6 @@ bool holding_open_file(Holding *holding, const char *what, Problem *problem) {
   partitions->file = &holding->file;
   partitions->memory = memory;
   partitions->threads = holding->threads;
-  holding->deferral.packer = &holding->packer;
   holding->way = (Spillway){.file = &holding->file,
                             .packer = &holding->packer,
                             .memory = memory / 4,
@@ -210,6 +217,24 @@ bool holding_defer(Holding *holding, lua_State *L, const Deferring *lanes, Probl
   return true;
 }
 
+bool holding_spool(Holding *holding, Spool *spool, const Deferring *lanes, const Text *keys,
+                   Problem *problem) {
+  const Batch *batch = lanes->batch;
+  Buffer *records = spool_begin(spool);
+  Entry entry = {.prefix = lanes->prefix};
+  if (!deferral_number_file(&holding->deferral, batch->origin.file, &entry.file))
+    return problem_no_memory(problem);
+  for (uint32_t i = 0; i < batch->selection.count; i++) {
+    size_t start = sort_record_begin(records, keys != NULL ? keys[i] : (Text){0});
+    entry.line = batch_line(batch, batch->selection.lanes[i]);
+    entry.item = lanes->items[i];
+    entry_append(records, entry);
+    if (!sort_record_end(records, start))
+      return problem_no_memory(problem);
+  }
+  return spool_end(spool, problem);
+}
+
 Move holding_solve(Holding *holding, lua_State *L, const Solver *solver, const void *subject) {
   Partitions *partitions = &holding->deferral.partitions;
   Problem problem;
@@ -233,10 +258,11 @@ bool holding_fill_with_results(Holding *holding, Portion *portion, Problem *prob
                                  problem);
 }
 
-static bool unpack_entries(void *owner, Portion *portion, uint32_t done, Serving *serving) {
+bool holding_unpack_entries(void *owner, Portion *portion, uint32_t done, Serving *serving) {
   return deferral_unpack(&((const Holding *)owner)->deferral, portion->records + done,
                          portion->count - done, &portion->arena, &serving->batch, NULL) ||
          problem_no_memory(&portion->problem);
 }
 
-const Outflow entries_outflow = {holding_has_results, holding_fill_with_results, unpack_entries};
+const Outflow entries_outflow = {holding_has_results, holding_fill_with_results,
+                                 holding_unpack_entries};

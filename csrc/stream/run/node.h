@@ -17,4 +17,9 @@ char node_byte(lua_State *L, int node, const char *name);
 /* The same for a list of scalars. It stands on the list, and on a userdata that is pushed. */
 Value node_list(lua_State *L, int node, const char *name);
 
+/* A selector from such a list, for messages: its name or index, or nil for a function. */
+static inline Value selector_field(Value selector) {
+  return selector.type == VALUE_OPAQUE ? value_nil() : selector;
+}
+
 #endif

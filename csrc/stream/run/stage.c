@@ -38,6 +38,11 @@ CellForm stage_takes_data(const Stage *stage, int key) {
   return CELL_DATA;
 }
 
+CellForm stage_takes_data_keys(const Stage *stage, int key) {
+  (void)stage;
+  return key == THE_ITEM ? CELL_UNUSED : CELL_DATA;
+}
+
 bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane) {
   (void)stage;
   (void)batch;

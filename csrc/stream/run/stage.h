@@ -145,6 +145,9 @@ static inline bool stage_may_defer(const Stage *stage, const Batch *batch, Lane 
 /* A `form` for a stage that takes only data. */
 CellForm stage_takes_data(const Stage *stage, int key);
 
+/* A `form` for one that takes data as keys, and reads a loose item itself if it needs it. */
+CellForm stage_takes_data_keys(const Stage *stage, int key);
+
 /* A `may_defer` for a stage that takes anything. */
 bool stage_defers_all(const Stage *stage, const Batch *batch, Lane lane);
 

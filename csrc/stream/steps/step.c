@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 
+#include "batch/path.h"
 #include "value/push.h"
 #include "value/read.h"
 #include "value/row.h"
@@ -69,9 +70,12 @@ bool step_push_field(const Step *step, lua_State *L) {
   if (step->field.type == VALUE_NIL || !lua_istable(L, STAGE_ITEM))
     return false;
   value_push(L, step->field, NO_ANCHORS);
-  if (lua_rawget(L, STAGE_ITEM) != LUA_TNIL || !lua_getmetatable(L, STAGE_ITEM))
+  if (lua_rawget(L, STAGE_ITEM) != LUA_TNIL)
     return true;
-  lua_pop(L, 2);
+  bool has_metatable = lua_getmetatable(L, STAGE_ITEM);
+  if (!has_metatable && !key_is_path(step->field))
+    return true;
+  lua_pop(L, 1 + has_metatable);
   return false;
 }
 

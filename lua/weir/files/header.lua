@@ -62,7 +62,7 @@ function header.after(tally)
       return step.build and reshaped(stage, names --[[@as string[] ]]) or nil
     end
   end
-  return names
+  return streams.names_after(stage, names)
 end
 
 ---The columns that only some of a stream's files have.

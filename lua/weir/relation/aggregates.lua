@@ -59,9 +59,13 @@ local function new(kind, sel)
   return wrap(aggregates.parts(kind, { sel }))
 end
 
-local is_aggregate = check.that("an aggregate, such as weir.sum(...)", function(value)
+---@param value any
+---@return boolean
+function aggregates.is(value)
   return getmetatable(value) == metatable
-end)
+end
+
+local is_aggregate = check.that("an aggregate, such as weir.sum(...)", aggregates.is)
 
 ---Returns the aggregate's parts as a new table.
 ---@param caller string
@@ -71,6 +75,35 @@ end)
 function aggregates.check(caller, name, value)
   local parts = is_aggregate(caller, name, value)[PARTS]
   return setmetatable({ name = name }, { __index = parts })
+end
+
+---Orders by bytes, where `<` would ask the locale.
+---@param a weir.private.Aggregate
+---@param b weir.private.Aggregate
+---@return boolean
+local function by_name(a, b)
+  local at = 1
+  while at <= #a.name and a.name:byte(at) == b.name:byte(at) do
+    at = at + 1
+  end
+  return (a.name:byte(at) or -1) < (b.name:byte(at) or -1)
+end
+
+---Checks each column of a table from names to aggregates, and lists them in the order of their names.
+---@param caller string
+---@param named any
+---@param check_one weir.private.Check
+---@return weir.private.Aggregate[]
+function aggregates.check_named(caller, named, check_one)
+  local list = {}
+  for name, aggregate in pairs(check.table(caller, "the aggregates", named)) do
+    if type(name) ~= "string" then
+      errors.usage(caller, "each aggregate needs a name, as in { total = weir.sum(...) }")
+    end
+    list[#list + 1] = check_one(caller, name, aggregate)
+  end
+  table.sort(list, by_name)
+  return list
 end
 
 ---The number of items, or of those for which `sel` gives a value.
@@ -191,26 +224,19 @@ function weir.last(sel)
   return new("last", sel)
 end
 
-local MOST_KEYS = 32
-
 ---An array of the values: in the order of their items, or as `sort_by` would put those with the keys `by`.
 ---Holds every value.
 ---@param sel weir.Selector
 ---@param options? {by?: weir.Order}
 ---@return weir.Aggregate
 function weir.list(sel, options)
-  local selectors, descending = { selector.check("list", "the selector", sel) }, 0
+  local selectors = { selector.check("list", "the selector", sel) }
   local orders = check.options("list", options, {
     by = function(caller, _, by)
       return sort_keys.check(caller, { by }, false)
     end,
   }).by or {}
-  if #orders > MOST_KEYS then
-    errors.usage("list", "by has more than %d keys", MOST_KEYS)
-  end
-  for i, order in ipairs(orders) do
-    selectors[i + 1], descending = order.selector or sel, descending | (order.descending and 1 or 0) << i - 1
-  end
+  local descending = sort_keys.add_selectors("list", orders, selectors)
   return wrap(aggregates.parts("list", selectors, nil, descending))
 end
 

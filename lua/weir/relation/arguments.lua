@@ -11,18 +11,6 @@ local types = require "weir.files.types"
 
 local arguments = {}
 
----Orders by bytes, where `<` would ask the locale.
----@param a weir.private.Aggregate
----@param b weir.private.Aggregate
----@return boolean
-local function by_name(a, b)
-  local at = 1
-  while at <= #a.name and a.name:byte(at) == b.name:byte(at) do
-    at = at + 1
-  end
-  return (a.name:byte(at) or -1) < (b.name:byte(at) or -1)
-end
-
 ---@param keys weir.Selector[]
 ---@return (string|integer)[]
 local function name_keys(keys)
@@ -45,23 +33,19 @@ end
 
 ---@param keys weir.Keys
 ---@param named? table<string, weir.Aggregate>
+---@param caller? string
 ---@return weir.private.Grouping
-function arguments.group_by(keys, named)
-  keys = selector.check_keys("group_by", "a key", keys)
-  local list, names, taken = {}, name_keys(keys), {}
-  for name, aggregate in pairs(named == nil and {} or check.table("group_by", "the aggregates", named)) do
-    if type(name) ~= "string" then
-      errors.usage("group_by", "each aggregate needs a name, as in { total = weir.sum(...) }")
-    end
-    list[#list + 1] = aggregates.check("group_by", name, aggregate)
-  end
-  table.sort(list, by_name)
+function arguments.group_by(keys, named, caller)
+  caller = caller or "group_by"
+  keys = selector.check_keys(caller, "a key", keys)
+  local list = aggregates.check_named(caller, named == nil and {} or named, aggregates.check)
+  local names, taken = name_keys(keys), {}
   for _, aggregate in ipairs(list) do
     names[#names + 1] = aggregate.name
   end
   for _, name in ipairs(names) do
     if taken[name] then
-      errors.usage("group_by", "two columns would be named %s", check.describe(name))
+      errors.usage(caller, "two columns would be named %s", check.describe(name))
     end
     taken[name] = true
   end
@@ -69,11 +53,14 @@ function arguments.group_by(keys, named)
 end
 
 ---@class weir.JoinOptions
----@field on weir.Keys The keys of the left rows, and of the right ones unless `right_on` is given.
+---@field on? weir.Keys The keys of the left rows, and of the right ones unless `right_on` is given.
 ---@field right_on? weir.Keys
 ---@field how? "inner"|"left"|"right"|"full"|"semi"|"anti" `inner` unless given.
 ---@field combine? fun(left: any, right: any): any Makes the item; a missing side is nil.
 ---@field suffix? string Added to the name of a right column that the left row has too.
+---@field asof? weir.Selector On streams: matches only the right row with the greatest value not past the left row's.
+---@field right_asof? weir.Selector
+---@field within? number How far before it that may be.
 
 ---@class weir.private.Joining
 ---@field on weir.Selector[]
@@ -81,6 +68,8 @@ end
 ---@field how "inner"|"left"|"right"|"full"|"semi"|"anti"
 ---@field combine? function
 ---@field suffix? string
+---@field asof? weir.Selector The right one. The times are then the last of the keys.
+---@field within? number
 ---@field left_fields (string|integer|false)[] Each key's field, or false for a function.
 ---@field right_fields (string|integer|false)[]
 
@@ -104,10 +93,37 @@ local join_checks = {
   end),
 }
 
+local asof_checks = {
+  asof = selector.check,
+  right_asof = selector.check,
+  within = check.that("a number, 0 or more", function(value)
+    return type(value) == "number" and value >= 0
+  end),
+}
+
+---With a suffix the right time is a column like any other, and not a key that comes once.
+---@param join table
+local function add_times(join)
+  if join.how ~= "inner" and join.how ~= "left" then
+    errors.usage("join", 'with asof, how must be "inner" or "left", not "%s"', join.how)
+  end
+  local last = #join.on + 1
+  join.on[last], join.asof = join.asof, join.right_asof or join.asof
+  join.right_on = { table.unpack(join.right_on, 1, last - 1) }
+  join.right_on[last] = join.asof
+  join.left_fields, join.right_fields = fields_of(join.on), fields_of(join.right_on)
+  join.right_fields[last] = not join.suffix and join.right_fields[last]
+end
+
 ---@param options weir.JoinOptions
+---@param takes_asof? boolean
 ---@return weir.private.Joining
-function arguments.join(options)
-  local join = check.options("join", options, join_checks)
+function arguments.join(options, takes_asof)
+  local join = check.options("join", options, join_checks, takes_asof and asof_checks or {})
+  if not join.asof and (join.right_asof or join.within) then
+    errors.usage("join", "%s needs asof", join.within and "within" or "right_asof")
+  end
+  join.on = join.on or join.asof and {}
   join.how, join.right_on = join.how or "inner", join.right_on or join.on
   if not join.on then
     errors.usage("join", 'name the keys, as in { on = "id" }')
@@ -117,6 +133,9 @@ function arguments.join(options)
     errors.usage("join", 'how = "%s" gives the left items as they are, so it takes no combine', join.how)
   end
   join.left_fields, join.right_fields = fields_of(join.on), fields_of(join.right_on)
+  if join.asof then
+    add_times(join)
+  end
   return join
 end
 
@@ -144,7 +163,7 @@ end
 ---@field targets? string[] For each column, its new name or its type.
 ---@field zone? string Of those types.
 
----@param caller "select"|"without"
+---@param caller string
 ---@param ... any Names, or one list of them.
 ---@return weir.private.Reshaping
 function arguments.columns(caller, ...)

@@ -1,6 +1,10 @@
--- Transforms that make a new row of each row, and hold nothing.
+-- Transforms that make a new row of each row and hold nothing, and the names of the columns.
 local arguments = require "weir.relation.arguments"
 local core = require "weir.core"
+local header = require "weir.files.header"
+local holding = require "weir.relation.holding"
+local run = require "weir.stream.run"
+local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
@@ -11,12 +15,13 @@ local Stream = streams.methods
 ---@return weir.private.Stage
 local function reshaping_stage(name, reshaping)
   local function build(columns_known)
-    return core.reshape(name, reshaping, columns_known)
+    local reshape, kernel = core.reshape(name, reshaping, columns_known)
+    return name == "select" and selector.with_paths(reshape, reshaping.columns) or reshape, kernel
   end
   return { name = name, steps = { { role = "map", build = build } } }
 end
 
----Keeps these columns, in this order.
+---Keeps these columns, in this order. A dotted name may reach into nested tables.
 ---@param ... string|integer|(string|integer)[]
 ---@return weir.Stream
 function Stream:select(...)
@@ -57,4 +62,23 @@ end
 ---@return weir.Stream
 function Stream:flatten()
   return streams.extend(self, reshaping_stage("flatten", { columns = {} }))
+end
+
+---The reverse of `flatten`: dotted names become nested tables, and the text `{}` or `[]` an empty one.
+---@return weir.Stream
+function Stream:unflatten()
+  return streams.extend(self, reshaping_stage("unflatten", { columns = {} }))
+end
+
+---The names of all the columns that some row has, as first seen; or without rows, those that they would have had.
+---@return (string|integer)[]
+function Stream:columns()
+  local before
+  local function start(node)
+    holding.start(node)
+    before = node.tally.before
+  end
+  local names = run.into(self, { name = "columns", class = core.stages.columns, start = start })
+  local known = not names[1] and header.after(before) or {}
+  return table.move(known, 1, #known, 1, names)
 end

@@ -3,7 +3,7 @@
 local aggregation = require "weir.relation.aggregates"
 local arguments = require "weir.relation.arguments"
 local core = require "weir.core"
-local errors = require "weir.errors"
+local folds = require "weir.relation.folds"
 local holding = require "weir.relation.holding"
 local run = require "weir.stream.run"
 local selector = require "weir.stream.selector"
@@ -12,59 +12,23 @@ local streams = require "weir.stream.class"
 ---@class weir.Stream
 local Stream = streams.methods
 
----A copy of a table and of the tables in it, with their metatables.
----@param value any
----@param copies table<table, table>
----@return any
-local function copy(value, copies)
-  if type(value) == "table" and not copies[value] then
-    local made = {}
-    copies[value] = made
-    for key, field in next, value do
-      made[key] = copy(field, copies)
-    end
-    core.share_metatable(made, value)
-  end
-  return type(value) == "table" and copies[value] or value
-end
+local groups = {}
 
----@param node weir.private.Node
----@return weir.private.Fold[]
-local function make_folds(node)
-  local folds = {}
-  for _, aggregate in ipairs(node.aggregates) do
-    local f, init = aggregate.callback and errors.traced(aggregate.callback), aggregate.init
-    local function call(accumulator, item)
-      if accumulator == nil then
-        accumulator = copy(init, {})
-      end
-      return f(accumulator, item)
-    end
-    folds[#folds + 1] = f and { callback = aggregate.callback, call = call, init = copy(init, {}) } or nil
-  end
-  return folds
-end
-
----Finishes the row of a group that was spilled, where each fold has a list of the wrapped items.
----@param node weir.private.Node
----@param row table
----@return table
-local function fold_lists(node, row)
-  local done = 0
-  for i, aggregate in ipairs(node.aggregates) do
-    if aggregate.callback then
-      done = done + 1
-      local name, accumulator = node.names[#node.names - #node.aggregates + i], nil
-      for _, wrapped in ipairs(row[name]) do
-        accumulator = node.folds[done].call(accumulator, wrapped[1])
-        if accumulator == nil then
-          error("the function of weir.fold returned nil; return the accumulator", 0)
-        end
-      end
-      row[name] = accumulator
-    end
-  end
-  return row
+---@param name string
+---@param grouping weir.private.Grouping
+---@return weir.private.Stage
+function groups.stage(name, grouping)
+  return {
+    name = name,
+    steps = selector.steps(aggregation.add_selectors(grouping.aggregates, grouping.keys)),
+    make_folds = folds.of_node,
+    fold_lists = folds.finish_lists,
+    start = holding.start,
+    class = core.stages.group_by,
+    names = grouping.names,
+    aggregates = grouping.aggregates,
+    kind = "group",
+  }
 end
 
 ---A row for each group of items with equal keys, in the order in which the groups were first seen:
@@ -75,18 +39,7 @@ end
 ---@return weir.Stream
 function Stream:group_by(keys, aggregates)
   streams.check("group_by", "self", self)
-  local grouping = arguments.group_by(keys, aggregates)
-  return streams.extend(self, {
-    name = "group_by",
-    steps = selector.steps(aggregation.add_selectors(grouping.aggregates, grouping.keys)),
-    make_folds = make_folds,
-    fold_lists = fold_lists,
-    start = holding.start,
-    class = core.stages.group_by,
-    names = grouping.names,
-    aggregates = grouping.aggregates,
-    kind = "group",
-  })
+  return streams.extend(self, groups.stage("group_by", arguments.group_by(keys, aggregates)))
 end
 
 ---@param stream weir.Stream
@@ -187,3 +140,5 @@ function Stream:describe()
   local stage = { name = "describe", class = core.stages.describe, kind = "group", start = holding.start }
   return streams.extend(self, stage)
 end
+
+return groups

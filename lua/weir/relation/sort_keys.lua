@@ -59,4 +59,21 @@ function sort_keys.check(caller, keys, reversed)
   return orders
 end
 
+local MOST_KEYS = 32
+
+---@param caller string
+---@param orders weir.private.Order[]
+---@param selectors weir.Selector[] Gains theirs. Its first stands in for the item itself.
+---@return integer descending A bit for each.
+function sort_keys.add_selectors(caller, orders, selectors)
+  local bits = 0
+  if #orders > MOST_KEYS then
+    errors.usage(caller, "by has more than %d keys", MOST_KEYS)
+  end
+  for i, order in ipairs(orders) do
+    selectors[#selectors + 1], bits = order.selector or selectors[1], bits | (order.descending and 1 or 0) << i - 1
+  end
+  return bits
+end
+
 return sort_keys

@@ -15,7 +15,8 @@ local Stream = {}
 ---@field role "map"|"filter"|"filter_map"|"flat_map"|"tap"|"key" A key goes, with the item, to the stage's `class`.
 ---@field callback? function The user's function, which may be lifted.
 ---@field field? string|integer Or else a field selector.
----@field build? fun(columns_known: boolean): function, userdata? Or else weir's own function, and its kernel.
+---@field build? fun(columns_known: boolean, node: table): function, userdata? Or else weir's own function and kernel.
+---@field runs_lua? string Why that calls a function of the user's.
 
 ---What a stage does: its steps, then its class. At each run it gets a node, which inherits these
 ---fields and those that its class reads.
@@ -153,6 +154,29 @@ function streams.metatable.__tostring(stream)
   return ("weir.Stream (%s); run it with show() or another sink"):format(table.concat(titles, " | "))
 end
 
+---What a stage that keeps columns makes of them. Like its rows, it matches names in any letter case.
+---@param stage weir.private.Stage
+---@param names? string[]
+---@return string[]?
+function streams.names_after(stage, names)
+  if not (names and stage.added) then
+    return names
+  end
+  local after, is_removed, has = {}, {}, {}
+  for _, name in ipairs(stage.removed or {}) do
+    is_removed[tostring(name):lower()] = true
+  end
+  for _, name in ipairs(names) do
+    if not is_removed[name:lower()] then
+      after[#after + 1], has[name:lower()] = name, true
+    end
+  end
+  for _, name in ipairs(stage.added) do
+    after[#after + 1] = not has[tostring(name):lower()] and tostring(name) or nil
+  end
+  return after
+end
+
 ---The columns of a stream's rows, if a stage has set them and no function can have changed them.
 ---@param stream weir.Stream
 ---@return string[]?
@@ -169,7 +193,7 @@ function streams.column_names(stream)
     end
   end
   local keeps = (stage.columns == "kept" or not stage.class) and not stage.call
-  return stage.names or keeps and streams.column_names(stream[UPSTREAM]) or nil
+  return stage.names or keeps and streams.names_after(stage, streams.column_names(stream[UPSTREAM])) or nil
 end
 
 ---Whether reading ahead of what is needed can be seen by nobody and waits for nothing.

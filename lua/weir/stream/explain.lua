@@ -32,6 +32,8 @@ local function describe(node)
   for _, step in ipairs(node.step_nodes) do
     if step.callback then
       verdicts[#verdicts + 1] = verdict_on(step)
+    elseif step.runs_lua then
+      verdicts[#verdicts + 1] = ("lua (%s)"):format(step.runs_lua)
     end
   end
   for _, fold in ipairs(node.folds or {}) do

@@ -4,6 +4,8 @@
 ---@field batches? "gives"|"passes"|"relays" It may give batches: always, if it gets them, or if its `inputs` give them.
 ---@field scalars? boolean None of its items is a table.
 ---@field columns? "known"|"kept" All its rows have all their columns: always, or if they had.
+---@field added? (string|integer)[] Columns that a stage which keeps the others sets, after it has dropped `removed`.
+---@field removed? (string|integer)[]
 ---@field calls_lua? boolean It runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
 ---@field at_hand? boolean It is a source whose items are all there.
@@ -40,6 +42,7 @@ return {
   group = { batches = "gives", columns = "known", holds = true },
   sort = { batches = "relays", columns = "kept", holds = true },
   join = { batches = "passes" },
+  widen = { batches = "passes", columns = "kept" },
 
   -- Stages that call Lua, or wait
   calling = { calls_lua = true },

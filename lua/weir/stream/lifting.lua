@@ -23,6 +23,7 @@ local selector = require "weir.stream.selector"
 ---@field effects? weir.private.Effects
 ---@field narrow? weir.private.Effects The same, if it may be called on lanes.
 ---@field gets_scalars? boolean
+---@field owner weir.private.Node
 
 ---What is known of the items that reach a step.
 ---@class weir.private.Supply
@@ -122,7 +123,7 @@ function lifting.prepare(step, supply, lua_between_items)
     step.may_be_added = supply.added ~= nil and not is_required
     kernel = supply.batches and core.field_kernel(step.field, is_required)
   else
-    step.call, kernel = step.build(supply.added ~= nil and next(supply.added) == nil)
+    step.call, kernel = step.build(supply.added ~= nil and next(supply.added) == nil, step.owner)
     supply.added = (step.role ~= "map" or supply.added and next(supply.added) == nil) and supply.added or nil
     supply.scalars = supply.scalars and step.role ~= "map"
   end

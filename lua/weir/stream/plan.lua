@@ -46,7 +46,8 @@ local function make_nodes(stream, tallies, below, pulled)
       node.drained = not (pulled and i == #stages or below.interleaves) and (below.holds or below.drained)
     end
     for number, step in ipairs(node.steps or {}) do
-      node.step_nodes[number] = inherit(step, { name = node.name, tally = node.tally, catcher = node.catcher })
+      node.step_nodes[number] =
+        inherit(step, { name = node.name, tally = node.tally, catcher = node.catcher, owner = node })
     end
     nodes[i], below = node, node
   end
@@ -85,7 +86,7 @@ end
 ---@return boolean
 function plan.runs_lua(node)
   for _, step in ipairs(node.step_nodes) do
-    if step.callback and not (step.kernel and core.basic_types_are_plain()) then
+    if step.runs_lua or step.callback and not (step.kernel and core.basic_types_are_plain()) then
       return true
     end
   end

@@ -5,7 +5,7 @@ local config = require "weir.config"
 local core = require "weir.core"
 local errors = require "weir.errors"
 
----A field name, an array index or a function of the item.
+---A field name, an array index or a function of the item. A dotted name may reach into nested tables.
 ---@alias weir.Selector string|integer|fun(item: any): any
 
 ---A selector, or a list of them.
@@ -44,17 +44,76 @@ function selector.steps(selectors)
   return steps
 end
 
+---@param nested table
+---@param part string
+---@return any
+local function get_part(nested, part)
+  local value = nested[part]
+  if value == nil and #part <= 9 and part:find("^[1-9]%d*$") then
+    return nested[tonumber(part)]
+  end
+  return value
+end
+
+---The rest of a dotted name, in the table under its shortest start; as in csrc/batch/path.h.
+---@param item any
+---@param path string
+---@return any
+local function descend(item, path)
+  for dot in path:gmatch("()%.") do
+    local inner = get_part(item, path:sub(1, dot - 1))
+    if type(inner) == "table" then
+      local rest = path:sub(dot + 1)
+      local value = get_part(inner, rest)
+      if value == nil then
+        return descend(inner, rest)
+      end
+      return value
+    end
+  end
+end
+
+---@param field string|integer
+---@return boolean
+local function is_path(field)
+  return type(field) == "string" and field:find(".", 1, true) ~= nil
+end
+
+---Completes a function that selects these columns but does not look into tables.
+---@param select_columns fun(item: any): table
+---@param columns (string|integer)[]
+---@return fun(item: any): table
+function selector.with_paths(select_columns, columns)
+  local paths = {}
+  for _, column in ipairs(columns) do
+    paths[#paths + 1] = is_path(column) and column or nil
+  end
+  return not paths[1] and select_columns or function(item)
+    local row = select_columns(item)
+    for _, path in ipairs(paths) do
+      if rawget(row, path) == nil then
+        rawset(row, path, (descend(item, path)))
+      end
+    end
+    return row
+  end
+end
+
 ---The function that reads a field. Where the columns are known, one that is not among them raises.
 ---@param caller string
 ---@param field string|integer
 ---@param columns_known boolean
 ---@return fun(item: any): any
 function selector.reader(caller, field, columns_known)
+  local is_dotted = is_path(field)
   return function(item)
     if type(item) ~= "table" and (type(item) ~= "userdata" or item == core.null) then
       error(errors.new("data", ("%s has no field %s"):format(check.describe(item), check.describe(field))))
     end
     local value = item[field]
+    if value == nil and is_dotted then
+      value = descend(item, field --[[@as string]])
+    end
     if value == nil and columns_known and core.lacks_column(item, field) then
       check.unknown(caller, "column", field, item)
     end

@@ -1,0 +1,70 @@
+#include "batch/path.h"
+
+int64_t path_position(Text part) {
+  enum { MOST_DIGITS = 9 };
+  int64_t position = 0;
+  if (part.length == 0 || part.length > MOST_DIGITS || *part.bytes == '0')
+    return 0;
+  for (size_t i = 0; i < part.length; i++) {
+    if (part.bytes[i] < '0' || part.bytes[i] > '9')
+      return 0;
+    position = 10 * position + (part.bytes[i] - '0');
+  }
+  return position;
+}
+
+/* A table, or else a lane of a batch. */
+typedef struct Subject {
+  Value table;
+  const Batch *batch;
+  Lane lane;
+} Subject;
+
+static Value get(Subject subject, Value key) {
+  if (subject.batch == NULL)
+    return value_get(subject.table, key);
+  int field = shape_find(subject.batch->shape, key);
+  return field < 0 ? value_nil() : column_cells(subject.batch->columns[field])[subject.lane];
+}
+
+static Value get_part(Subject subject, Text part) {
+  Value value = get(subject, value_text(part));
+  int64_t position = value.type == VALUE_NIL ? path_position(part) : 0;
+  return position > 0 ? get(subject, value_integer(position)) : value;
+}
+
+static Value descend(Subject subject, Text path) {
+  for (size_t dot = 0; dot < path.length; dot++) {
+    Value inner = path.bytes[dot] == '.' ? get_part(subject, (Text){path.bytes, dot}) : value_nil();
+    if (value_is_table(inner)) {
+      Text rest = text_after(path, dot + 1);
+      Value value = get_part((Subject){.table = inner}, rest);
+      return value.type != VALUE_NIL ? value : descend((Subject){.table = inner}, rest);
+    }
+  }
+  return value_nil();
+}
+
+static Value select_in(Subject subject, Value key) {
+  Value value = get(subject, key);
+  return value.type == VALUE_NIL && key.type == VALUE_TEXT ? descend(subject, value_as_text(key))
+                                                           : value;
+}
+
+Value value_select(Value table, Value key) {
+  return select_in((Subject){.table = table}, key);
+}
+
+Value batch_select(const Batch *batch, Lane lane, Value key) {
+  return select_in((Subject){.batch = batch, .lane = lane}, key);
+}
+
+bool shape_may_nest(const Shape *shape, Value key) {
+  for (size_t dot = 0; key.type == VALUE_TEXT && dot < key.length; dot++) {
+    Text start = {key.as.bytes, dot};
+    if (key.as.bytes[dot] == '.' && (shape_find(shape, value_text(start)) >= 0 ||
+                                     shape_find(shape, value_integer(path_position(start))) >= 0))
+      return true;
+  }
+  return false;
+}

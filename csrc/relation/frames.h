@@ -1,0 +1,36 @@
+/*
+ * A column of `over` that looks only back, for many groups at once. A value that leaves a frame is
+ * taken away from its summary, so a row costs at most the logarithm of the frame's size.
+ */
+#ifndef WEIR_RELATION_FRAMES_H
+#define WEIR_RELATION_FRAMES_H
+
+#include "relation/aggregate.h"
+#include "relation/shelf.h"
+#include "relation/window.h"
+
+/* Zero it, then set `window`. One of WINDOW_LEAD works as a lag does. */
+typedef struct Frames {
+  const Window *window;
+  Buffer states;
+  Shelf shelf;
+  Buffer sort_key;
+} Frames;
+
+/* Adds empty groups until there are this many. False without memory. */
+bool frames_grow(Frames *frames, uint32_t groups);
+
+/*
+ * Adds the members' cells of the window's own keys, and sets each lane of `results`. These stand on
+ * the keys, the arena, and the frames until more is added. Returns as aggregate_add does.
+ */
+uint32_t frames_add(Frames *frames, const Key *keys, Members members, Value *results, Arena *arena,
+                    Problem *problem);
+
+static inline size_t frames_size(const Frames *frames) {
+  return frames->states.length + shelf_size(&frames->shelf);
+}
+
+void frames_free(Frames *frames);
+
+#endif

@@ -1,0 +1,206 @@
+/* A lead is found as the lag of the ordinals: that is the row which the cell in hand answers. */
+#include "relation/windows.h"
+
+enum { GROUP_BYTES = 4, BYTES_FOR_A_STEP = 1 << 18 };
+
+static void begin(Windows *windows) {
+  for (uint32_t i = 0; i < windows->count; i++) {
+    Window *window = &windows->list[i];
+    windows->frames[i] = (Frames){.window = window};
+    windows->wholes[i] = aggregate_new(window->form, windows->groups.width > 0, NULL);
+    windows->wholes[i].ordering = window->ordering.count > 0 ? &window->ordering : NULL;
+  }
+  windows->has_answered_leads = false;
+  windows->concluded = 0;
+}
+
+bool windows_open(Windows *windows, Arena *arena) {
+  windows->wholes = ARENA_NEW(arena, Aggregate, windows->count);
+  windows->results = ARENA_NEW(arena, Value, windows->count);
+  if (windows->wholes != NULL && windows->results != NULL)
+    windows->frames = ARENA_NEW(arena, Frames, windows->count);
+  if (windows->frames != NULL)
+    begin(windows);
+  return windows->frames != NULL;
+}
+
+static uint32_t add_to_column(Windows *windows, uint32_t column, WindowLanes lanes, Arena *arena,
+                              Problem *problem) {
+  const Window *window = &windows->list[column];
+  const Key *keys = window->form.arity > 0 ? lanes.keys + window->key : NULL;
+  uint32_t groups = windows->groups.width > 0 ? windows->groups.count : 1;
+  if (window->kind >= WINDOW_RANK)
+    return lanes.members.selection.count;
+  if (window->kind == WINDOW_WHOLE)
+    return aggregate_grow(&windows->wholes[column], groups)
+               ? aggregate_add(&windows->wholes[column], keys, lanes.members, problem)
+               : problem_no_memory(problem);
+  if (!frames_grow(&windows->frames[column], groups))
+    return problem_no_memory(problem);
+  return frames_add(&windows->frames[column],
+                    window->kind == WINDOW_LEAD ? &(Key){.cells = lanes.ordinals} : keys,
+                    lanes.members, lanes.results[column]->cells, arena, problem);
+}
+
+/* Each column stops where the one before did, so the problem is that of the earliest lane. */
+uint32_t windows_add(Windows *windows, WindowLanes lanes, Arena *arena, Problem *problem) {
+  uint32_t *count = &lanes.members.selection.count;
+  for (uint32_t column = 0; column<windows->count && * count> 0; column++) {
+    uint32_t added = add_to_column(windows, column, lanes, arena, problem);
+    if (added < *count && windows->list[column].form.arity == 1)
+      shape_blame_column(windows->list[column].field, problem);
+    *count = added;
+  }
+  return *count;
+}
+
+static bool answer_column(const Window *window, uint32_t column, WindowLanes lanes,
+                          Answers *answers, Problem *problem) {
+  for (uint32_t i = 0; i < lanes.members.selection.count; i++) {
+    Lane lane = lanes.members.selection.lanes[i];
+    Value ordinal = lanes.ordinals[lane], cell = lanes.results[column]->cells[lane];
+    if (window->kind == WINDOW_LEAD) {
+      ordinal = cell;
+      cell = lanes.keys[window->key].cells[lane];
+    }
+    if (ordinal.type == VALUE_INTEGER &&
+        !answers_set(answers, (uint64_t)ordinal.as.integer, column, cell, problem))
+      return false;
+  }
+  return true;
+}
+
+bool windows_answer(Windows *windows, WindowLanes lanes, Answers *answers, Problem *problem) {
+  bool has_whole = false;
+  for (uint32_t column = 0; column < windows->count; column++) {
+    const Window *window = &windows->list[column];
+    has_whole |= window->kind == WINDOW_WHOLE;
+    if (window->kind <= WINDOW_LEAD && !answer_column(window, column, lanes, answers, problem))
+      return false;
+  }
+  for (uint32_t i = 0; has_whole && i < lanes.members.selection.count; i++) {
+    const int64_t *ordinal = &lanes.ordinals[lanes.members.selection.lanes[i]].as.integer;
+    char group[GROUP_BYTES];
+    write_in_order(group, lanes.members.ids[i], GROUP_BYTES);
+    if (!external_sort_add(&windows->members, (Text){group, sizeof group},
+                           (Text){(const char *)ordinal, sizeof *ordinal}, problem))
+      return false;
+  }
+  return true;
+}
+
+/* Concluding */
+
+static bool answer_open_leads(const Windows *windows, Answers *answers, Problem *problem) {
+  for (uint32_t column = 0; column < windows->count; column++) {
+    const Shelf *shelf = &windows->frames[column].shelf;
+    for (uint32_t i = 0; windows->list[column].kind == WINDOW_LEAD && i < shelf_link_count(shelf);
+         i++) {
+      Value ordinal = shelf_link(shelf, i + 1)->value;
+      if (ordinal.type == VALUE_INTEGER &&
+          !answers_set(answers, (uint64_t)ordinal.as.integer, column, value_null(), problem))
+        return false;
+    }
+  }
+  return true;
+}
+
+static bool shed_all(Aggregate *whole, const Spillway *way, Problem *problem) {
+  while (aggregate_sheddable(whole) > 0) {
+    if (!aggregate_shed(whole, way, problem))
+      return false;
+  }
+  return true;
+}
+
+static bool conclude_group(Windows *windows, uint32_t group, Problem *problem) {
+  arena_reset(&windows->arena);
+  windows->concluded = group + 1;
+  for (uint32_t column = 0; column < windows->count; column++) {
+    const Window *window = &windows->list[column];
+    Aggregate *whole = &windows->wholes[column];
+    Value *result = &windows->results[column];
+    if (window->kind != WINDOW_WHOLE)
+      continue;
+    if ((whole->surplus.way != NULL && !shed_all(whole, whole->surplus.way, problem)) ||
+        !aggregate_result(whole, group, &windows->arena, result, problem))
+      return shape_blame_column(window->field, problem);
+    *result = window->is_wrapped ? result->as.items[0] : *result;
+  }
+  return true;
+}
+
+static bool answer_member(Windows *windows, const char *record, Answers *answers,
+                          Problem *problem) {
+  uint32_t group = (uint32_t)read_in_order(sort_record_key(record).bytes, GROUP_BYTES);
+  uint64_t ordinal = 0;
+  memcpy(&ordinal, sort_record_item(record).bytes, sizeof ordinal);
+  if (group >= windows->concluded && !conclude_group(windows, group, problem))
+    return false;
+  for (uint32_t column = 0; column < windows->count; column++) {
+    if (windows->list[column].kind == WINDOW_WHOLE &&
+        !answers_set(answers, ordinal, column, windows->results[column], problem))
+      return false;
+  }
+  return true;
+}
+
+bool windows_conclude(Windows *windows, Answers *answers, bool *is_done, Problem *problem) {
+  ExternalSort *members = &windows->members;
+  if (!windows->has_answered_leads && !answer_open_leads(windows, answers, problem))
+    return false;
+  windows->has_answered_leads = true;
+  if (!external_sort_start(members, problem))
+    return false;
+  for (uint64_t end = answers->added + BYTES_FOR_A_STEP;
+       answers->added < end && members->front != NULL;) {
+    if (!answer_member(windows, members->front, answers, problem) ||
+        !external_sort_advance(members, problem))
+      return false;
+  }
+  *is_done = members->front == NULL;
+  return true;
+}
+
+/* Memory */
+
+size_t windows_size_of_frames(const Windows *windows) {
+  size_t size = 0;
+  for (uint32_t i = 0; i < windows->count; i++)
+    size += frames_size(&windows->frames[i]);
+  return size;
+}
+
+size_t windows_size(const Windows *windows) {
+  size_t size = key_table_size(&windows->groups) + windows_size_of_frames(windows);
+  for (uint32_t i = 0; i < windows->count; i++)
+    size += aggregate_size(&windows->wholes[i]);
+  return size;
+}
+
+size_t windows_sheddable(const Windows *windows) {
+  size_t size = 0;
+  for (uint32_t i = 0; i < windows->count; i++)
+    size += aggregate_sheddable(&windows->wholes[i]);
+  return size;
+}
+
+bool windows_shed(Windows *windows, const Spillway *way, Problem *problem) {
+  for (uint32_t i = 0; i < windows->count; i++) {
+    if (!shed_all(&windows->wholes[i], way, problem))
+      return false;
+  }
+  return true;
+}
+
+void windows_empty(Windows *windows) {
+  for (uint32_t i = 0; windows->frames != NULL && i < windows->count; i++) {
+    frames_free(&windows->frames[i]);
+    aggregate_free(&windows->wholes[i]);
+  }
+  key_table_free(&windows->groups);
+  external_sort_free(&windows->members);
+  arena_free(&windows->arena);
+  if (windows->frames != NULL)
+    begin(windows);
+}
