@@ -121,7 +121,7 @@ duckdb.running = ([[
   TO 'peer.out' (FORMAT csv, HEADER)]]):format(csv("orders.csv"))
 
 duckdb.moving = ([[
-  SELECT country, count_if(price > 1.5 * usual) AS dear, sum(qty - before) AS growth
+  SELECT country, count_if(price > 1.4142137 * usual) AS dear, sum(qty - before) AS growth
   FROM (SELECT country, price, qty, avg(price) OVER w AS usual, lag(qty) OVER w AS before FROM %s
     WINDOW w AS (PARTITION BY sku ORDER BY order_id ROWS 9 PRECEDING))
   GROUP BY 1 ORDER BY 1]]):format(csv("orders.csv"))

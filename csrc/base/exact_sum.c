@@ -162,8 +162,34 @@ static double round_magnitude(Leading sum) {
   return ldexp((double)kept, sum.scale + dropped);
 }
 
+/*
+ * The usual case, with no spill and a result far from the ends of the doubles. The top 63 bits of
+ * the quotient, with any lower ones noted in the last, round as the whole would.
+ */
+static inline double quotient_of_window(const ExactSum *sum, uint64_t divisor) {
+  Uint128 bits = magnitude_of(sum->window);
+  int shift = leading_zeros(bits) - 2, scale = sum->scale - shift + 64;
+  bits <<= shift;
+  uint64_t top = (uint64_t)(bits >> 64), rest = (uint64_t)bits;
+  if (divisor > 1) {
+    int room = __builtin_clzll(divisor);
+    uint64_t wide = divisor << room;
+    top = (uint64_t)(bits / wide);
+    rest = (uint64_t)bits - top * wide;
+    scale += room - 64;
+  }
+  int64_t power = (int64_t)(scale + DOUBLE_BIAS - DOUBLE_FRACTION_BITS) << DOUBLE_FRACTION_BITS;
+  double unit = 0;
+  memcpy(&unit, &power, sizeof unit);
+  return (double)(int64_t)(top | (rest != 0)) * (sum->window < 0 ? -unit : unit);
+}
+
 double exact_sum_quotient(const ExactSum *sum, int64_t divisor) {
+  enum { TAME_SCALE = 700 };
   const Spill *spill = sum->spill;
+  if (spill == NULL && sum->window != 0 && leading_zeros(magnitude_of(sum->window)) >= 2 &&
+      sum->scale > -TAME_SCALE && sum->scale < TAME_SCALE)
+    return quotient_of_window(sum, (uint64_t)divisor);
   if (spill != NULL && (spill->nans != 0 || (spill->plus_infinities && spill->minus_infinities)))
     return NAN;
   if (spill != NULL && (spill->plus_infinities || spill->minus_infinities))
@@ -178,6 +204,8 @@ double exact_sum_quotient(const ExactSum *sum, int64_t divisor) {
 }
 
 bool exact_sum_integer(const ExactSum *sum, int64_t *integer) {
+  if (sum->spill == NULL && sum->scale == 0)
+    return !__builtin_add_overflow(sum->window, 0, integer);
   Leading leading = leading_bits(sum);
   if (leading.bits != 0 && leading.scale > -64)
     return false;

@@ -10,7 +10,7 @@
 #include "relation/garbage.h"
 #include "relation/total.h"
 
-enum { LISTS_IN_CACHE = 1 << 8 };
+enum { BYTES_IN_CACHE = 1 << 18, LISTS_IN_CACHE = 1 << 8 };
 
 static inline Value member_cell(Key key, Members members, uint32_t i) {
   return key.cells[members.selection.lanes[i]];

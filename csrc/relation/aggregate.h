@@ -7,9 +7,6 @@
 #include "relation/ordering.h"
 #include "relation/surplus.h"
 
-/* States that take more than this are prefetched. */
-enum { BYTES_IN_CACHE = 1 << 18 };
-
 /* The state of a group that holds every value. It starts small, since there may be millions. */
 typedef struct List {
   Value *items;

@@ -6,8 +6,8 @@
 /* A group's state. A Total or Moments follow it, if the aggregate has them. */
 typedef struct Frame {
   int64_t rows;  /* that the group has had */
-  int64_t count; /* of those in the frame that count */
-  Line recent;   /* the cells of those in the frame, unless none will be needed again */
+  Ring recent;   /* the cells of those in the frame, unless none will be needed again */
+  int64_t count; /* of those that count */
   union {
     Line candidates; /* for an extreme or an end: each wins once those before it have left */
     SortedBag values;
@@ -30,8 +30,8 @@ static size_t state_size(const Window *window) {
                                                        : 0);
 }
 
-static Value or_null(Value cell) {
-  return cell.type == VALUE_NIL ? value_null() : cell;
+Frames frames_new(const Window *window) {
+  return (Frames){window, .rings = {window->reach, .width = window->form.arity > 1 ? 2 : 1}};
 }
 
 bool frames_grow(Frames *frames, uint32_t groups) {
@@ -99,16 +99,16 @@ static inline bool summarize(Frames *frames, Frame *frame, const Cells *cells, i
 
 /* NULL without memory. */
 static Value *list_values(const Frames *frames, const Frame *frame, Arena *arena) {
-  size_t width = frames->window->form.arity > 1 ? 2 : 1, count = 0;
-  Value *values = ARENA_NEW(arena, Value, width * (size_t)frame->count);
-  for (uint32_t number = frame->recent.first; values != NULL && number != 0;) {
-    const Link *value = shelf_link(&frames->shelf, number);
-    const Link *key = width == 2 ? shelf_link(&frames->shelf, value->after) : value;
-    number = key->after;
-    if (value_is_missing(value->value))
-      continue;
-    values[width * count] = key->value;
-    values[width * count++ + width - 1] = value->value;
+  const Rings *rings = &frames->rings;
+  size_t width = rings->width, count = 0;
+  Value *values = ARENA_NEW(arena, Value, width * ((size_t)frame->count + 1));
+  for (int64_t row = frame->rows < rings->reach ? 0 : frame->rows - rings->reach + 1;
+       values != NULL && row <= frame->rows; row++) {
+    const Value *slots = ring_slots(rings, frame->recent, row);
+    Value *pair = &values[width * count];
+    if (!slot_get(&slots[0], &pair[width - 1], arena) || !slot_get(&slots[width - 1], pair, arena))
+      return NULL;
+    count += !value_is_missing(pair[width - 1]);
   }
   if (width == 2 && count > 1)
     sort_by_leading_value(values, count, 2 * sizeof(Value));
@@ -156,66 +156,71 @@ static bool make_sort_key(Frames *frames, const Frame *frame, const Key *keys, L
   return !key->failed;
 }
 
-static inline bool slide(Frames *frames, Frame *frame, const Key *keys, Lane lane,
-                         Problem *problem) {
-  const Window *window = frames->window;
-  uint32_t arity = window->form.arity, width = arity > 1 ? 2 : 1;
-  Cells cells = {{value_boolean(true)}}, oldest = cells;
-  for (uint32_t i = 0; i < width && i < arity; i++)
-    cells.of[i] = or_null(keys[i].cells[lane]);
-  if (window->ordering.count > 0 && !make_sort_key(frames, frame, keys, lane, &cells.of[1]))
-    return problem_no_memory(problem);
-  if (frame->rows >= window->reach) {
-    for (uint32_t i = 0; i < width; i++)
-      oldest.of[i] = line_pop_first(&frames->shelf, &frame->recent);
-    if (!summarize(frames, frame, &oldest, -1, problem))
+/* Puts a row's cells in its ring, in place of those of the row that leaves the frame, if one does.
+ */
+static ALWAYS_INLINE bool exchange(Rings *rings, Frame *frame, const Value *cells, Value *oldest,
+                                   Arena *arena) {
+  if (!ring_make_room(rings, &frame->recent, frame->rows))
+    return false;
+  Value *slots = ring_slots(rings, frame->recent, frame->rows);
+  for (uint32_t i = 0; i < rings->width; i++) {
+    if (!slot_get(&slots[i], &oldest[i], arena) || !slot_set(rings, &slots[i], cells[i]))
       return false;
   }
+  return true;
+}
+
+static inline bool slide(Frames *frames, Frame *frame, const Key *keys, Lane lane, Arena *arena,
+                         Problem *problem) {
+  const Window *window = frames->window;
+  Cells cells = {{value_boolean(true)}}, oldest = {0};
+  for (uint32_t i = 0; i < frames->rings.width && i < window->form.arity; i++)
+    cells.of[i] = keys[i].cells[lane];
   bool is_needed = window->reach != FRAME_RUNNING || window->form.kind == AGGREGATE_LIST;
-  for (uint32_t i = 0; is_needed && i < width; i++) {
-    if (!line_push(&frames->shelf, &frame->recent, cells.of[i], 0))
-      return problem_no_memory(problem);
-  }
-  return summarize(frames, frame, &cells, 1, problem);
+  if ((window->ordering.count > 0 && !make_sort_key(frames, frame, keys, lane, &cells.of[1])) ||
+      (is_needed && !exchange(&frames->rings, frame, cells.of, oldest.of, arena)))
+    return problem_no_memory(problem);
+  return (frame->rows < window->reach || summarize(frames, frame, &oldest, -1, problem)) &&
+         summarize(frames, frame, &cells, 1, problem);
 }
 
-static inline bool lag(Frames *frames, Frame *frame, Value cell, Value *result, Problem *problem) {
-  int64_t reach = frames->window->reach;
-  *result = reach == 0 ? cell : value_null();
-  if (reach > 0 && frame->rows >= reach)
-    *result = line_pop_first(&frames->shelf, &frame->recent);
-  return reach == 0 || line_push(&frames->shelf, &frame->recent, cell, 0) ||
-         problem_no_memory(problem);
+static inline bool lag(Frames *frames, Frame *frame, Value cell, Value *result, Arena *arena) {
+  *result = cell;
+  bool is_added = frames->rings.reach == 0 || exchange(&frames->rings, frame, &cell, result, arena);
+  *result = result->type == VALUE_NIL ? value_null() : *result;
+  return is_added;
 }
 
-static void prefetch(const Frames *frames, Members members, size_t size) {
-  const char *states = frames->states.bytes;
-  for (uint32_t i = 0; i < members.selection.count; i++) {
-    __builtin_prefetch(states + members.ids[i] * size, 1);
-    __builtin_prefetch(states + members.ids[i] * size + size - 1, 1);
-  }
-  for (uint32_t i = 0; frames->shelf.links.length > 0 && i < members.selection.count; i++) {
-    const Frame *frame = (const Frame *)(states + members.ids[i] * size);
-    if (frame->recent.first != 0) {
-      __builtin_prefetch(shelf_link(&frames->shelf, frame->recent.first), 1);
-      __builtin_prefetch(shelf_link(&frames->shelf, frame->recent.last), 1);
-    }
-  }
+/*
+ * A lane's state is fetched well ahead, and then the slots that it points to. GCC drops a call
+ * that only prefetches, unless it is inlined.
+ */
+static ALWAYS_INLINE void prefetch(const Frames *frames, const uint32_t *ids, uint32_t left,
+                                   size_t size) {
+  enum { SLOTS_AHEAD = 12, STATES_AHEAD = 2 * SLOTS_AHEAD };
+  if (left <= STATES_AHEAD)
+    return;
+  __builtin_prefetch(frames->states.bytes + ids[STATES_AHEAD] * size, 1);
+  __builtin_prefetch(frames->states.bytes + ids[STATES_AHEAD] * size + size - 1, 1);
+  const Frame *frame = (const Frame *)(frames->states.bytes + ids[SLOTS_AHEAD] * size);
+  if (frame->recent.capacity > 0)
+    __builtin_prefetch(ring_slots(&frames->rings, frame->recent, frame->rows), 1);
 }
 
 uint32_t frames_add(Frames *frames, const Key *keys, Members members, Value *results, Arena *arena,
                     Problem *problem) {
   size_t size = state_size(frames->window);
   shelf_tidy(&frames->shelf);
-  if (frames_size(frames) > BYTES_IN_CACHE)
-    prefetch(frames, members, size);
+  rings_tidy(&frames->rings);
   for (uint32_t i = 0; i < members.selection.count; i++) {
+    prefetch(frames, members.ids + i, members.selection.count - i, size);
     Frame *frame = (Frame *)(frames->states.bytes + members.ids[i] * size);
     Lane lane = members.selection.lanes[i];
     bool is_added = frames->window->kind == WINDOW_FRAME
-                        ? slide(frames, frame, keys, lane, problem) &&
+                        ? slide(frames, frame, keys, lane, arena, problem) &&
                               conclude(frames, frame, &results[lane], arena, problem)
-                        : lag(frames, frame, or_null(keys->cells[lane]), &results[lane], problem);
+                        : lag(frames, frame, keys->cells[lane], &results[lane], arena) ||
+                              problem_no_memory(problem);
     if (!is_added)
       return i;
     frame->rows++;
@@ -234,5 +239,6 @@ void frames_free(Frames *frames) {
   }
   buffer_free(&frames->states);
   buffer_free(&frames->sort_key);
+  rings_free(&frames->rings);
   shelf_free(&frames->shelf);
 }

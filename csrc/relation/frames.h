@@ -6,16 +6,20 @@
 #define WEIR_RELATION_FRAMES_H
 
 #include "relation/aggregate.h"
+#include "relation/rings.h"
 #include "relation/shelf.h"
 #include "relation/window.h"
 
-/* Zero it, then set `window`. One of WINDOW_LEAD works as a lag does. */
 typedef struct Frames {
   const Window *window;
   Buffer states;
+  Rings rings;
   Shelf shelf;
   Buffer sort_key;
 } Frames;
+
+/* With no groups yet. A lead works as a lag does. */
+Frames frames_new(const Window *window);
 
 /* Adds empty groups until there are this many. False without memory. */
 bool frames_grow(Frames *frames, uint32_t groups);
@@ -28,7 +32,7 @@ uint32_t frames_add(Frames *frames, const Key *keys, Members members, Value *res
                     Problem *problem);
 
 static inline size_t frames_size(const Frames *frames) {
-  return frames->states.length + shelf_size(&frames->shelf);
+  return frames->states.length + rings_size(&frames->rings) + shelf_size(&frames->shelf);
 }
 
 void frames_free(Frames *frames);

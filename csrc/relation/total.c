@@ -10,11 +10,14 @@ bool total_refuse(Value value, Problem *problem) {
 
 bool total_add(Total *total, Value value, int64_t weight, Problem *problem) {
   if (value.type == VALUE_INTEGER) {
-    if (!exact_sum_add_integer(&total->sum, (Int128)value.as.integer * weight))
+    if (!(weight == 1 && exact_sum_try_term(&total->sum, value.as.integer, 0)) &&
+        !exact_sum_add_integer(&total->sum, (Int128)value.as.integer * weight))
       return problem_no_memory(problem);
     total->integers += weight;
   } else if (value.type == VALUE_FLOAT) {
-    if (!exact_sum_add_float(&total->sum, value.as.real, weight))
+    if (!((weight == 1 || weight == -1) &&
+          exact_sum_try_float(&total->sum, value.as.real * (double)weight)) &&
+        !exact_sum_add_float(&total->sum, value.as.real, weight))
       return problem_no_memory(problem);
     total->floats += weight;
   } else if (!value_is_missing(value)) {

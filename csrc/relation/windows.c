@@ -6,7 +6,7 @@ enum { GROUP_BYTES = 4, BYTES_FOR_A_STEP = 1 << 18 };
 static void begin(Windows *windows) {
   for (uint32_t i = 0; i < windows->count; i++) {
     Window *window = &windows->list[i];
-    windows->frames[i] = (Frames){.window = window};
+    windows->frames[i] = frames_new(window);
     windows->wholes[i] = aggregate_new(window->form, windows->groups.width > 0, NULL);
     windows->wholes[i].ordering = window->ordering.count > 0 ? &window->ordering : NULL;
   }
@@ -93,10 +93,10 @@ bool windows_answer(Windows *windows, WindowLanes lanes, Answers *answers, Probl
 
 static bool answer_open_leads(const Windows *windows, Answers *answers, Problem *problem) {
   for (uint32_t column = 0; column < windows->count; column++) {
-    const Shelf *shelf = &windows->frames[column].shelf;
-    for (uint32_t i = 0; windows->list[column].kind == WINDOW_LEAD && i < shelf_link_count(shelf);
+    const Buffer *slots = &windows->frames[column].rings.slots;
+    for (size_t i = 0; windows->list[column].kind == WINDOW_LEAD && i < BUFFER_COUNT(slots, Value);
          i++) {
-      Value ordinal = shelf_link(shelf, i + 1)->value;
+      Value ordinal = BUFFER_ITEMS(slots, Value)[i];
       if (ordinal.type == VALUE_INTEGER &&
           !answers_set(answers, (uint64_t)ordinal.as.integer, column, value_null(), problem))
         return false;
