@@ -37,7 +37,8 @@ describe("an as-of join", function()
       local expected = {}
       for _, left in ipairs(lefts) do
         local right = naive_match(left, rights, options)
-        expected[#expected + 1] = (right or options.how == "left") and { left.position, right and right.position } or nil
+        local is_kept = right or options.how == "left"
+        expected[#expected + 1] = is_kept and { left.position, right and right.position } or nil
       end
       for _, memory in ipairs { 1 << 30, 1 } do
         for _, source in ipairs { weir.from, model.batched } do

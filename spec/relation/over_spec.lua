@@ -129,7 +129,8 @@ describe("over", function()
   it("keeps a column in its place, and adds the others by name", function()
     local folder <close> = support.folder()
     local source = weir.csv(folder:file("a.csv", "Price,sku\n3,a\n,a\n4,b\n"), { types = { Price = "integer" } })
-    local filled = source:over({ per = "sku" }, { price = weir.last("price"), was = weir.lag("price"), n = weir.count() })
+    local columns = { price = weir.last("price"), was = weir.lag("price"), n = weir.count() }
+    local filled = source:over({ per = "sku" }, columns)
     assert.equal([[
 {"Price":3,"sku":"a","n":1,"was":null}
 {"Price":3,"sku":"a","n":2,"was":3}

@@ -40,7 +40,8 @@ describe("pivot", function()
             local is_in = member.name == name.name and model.key_of(member, { "k" }) == model.key_of(row, { "k" })
             members[#members + 1] = is_in and member or nil
           end
-          row[name.name == null and "null" or tostring(name.name)] = model.group_by(members, {}, { v = { kind, "v" } })[1].v
+          local column = name.name == null and "null" or tostring(name.name)
+          row[column] = model.group_by(members, {}, { v = { kind, "v" } })[1].v
         end
       end
       check(expected, function(source) return source:pivot("k", { names = "name", value = weir[kind]("v") }) end)
@@ -69,7 +70,9 @@ end)
 
 describe("unpivot", function()
   it("agrees with a naive model", function()
-    each_case(function() return { a = model.anything(), b = model.number(), c = model.text() } end, function(rows, check)
+    each_case(function()
+      return { a = model.anything(), b = model.number(), c = model.text() }
+    end, function(rows, check)
       local expected = {}
       for _, row in ipairs(rows) do
         for _, name in ipairs { "b", "a" } do

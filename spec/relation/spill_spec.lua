@@ -112,7 +112,8 @@ describe("spilling changes nothing", function()
   end)
 
   it("in over, pivot, tail, sample and an as-of join", function()
-    local back = { sum = weir.sum("v"), median = weir.median("v"), was = weir.lag("vt"), kinds = weir.count_distinct("vt") }
+    local back = { sum = weir.sum("v"), median = weir.median("v"), was = weir.lag("vt") }
+    back.kinds = weir.count_distinct("vt")
     each_case(function(source, label)
       spills_alike(source:over({ per = "k" }, back), label)
       spills_alike(source:over({ per = "k", frame = "all" }, back), label)
@@ -121,8 +122,8 @@ describe("spilling changes nothing", function()
       spills_alike(source:pivot("k", { names = function(r) return #r.vt end, value = weir.mean("v") }), label)
       spills_alike(source:tail(ROWS // 2), label)
       spills_alike(source:sample(ROWS // 2, { seed = 1 }), label)
-      spills_alike(source:join(source, { asof = "v", within = 0.5, suffix = "_", on = label:find("file") and "k" or nil }),
-        label)
+      local on = label:find("file") and "k" or nil
+      spills_alike(source:join(source, { asof = "v", within = 0.5, suffix = "_", on = on }), label)
     end)
   end)
 
