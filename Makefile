@@ -26,22 +26,40 @@ VERSION = $(shell sed -n 's/^weir.version = "\(.*\)"/\1/p' lua/weir/api.lua)
 
 # Lifted arithmetic must round as Lua's does, so no operations are fused.
 REQUIRED_CFLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -fPIC -fvisibility=hidden \
-  -ffp-contract=off $(if $(ASSERTS),,-DNDEBUG) -Icsrc $(LUA_CFLAGS) $(CPPFLAGS)
+  -ffp-contract=off $(if $(ASSERTS),,-DNDEBUG) -Icsrc -I$(BUILD) $(LUA_CFLAGS) $(CPPFLAGS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LIBS = -luv -lz -lm
+
+# The optional parts: what pkg-config must find for each, and the Debian packages that have it. Their
+# libraries go only into modules that load on first use. WITHOUT="zstd lz4", or "all", leaves some out.
+PARTS = parquet zstd snappy lz4 brotli
+zstd_NEEDS = libzstd
+zstd_PACKAGES = libzstd-dev
+snappy_NEEDS = snappy
+snappy_PACKAGES = libsnappy-dev
+lz4_NEEDS = liblz4
+lz4_PACKAGES = liblz4-dev
+brotli_NEEDS = libbrotlidec
+brotli_PACKAGES = libbrotli-dev
+
+# These are for recipes alone, which run after `deps`.
+has = $(if $($(1)_NEEDS),$(if $(filter all $(1),$(WITHOUT)),,$(shell pkg-config --exists $($(1)_NEEDS) && echo $(1))),$(1))
+flags_of = $(foreach part,$(2),$(if $(call has,$(part)),$(shell pkg-config --$(1) $($(part)_NEEDS))))
 
 objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
 SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
 EMBED_SOURCES = $(wildcard csrc/embed/*.c)
-CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES),$(sort $(shell find csrc -name '*.c')))
-OBJECTS = $(call objects,$(CORE_SOURCES) $(SQLITE_SOURCES) $(EMBED_SOURCES))
-MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so
+CODEC_SOURCES = $(wildcard csrc/codecs/*.c)
+SOURCES = $(sort $(shell find csrc -name '*.c'))
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(CODEC_SOURCES),$(SOURCES))
+OBJECTS = $(call objects,$(SOURCES))
+MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(BUILD)/weir/codecs_core.so
 
 # Runs a command with this checkout's weir on Lua's paths.
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all deps demo test test-luv test-spark fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
+.PHONY: all always deps demo test test-luv test-spark fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -49,12 +67,23 @@ all: $(MODULES)
 $(BUILD)/weir/core.so: $(call objects,$(CORE_SOURCES))
 $(BUILD)/weir/sqlite_core.so: $(call objects,$(SQLITE_SOURCES))
 $(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
+$(BUILD)/weir/codecs_core.so: $(call objects,$(CODEC_SOURCES))
+$(BUILD)/weir/codecs_core.so: LIBS = $(call flags_of,libs,zstd snappy lz4 brotli)
+$(call objects,$(CODEC_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,zstd snappy lz4 brotli)
 $(MODULES):
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CC) $(LIBFLAG) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/objects/%.o: csrc/%.c | $(filter deps,$(MAKECMDGOALS))
+# It is replaced only when the parts have changed, and then what includes it is built again.
+$(BUILD)/parts.h: always | $(filter deps,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@{ $(foreach part,$(PARTS),$(if $(call has,$(part)),echo '#define WEIR_HAS_$(part)';)) \
+	  echo '#define WEIR_PARTS "$(foreach part,$(PARTS),$(part)$(if $(call has,$(part)),=,!)$($(part)_PACKAGES);)"'; \
+	} >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(BUILD)/objects/%.o: csrc/%.c | $(BUILD)/parts.h
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(CC) $(REQUIRED_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -120,7 +149,7 @@ define install_from_conda
 endef
 
 deps:
-	$(call install_missing,$(PACKAGES))
+	$(call install_missing,$(PACKAGES) $(foreach part,$(PARTS),$($(part)_PACKAGES)))
 
 # The demo and the specs
 
@@ -193,7 +222,7 @@ $(TYPE_CHECKER):
 lint-deps: deps $(TYPE_CHECKER)
 	$(call install_missing,$(LINT_PACKAGES))
 
-lint: lint-deps
+lint: lint-deps $(BUILD)/parts.h
 	luacheck --quiet --no-color . bin/weir
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo includes; .ci/includes

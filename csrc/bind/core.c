@@ -1,6 +1,7 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "parts.h"
 #include "task/task.h"
 
 #if LUA_VERSION_NUM != 504 || LUA_VERSION_RELEASE_NUM < 50403
@@ -12,6 +13,8 @@ _Static_assert(sizeof(lua_Integer) == 8 && LUA_FLOAT_TYPE == LUA_FLOAT_DOUBLE,
 int luaopen_weir_core(lua_State *L) {
   luaL_checkversion(L);
   lua_newtable(L);
+  lua_pushliteral(L, WEIR_PARTS);
+  lua_setfield(L, -2, "parts");
   bind_memory(L);
   bind_values(L);
   bind_cells(L);

@@ -2,6 +2,7 @@
 
 require "weir.host"
 require "weir.config"
+require "weir.features"
 require "weir.stream"
 require "weir.task"
 require "weir.concurrent"

@@ -62,8 +62,13 @@ local function build()
   top:flag("--stats", "Print each stage's counts to standard error.")
   top:flag("--traceback", "Print a traceback with an error.")
   top:flag("-q --quiet", "Draw no progress bar, and show no log of Spark's.")
-  top:flag("--version", "Print the version."):action(function()
-    print("weir " .. weir.version)
+  top:flag("--version", "Print the version, and the optional parts."):action(function()
+    local parts = {}
+    for name in pairs(weir.features) do
+      parts[#parts + 1] = name
+    end
+    table.sort(parts)
+    print(("weir %s\nwith %s"):format(weir.version, table.concat(parts, ", ")))
     os.exit(0)
   end)
   top:option("-e", "Run Lua code with `weir` defined, and print what it returns."):target("code"):argname("<code>")
