@@ -7,6 +7,8 @@
 #include "format/json/encoder.h"
 #include "format/text/encoder.h"
 #include "io/draft.h"
+#include "io/output_path.h"
+#include "stream/files/backlog.h"
 #include "stream/files/writer.h"
 #include "value/error.h"
 #include "value/read.h"
@@ -46,6 +48,16 @@ static int sweep_drafts(lua_State *L) {
   return 1;
 }
 
+/* core.make_folders(path): those on the way to a file. */
+static int make_folders(lua_State *L) {
+  Problem problem;
+  const char *path = luaL_checkstring(L, 1);
+  if (path_make_folders(path))
+    return 0;
+  problem_from_errno(&problem, "make its folder", path);
+  return error_raise(L, &problem);
+}
+
 /* core.terminal_width(descriptor): nil unless it is a terminal. */
 static int terminal_width(lua_State *L) {
   enum { USUAL_WIDTH = 80 };
@@ -75,6 +87,9 @@ void bind_writers(lua_State *L) {
   lua_setfield(L, -2, "terminal_width");
   lua_pushcfunction(L, has_stdout_failed);
   lua_setfield(L, -2, "has_stdout_failed");
+  lua_pushcfunction(L, make_folders);
+  lua_setfield(L, -2, "make_folders");
+  stage_register(L, &backlog_stage);
   stage_register(L, &writer_stage);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
     writer_register_format(L, &formats[i]);

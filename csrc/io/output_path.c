@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -75,4 +76,20 @@ bool path_sync_folder(const char *path) {
     return false;
   bool synced = fsync(folder) == 0;
   return close(folder) == 0 && synced;
+}
+
+/* What else is wrong with the name is left for whoever opens it. */
+bool path_make_folders(const char *name) {
+  char folder[PATH_MAX];
+  size_t length = strlen(name);
+  for (size_t end = 1; end < length && length < sizeof folder; end++) {
+    struct stat status;
+    if (name[end] != '/')
+      continue;
+    memcpy(folder, name, end);
+    folder[end] = '\0';
+    if (stat(folder, &status) != 0 && errno == ENOENT && mkdir(folder, 0777) != 0 && errno != EEXIST)
+      return false;
+  }
+  return true;
 }

@@ -17,4 +17,7 @@ bool path_beside(const char *path, const char *name, char beside[PATH_MAX]);
 /* Flushes to disk the folder that holds an absolute path. */
 bool path_sync_folder(const char *path);
 
+/* Makes the folders on the way to a file that are not there. */
+bool path_make_folders(const char *name);
+
 #endif

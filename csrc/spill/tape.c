@@ -72,6 +72,12 @@ void tape_reader_start(TapeReader *reader, const Tape *tape, const SpillFile *fi
   buffer_clear(&reader->bytes);
 }
 
+void tape_reader_start_in_memory(TapeReader *reader, Tape *tape) {
+  *reader = (TapeReader){tape, .bytes = tape->pending};
+  tape->size = (int64_t)tape->pending.length;
+  tape->pending = (Buffer){0};
+}
+
 /* The bytes that must be in hand for the next record to be whole, as far as can be told. */
 static inline size_t bytes_needed(const TapeReader *reader) {
   return reader->bytes.length - reader->used < sizeof(SortRecordHead)

@@ -45,6 +45,9 @@ typedef struct TapeReader {
 /* Goes to the start of a tape. The reader is zeroed, or has been used before. */
 void tape_reader_start(TapeReader *reader, const Tape *tape, const SpillFile *file, size_t block);
 
+/* The same for a tape of which nothing was written. The zeroed reader takes its records over. */
+void tape_reader_start_in_memory(TapeReader *reader, Tape *tape);
+
 /* Takes up to `*count` records, and sets it to how many: 0 at the end. They last until the next. */
 bool tape_reader_take(TapeReader *reader, const char **records, uint32_t *count, Problem *problem);
 

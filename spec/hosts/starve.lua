@@ -46,6 +46,15 @@ function jobs.file()
   end
 end
 
+function jobs.encode()
+  local options = { types = { t = "timestamp", p = "scaled:2" }, zone = "Europe/Berlin", columns = "all" }
+  local function run()
+    local text = '{"x":["\\n"],"rows":[{"t":0},{"p":150}]}'
+    return table.concat(weir.json(weir.of(text), { at = "rows", file = "f" }):encode("csv", options):collect())
+  end
+  return run, function(...) expect("t,f,p\n1970-01-01T01:00:00+01:00,,\n,,1.50\n", ...) end
+end
+
 function jobs.spill()
   weir.configure { memory = 1 }
   local rows = weir.range(40):map(function(n) return { k = n % 30, n = n } end)

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "format/json/decoders.h"
 #include "format/json/report.h"
+#include "format/json/walk.h"
 
 typedef enum Position {
   BEFORE_DOCUMENT,
@@ -31,6 +32,8 @@ typedef struct JsonDocument {
   JsonPlace place; /* of the front; its line counts from the start of this call */
   Search search;
   JsonParser parser;
+  JsonWalk walk;   /* with an empty path if there is none */
+  bool is_walking; /* the front is outside the value at that path */
 } JsonDocument;
 
 /* Finding the end of an item */
@@ -41,7 +44,7 @@ static bool search_word(Search *search, Text text) {
     search->length = 1;
   for (; search->length < text.length; search->length++) {
     char byte = text.bytes[search->length];
-    if ((unsigned char)byte <= ' ' || byte == ',' || byte == ']')
+    if ((unsigned char)byte <= ' ' || byte == ',' || byte == ']' || byte == '}')
       return true;
   }
   return false;
@@ -130,7 +133,11 @@ static DecodeStatus stop_between_items(JsonDocument *document, Text rest, bool l
       [AFTER_ELEMENT] = "\",\" or \"]\"",
       [AFTER_DOCUMENT] = "the end of the document (weir.jsonl reads a value a line)",
   };
-  if (rest.length == 0 && (!last || document->position == AFTER_DOCUMENT))
+  if (document->position == AFTER_DOCUMENT && document->walk.path.length > 0) {
+    document->is_walking = true;
+    json_walk_pass(&document->walk, value_nil());
+  }
+  if (document->is_walking || (rest.length == 0 && (!last || document->position == AFTER_DOCUMENT)))
     return DECODE_MORE;
   Text found = {rest.bytes, rest.length > 0}; /* more might not have arrived */
   json_expected(&document->parser, wanted[document->position], found);
@@ -150,6 +157,11 @@ static DecodeStatus refuse_item(JsonDocument *document, Text *rest, Text item, D
   DecodeStatus status = json_report_fault(&document->parser, item, document->place, decoded);
   pass_item(document, rest, item.length);
   return status;
+}
+
+static bool is_no_list(const JsonDocument *document, Value draft) {
+  return draft.type == VALUE_NULL && document->position == BEFORE_DOCUMENT &&
+         document->walk.path.length > 0;
 }
 
 static DecodeStatus take_items(JsonDocument *document, Text *rest, bool last, Arena *arena,
@@ -173,7 +185,7 @@ static DecodeStatus take_items(JsonDocument *document, Text *rest, bool last, Ar
     bool parsed = fits && parse_item(&document->parser, item, &draft);
     if (!parsed && drafts.count == 0)
       return refuse_item(document, rest, item, decoded);
-    if (!parsed || !drafts_add(&drafts, draft, document->place.line)) {
+    if (!parsed || !(is_no_list(document, draft) || drafts_add(&drafts, draft, document->place.line))) {
       document->search = (Search){0};
       break;
     }
@@ -182,13 +194,87 @@ static DecodeStatus take_items(JsonDocument *document, Text *rest, bool last, Ar
   return json_report_drafts(&drafts, arena, decoded);
 }
 
+/* Outside the value at the path */
+
+/* Leaves `*rest` as it is if the token is not whole. No number is too large to be passed over. */
+static DecodeStatus pass_token(JsonDocument *document, Text *rest, bool last, Decoded *decoded) {
+  JsonParser *parser = &document->parser;
+  Text token;
+  Value draft = value_nil();
+  bool whole = find_item(document, *rest, &token);
+  if (token.length > document->max_row)
+    return decoder_refuse_long_row(decoded, document->max_row, document->place.line);
+  if (!whole && !last)
+    return DECODE_MORE;
+  if (!whole && !json_terminate(parser, &token))
+    return json_report_no_memory(decoded);
+  bool parsed = parse_item(parser, token, &draft);
+  if (!parsed && parser->fault != JSON_UNFIT)
+    return json_report_fault(parser, token, document->place, decoded);
+  json_walk_pass(&document->walk, parsed ? json_finish(draft) : value_nil());
+  advance(document, rest, token.length);
+  document->search = (Search){0};
+  return DECODE_MORE;
+}
+
+/* Where neither a token starts, nor the first value at the path. */
+static DecodeStatus stop_walking(JsonDocument *document, WalkStep step, Text rest,
+                                 Decoded *decoded) {
+  const JsonWalk *walk = &document->walk;
+  Text found = {rest.bytes, rest.length > 0};
+  if (step == STEP_TOO_DEEP) {
+    problem_set(&decoded->problem, PROBLEM_LIMIT, "more than %d levels of nesting", VALUE_MAX_DEPTH);
+  } else if (step == STEP_TARGET) {
+    problem_set(&decoded->problem, PROBLEM_DATA, "there is a second value at %s",
+                text_excerpt(walk->path).string);
+  } else if (step == STEP_WRONG || walk->state != WALK_END) {
+    json_expected(&document->parser, json_walk_wanted(walk), found);
+    return json_report_fault(&document->parser, found, document->place, decoded);
+  } else if (!walk->has_found) {
+    json_walk_refuse_path(walk, &decoded->problem);
+  } else {
+    return DECODE_MORE;
+  }
+  decoded->problem.line = document->place.line;
+  return DECODE_FAILED;
+}
+
+static DecodeStatus walk_on(JsonDocument *document, Text *rest, bool last, Decoded *decoded) {
+  for (;;) {
+    WalkStep step = STEP_TAKEN;
+    size_t length = 0;
+    while (length < rest->length &&
+           (step = json_walk_take(&document->walk, rest->bytes[length])) == STEP_TAKEN)
+      length++;
+    advance(document, rest, length);
+    document->is_walking = step != STEP_TARGET || document->walk.has_found;
+    if (!document->is_walking || (step == STEP_TAKEN && !last))
+      return DECODE_MORE;
+    if (step != STEP_TOKEN)
+      return stop_walking(document, step, *rest, decoded);
+    length = rest->length;
+    DecodeStatus status = pass_token(document, rest, last, decoded);
+    if (rest->length == length)
+      return status;
+  }
+}
+
+static DecodeStatus read_on(JsonDocument *document, Text *rest, bool last, Arena *arena,
+                            Decoded *decoded) {
+  DecodeStatus status = document->is_walking ? walk_on(document, rest, last, decoded) : DECODE_MORE;
+  if (document->is_walking)
+    return status;
+  status = take_items(document, rest, last, arena, decoded);
+  return document->is_walking ? walk_on(document, rest, last, decoded) : status;
+}
+
 static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena,
                            Decoded *decoded) {
   JsonDocument *document = (JsonDocument *)decoder;
   json_parser_restart(&document->parser, arena);
   document->place.line = 0;
   Text rest = input;
-  DecodeStatus status = take_items(document, &rest, last, arena, decoded);
+  DecodeStatus status = read_on(document, &rest, last, arena, decoded);
   decoded->consumed = input.length - rest.length;
   decoded->lines = document->place.line;
   return status;
@@ -199,11 +285,12 @@ static void free_decoder(Decoder *decoder) {
   memory_free(decoder);
 }
 
-Decoder *json_document_decoder_new(size_t max_row, bool takes_nan) {
+Decoder *json_document_decoder_new(Text path, size_t max_row, bool takes_nan) {
   static const DecoderClass class = {.decode = decode, .free = free_decoder};
   JsonDocument *document = memory_alloc(sizeof *document);
   if (document != NULL) {
-    *document = (JsonDocument){.decoder = {&class}, .max_row = max_row};
+    *document = (JsonDocument){.decoder = {&class}, .max_row = max_row, .is_walking = path.length > 0};
+    json_walk_start(&document->walk, path);
     json_parser_open(&document->parser, JSON_DOCUMENT, takes_nan, hash_new_seed());
   }
   return (Decoder *)document;

@@ -7,6 +7,7 @@
 
 #include <lauxlib.h>
 
+#include "format/source_column.h"
 #include "io/input.h"
 #include "parallel/read_ahead.h"
 #include "value/push.h"
@@ -72,7 +73,10 @@ static bool prepare_decoder(Reader *reader, lua_State *L) {
   stage_push_field(&reader->stage, L, "format");
   const ReaderFormat *format = lua_touserdata(L, -1);
   stage_push(&reader->stage, L, SLOT_NODE);
+  Text column = node_text(L, lua_gettop(L), "file_column");
   reader->decoder = format->new_decoder(L, lua_gettop(L));
+  if (column.bytes != NULL)
+    reader->decoder = source_column_decoder_new(reader->decoder, column, &reader->file);
   return reader->decoder != NULL;
 }
 

@@ -4,6 +4,7 @@
  *   format: one of `core.formats`, which reads its own options from the node
  *   list_files(node): the paths to read in turn; absent if an input stage gives the bytes
  *   limits: after that call, the size at which to stop in each of them, or nil
+ *   file_column: the name of one that rows gain, with the path of their file
  *   follow: the input stage may give `false`, to drop an unfinished line and start again
  *   take_heading(node, names, title, file): for a format that has a Heading
  *   wait(descriptor): returns once that can be read

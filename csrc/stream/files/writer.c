@@ -15,6 +15,8 @@ typedef struct Writer {
   Stage stage;
   bool is_keyed;
   bool sends;    /* its one target has no file, only pending bytes */
+  bool gives;    /* it does, as its own items */
+  bool is_early; /* the encoder is to be made again before the first item */
   bool finished; /* the input has ended, and what closes each file is pending */
   OutputSet set;
 } Writer;
@@ -22,7 +24,9 @@ typedef struct Writer {
 static void open_writer(Stage *stage, lua_State *L, int node) {
   Writer *writer = (Writer *)stage;
   writer->is_keyed = node_flag(L, node, "keyed");
-  writer->sends = node_flag(L, node, "send");
+  writer->gives = node_flag(L, node, "gives");
+  writer->sends = writer->gives || node_flag(L, node, "send");
+  writer->is_early = !writer->is_keyed && node_flag(L, node, "learns_columns");
   lua_newtable(L);
   stage_keep(stage, L, SLOT_TARGETS);
 }
@@ -102,11 +106,16 @@ static Move end_with_count(Stage *stage, lua_State *L) {
 
 static Move advance_sending(Writer *writer, lua_State *L) {
   Buffer *pending = &writer->set.targets->output.pending;
+  if (pending->length == 0 && !writer->finished)
+    return MOVE_PULL;
   if (pending->length == 0)
-    return writer->finished ? end_with_count(&writer->stage, L) : MOVE_PULL;
-  stage_push_field(&writer->stage, L, "send");
+    return (writer->gives ? stage_end : end_with_count)(&writer->stage, L);
   lua_pushlstring(L, pending->bytes, pending->length);
   buffer_clear(pending);
+  if (writer->gives)
+    return stage_give_combined(&writer->stage, L);
+  stage_push_field(&writer->stage, L, "send");
+  lua_insert(L, -2);
   return stage_call(&writer->stage, 1, 0, stage_again, stage_fail);
 }
 
@@ -159,7 +168,7 @@ static Move finish_targets(Stage *stage, lua_State *L) {
 }
 
 /* The settings are at the top. */
-static Move finish_with_new_encoder(Stage *stage, lua_State *L) {
+static Move renew_encoder(Stage *stage, lua_State *L) {
   Target *target = ((Writer *)stage)->set.targets;
   lua_getfield(L, -1, "format");
   const WriterFormat *format = lua_touserdata(L, -1);
@@ -168,15 +177,17 @@ static Move finish_with_new_encoder(Stage *stage, lua_State *L) {
     return stage_fail_no_memory(stage, L);
   target->encoder->class->free(target->encoder);
   target->encoder = encoder;
-  return finish_targets(stage, L);
+  ((Writer *)stage)->is_early = false;
+  return stage->input == NULL ? finish_targets(stage, L) : MOVE_PULL;
 }
 
 static Move finish_writer(Stage *stage, lua_State *L) {
   if (stage->failed)
     return MOVE_PULL;
-  if (stage->counts.input > 0 || stage_push_field(stage, L, "prepare_empty") == LUA_TNIL)
+  if (stage->counts.input > 0 || stage_push_field(stage, L, "prepare_late") == LUA_TNIL)
     return finish_targets(stage, L);
-  return stage_call(stage, 0, 1, finish_with_new_encoder, stage_fail);
+  lua_pushboolean(L, true);
+  return stage_call(stage, 1, 1, renew_encoder, stage_fail);
 }
 
 /* Encoding */
@@ -217,7 +228,7 @@ static Target *find_front_target(const Writer *writer, lua_State *L, const Batch
 
 static void name_errands(const Stage *stage, Errands *errands) {
   const Writer *writer = (const Writer *)stage;
-  if (!writer->is_keyed && writer->set.targets != NULL)
+  if (!writer->is_keyed && !writer->is_early && writer->set.targets != NULL)
     errands->encoder = writer->set.targets->encoder;
 }
 
@@ -241,6 +252,11 @@ static Move open_front_target(Stage *stage, lua_State *L, const Batch *batch) {
 /* What comes before a lane that has no file, or cannot be encoded, is sent first. */
 static Move write_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Writer *writer = (Writer *)stage;
+  if (writer->is_early) {
+    stage_put_back(stage, batch->selection);
+    stage_push_field(stage, L, "prepare_late");
+    return stage_call(stage, 0, 1, renew_encoder, stage_fail);
+  }
   const Prepared *prepared = stage_prepared(stage, NULL);
   if (prepared != NULL && prepared->encoded.bytes != NULL)
     return write_encoded(writer, L, prepared->encoded);
@@ -260,7 +276,7 @@ static Move write_batch(Stage *stage, lua_State *L, const Batch *batch) {
   if (target == NULL)
     return open_front_target(stage, L, batch);
   stage_unpack_first(stage, L, batch);
-  return stage_fail_with(stage, L, &problem);
+  return (writer->gives ? stage_reject_with : stage_fail_with)(stage, L, &problem);
 }
 
 /* A key that is no path is for `prepare` to refuse. */

@@ -1,11 +1,13 @@
 /*
  * The sink behind every writer. It encodes items and sends the bytes to files or to a function,
- * and ends with the count. lua/weir/files/destination.lua makes its nodes:
+ * and ends with the count. lua/weir/files/encoding.lua and destination.lua make its nodes:
  *   path: the one file; or else
  *   keyed: each item's first key is the path of its file; or else
- *   send(bytes): takes the bytes, and may wait
+ *   send(bytes): takes the bytes, and may wait; or else
+ *   gives: it is no sink, and its items are the bytes
  *   prepare(path): is called before each file is opened, and returns its *settings*
- *   prepare_empty(): if it is there, gives new settings for the one file, should no item have come
+ *   prepare_late(is_empty): if it is there, gives new settings for the one file: at the end, should
+ *     no item have come, and with `learns_columns` before the first
  *   wait(descriptor): returns once that has room, or for -1 after a moment
  * The settings are `format`, one of `core.encoders`, with that format's options, and `append`,
  * `overwrite`, `sync`, `is_lines` and `owes_line_end`; see OutputOptions.

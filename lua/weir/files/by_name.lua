@@ -40,7 +40,7 @@ end
 ---@param options any
 ---@param defaults table
 ---@return table
-local function with_defaults(caller, options, defaults)
+function by_name.with_defaults(caller, options, defaults)
   for name, value in pairs(options == nil and {} or check.table(caller, "the options", options)) do
     defaults[name] = value
   end
@@ -62,7 +62,7 @@ function by_name.read(path, options, infers, ending)
     end
   end
   local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
-  local items = weir[format.name](paths, with_defaults("read", options, defaults))
+  local items = weir[format.name](paths, by_name.with_defaults("read", options, defaults))
   local reader = streams.stages(items)[1]
   reader.doubts_separator = format.separator and reader.has_header and not (options and options.separator)
   return items
@@ -75,7 +75,7 @@ end
 ---@return integer
 function by_name.write(stream, path, options, ending)
   local format = by_name.format("write", path, ending)
-  local settings = with_defaults("write", options, { separator = format.separator })
+  local settings = by_name.with_defaults("write", options, { separator = format.separator })
   return stream["write_" .. format.name](stream, path, settings)
 end
 

@@ -10,7 +10,7 @@ local types = require "weir.files.types"
 ---@class weir
 local weir = require "weir.api"
 
----@class weir.CsvOptions: weir.ReadOptions
+---@class weir.CsvOptions: weir.ReadRowsOptions
 ---@field types? table<string|integer, weir.Type> By name or position. Other columns are text.
 ---@field zone? weir.Zone Of times without an offset.
 ---@field infer? boolean Picks the other columns' types from the first rows, where no text would be lost.
@@ -150,6 +150,7 @@ end
 ---@param title string
 ---@param file? string
 local function take_heading(node, names, title, file)
+  names[#names + 1] = names[1] and node.file_column
   node.tally.header = node.tally.header or names
   if title ~= "" and config.log.debug then
     local text = errors.line(title:sub(1, 1000):match("^.*%S"))
@@ -163,7 +164,7 @@ end
 ---@param options? weir.CsvOptions
 ---@return weir.Stream
 function weir.csv(path, options)
-  local stage = source.options("csv", options, checks, types.reading)
+  local stage = source.options("csv", options, checks, types.reading, source.row_checks)
   stage.typed = types.as_list(stage.types or {})
   stage.has_header = stage.header == nil or stage.header == true
   stage.given_names = type(stage.header) == "table" and stage.header or nil

@@ -3,19 +3,17 @@ local appending = require "weir.files.appending"
 local check = require "weir.check"
 local core = require "weir.core"
 local wait = require "weir.task.wait"
+local encoding = require "weir.files.encoding"
 local errors = require "weir.errors"
-local header = require "weir.files.header"
 local run = require "weir.stream.run"
-local selector = require "weir.stream.selector"
 local source = require "weir.files.source"
-local streams = require "weir.stream.class"
-local types = require "weir.files.types"
 
 ---@class weir
 local weir = require "weir.api"
 
 ---Where a writer writes: a file's name, "-" for standard output, a connection, or a function from
----item to name, for one file a key. A name that ends in `.gz` is written as gzip.
+---item to name, for one file a key, whose folders are made. A name that ends in `.gz` is
+---written as gzip.
 ---@alias weir.Output string|weir.Connection|fun(item: any): string
 
 ---@class weir.WriteOptions
@@ -36,14 +34,8 @@ local function wait_for_room(descriptor)
   end
 end
 
----Checks the options of a writer: `append`, `sync` and its own.
----@param caller string
----@param options any
----@param ... table<string, weir.private.Check>
----@return table options A new table.
-function destination.options(caller, options, ...)
-  return check.options(caller, options, { append = check.boolean, sync = check.boolean }, ...)
-end
+---The checks of `weir.WriteOptions`.
+destination.checks = { append = check.boolean, sync = check.boolean }
 
 local check_output = check.that("a path, a connection or a function from item to path", function(value)
   return type(value) == "string" and value ~= ""
@@ -96,79 +88,51 @@ local function packed_file_owes_line_end(path)
 end
 
 ---@param node weir.private.Node
----@param path string
+---@param path any
 ---@param settings table
----@return table
 local function prepare_file(node, path, settings)
-  if path == "-" then
-    return settings
+  if node.keyed and (type(path) ~= "string" or path == "" or path == "-") then
+    errors.usage(node.name, "the function must return a file's name, not %s", check.describe(path))
+  elseif path == "-" then
+    return
   end
   check_ending(node.name, path)
+  if node.keyed then
+    core.make_folders(source.check_path(node.name, "the function's result", path))
+  end
   if not settings.append then
-    sweep_drafts(path, node.swept)
-    return settings
+    node.swept = node.swept or {}
+    return sweep_drafts(path, node.swept)
   end
   local is_known = appending.begin(node, path)
   local is_packed = not is_known and path:lower():find(".%.gz$") and core.file_size(path) > 0
-  return setmetatable({ owes_line_end = is_packed and packed_file_owes_line_end(path) }, { __index = settings })
-end
-
----Each column in `types` is also read as a key, only so that a wrong name is judged as any other is.
----@param keys weir.Selector[]
----@param settings table
----@return weir.private.Step[]?
-local function steps_for(keys, settings)
-  settings.typed = types.as_list(settings.types or {})
-  for i = 1, #settings.typed, 2 do
-    keys[#keys + 1] = settings.typed[i]
+  settings.owes_line_end = is_packed and packed_file_owes_line_end(path)
+  if settings.continue_file then
+    settings.continue_file(settings, path)
   end
-  return keys[1] and selector.steps(keys)
 end
 
 ---Runs a stream into a writer, and returns the count.
 ---@param stream weir.Stream
 ---@param name string The writer's.
 ---@param path weir.Output Is checked here.
----@param settings table Those of csrc/stream/files/writer.h. Its `for_file(settings, path)` may add to them.
+---@param settings table As for `encoding.attach`. To append, `continue_file(settings, path)` may add to them.
 ---@return integer
 function destination.write(stream, name, path, settings)
-  streams.check(name, "self", stream)
-  local sink = { name = name, class = core.stages.writer, wait = wait_for_room, close = appending.finish }
-  local node, last_settings
+  local sink = { name = name, wait = wait_for_room, close = appending.finish, prepare_file = prepare_file }
+  local path_of
   sink.appends = settings.append or path == "-" and core.file_size("/dev/stdout") >= 0
-  sink.start = function(own)
-    node, own.swept = own, {}
-  end
-  local function settings_for(file)
-    last_settings = setmetatable({}, { __index = file and prepare_file(node, file, settings) or settings })
-    if file and settings.for_file then
-      settings.for_file(last_settings, file)
-    end
-    return last_settings
-  end
-  sink.prepare = settings_for
-  sink.prepare_empty = settings.header and not check.is_callable(path) and function()
-    last_settings.columns = last_settings.columns or header.after(node.tally.before)
-    return last_settings
-  end or nil
   if is_connection(path) then
     sink.kind = "calling"
     sink.send = function(bytes)
       path --[[@as weir.Connection]]:send(bytes)
     end
   elseif check.is_callable(path) then
-    sink.keyed = true
-    sink.prepare = function(own)
-      if type(own) ~= "string" or own == "" or own == "-" then
-        errors.usage(name, "the function must return a file's name, not %s", check.describe(own))
-      end
-      return settings_for(source.check_path(name, "the function's result", own))
-    end
+    path_of = path --[[@as function]]
   else
     sink.path = source.check_path(name, "the path", check_output(name, "the path", path))
   end
-  sink.steps = steps_for({ sink.keyed and path --[[@as function]] or nil }, settings)
-  return run.into(stream, sink)
+  return run.into(encoding.attach(stream, sink, settings, path_of), sink)
 end
 
 return destination

@@ -11,15 +11,20 @@ local weir = require "weir.api"
 ---@class weir.JsonOptions
 ---@field nan? boolean Takes `NaN`, `Infinity` and `-Infinity`, as Python writes them.
 
----@class weir.ReadJsonOptions: weir.ReadOptions, weir.JsonOptions, weir.TypeOptions
+---@class weir.ReadJsonOptions: weir.ReadRowsOptions, weir.JsonOptions, weir.TypeOptions
+
+---@class weir.ReadDocumentOptions: weir.ReadJsonOptions
+---@field at? string A dotted path, such as "data.items", to read in place of the whole document.
 
 local checks = { nan = check.boolean }
 
 ---@param name string
 ---@param path weir.Input
----@param stage table
+---@param options any
+---@param own_checks table<string, weir.private.Check>
 ---@return weir.Stream
-local function read(name, path, stage)
+local function read(name, path, options, own_checks)
+  local stage = source.options(name, options, checks, own_checks, types.reading, source.row_checks)
   local items = source.new(name, path, stage)
   return stage.types and items:cast(stage.types, { zone = stage.zone }) or items
 end
@@ -30,16 +35,20 @@ end
 ---@param options? weir.ReadJsonOptions
 ---@return weir.Stream
 function weir.jsonl(path, options)
-  return read("jsonl", path, source.options("jsonl", options, checks, types.reading))
+  return read("jsonl", path, options, {})
 end
+
+local check_at = check.that('a dotted path, such as "data.items"', function(value)
+  return type(value) == "string" and value ~= ""
+end)
 
 ---The elements of a JSON file's top-level array, as they are read; any other document is one item.
 ---Holds one block and the longest item.
 ---@param path weir.Input
----@param options? weir.ReadJsonOptions
+---@param options? weir.ReadDocumentOptions
 ---@return weir.Stream
 function weir.json(path, options)
-  return read("json", path, source.options("json", options, checks, types.reading))
+  return read("json", path, options, { at = check_at })
 end
 
 ---The value of a JSON text. `null` is `weir.null`, objects keep the order of their keys, and arrays

@@ -17,6 +17,9 @@ local streams = require "weir.stream.class"
 ---@field encoding? string An iconv name, such as "CP1252" or "UTF-16". The default is UTF-8.
 ---@field max_row? integer The longest row, in bytes: 64 MiB unless set, and at most 1 GiB.
 
+---@class weir.ReadRowsOptions: weir.ReadOptions
+---@field file? string The name of a column to add, with the path of each row's file.
+
 local source = {}
 
 local DEFAULT_MAX_ROW, GREATEST_MAX_ROW = 64 << 20, 1 << 30
@@ -57,6 +60,13 @@ end
 local check_encoding = check.that('an encoding that iconv knows, such as "CP1252"', function(value)
   return type(value) == "string" and value:find("^[0-9A-Za-z][0-9A-Za-z_.: -]*$") and core.is_encoding(value)
 end)
+
+---The checks that `weir.ReadRowsOptions` adds.
+source.row_checks = {
+  file = check.that("the name of a column", function(value)
+    return type(value) == "string" and value ~= "" and utf8.len(value) and not value:find("\0", 1, true)
+  end),
+}
 
 ---Checks the options of a text format: `encoding`, `max_row` and its own.
 ---@param caller string
@@ -155,7 +165,7 @@ end
 ---@return weir.Stream
 function source.new(name, path, stage)
   stage.name, stage.format, stage.class = name, core.formats[name], core.stages.reader
-  stage.kind = stage.kind or "reader"
+  stage.kind, stage.file_column, stage.file = stage.kind or "reader", stage.file, nil
   if streams.is(path) then
     return streams.extend(path --[[@as weir.Stream]], stage)
   end

@@ -1,10 +1,11 @@
--- Sinks that write files. Each holds a block of output for every file that it has open.
+-- Sinks that write files, and `encode`. Each holds a block of output for every file that it has open.
+local by_name = require "weir.files.by_name"
 local check = require "weir.check"
 local core = require "weir.core"
 local csv = require "weir.files.csv"
 local destination = require "weir.files.destination"
+local encoding = require "weir.files.encoding"
 local errors = require "weir.errors"
-local header = require "weir.files.header"
 local streams = require "weir.stream.class"
 local types = require "weir.files.types"
 
@@ -15,7 +16,7 @@ local weir = require "weir.api"
 local Stream = streams.methods
 
 ---@class weir.WriteCsvOptions: weir.WriteOptions, weir.TypeOptions
----@field columns? string[] The columns to write, in order. By default those of the first row.
+---@field columns? string[]|"all" Those to write, in order; by default the first row's. For "all", rows wait on disk.
 ---@field header? boolean `false` writes none.
 ---@field separator? string One byte; a comma by default.
 ---@field decimal? "."|","
@@ -24,21 +25,25 @@ local Stream = streams.methods
 ---@field null? string|string[] The text of a null cell; empty by default. Of a list, the first is written.
 ---@field spreadsheet? boolean Writes a byte-order mark, and keeps text that would start a formula as text.
 
+local check_all = check.that('"all" or a list of names', function(value)
+  return value == "all"
+end)
+
 local csv_checks = {
-  columns = csv.check_names,
+  columns = function(caller, name, value)
+    return type(value) == "string" and check_all(caller, name, value) or csv.check_names(caller, name, value)
+  end,
   header = check.boolean,
   spreadsheet = check.boolean,
 }
 
 ---@class weir.WriteJsonOptions: weir.WriteOptions, weir.JsonOptions, weir.TypeOptions
 
-local json_checks = { nan = check.boolean }
-
 ---The header of a file that is appended to decides where the columns go.
 ---@param settings table
 ---@param path string
 local function continue_file(settings, path)
-  if path == "-" or core.file_size(path) <= 0 then
+  if core.file_size(path) <= 0 then
     return
   end
   local function first_row(separator)
@@ -67,34 +72,72 @@ local function continue_file(settings, path)
   settings.columns = names
 end
 
+---@param caller string
+---@param settings table
+---@param stream weir.Stream
+local function settle_csv(caller, settings, stream)
+  local given, known = settings.columns ~= "all" and settings.columns or nil, streams.column_names(stream)
+  settings.wants_all, settings.columns = settings.columns == "all" and not known, given or known
+  settings.separator, settings.header, settings.drops_others = settings.separator or ",", settings.header ~= false, given
+  settings.is_table, settings.continue_file = true, continue_file
+  csv.settle_dialect(caller, settings)
+  local null = settings.null and settings.null[1] or ""
+  if null:find("[\r\n]") or null:find(settings.separator, 1, true) or null:find(settings.quote or "\n", 1, true) then
+    errors.usage(caller, "null cannot hold the separator, a quote or a line end")
+  end
+end
+
+---@param caller string
+---@param settings table
+local function settle_json(caller, settings)
+  if settings.append then
+    errors.usage(caller, "a JSON array cannot be appended to; use write_jsonl")
+  end
+end
+
+local json_checks = { { nan = check.boolean }, types.writing }
+
+local FORMATS = {
+  csv = { "csv", is_lines = true, checks = { csv_checks, csv.dialect_checks, types.writing }, settle = settle_csv },
+  jsonl = { "json", is_lines = true, checks = json_checks },
+  json = { "json", is_lines = false, checks = json_checks, settle = settle_json },
+  lines = { "text", is_lines = true, checks = {} },
+  bytes = { "text", is_lines = false, checks = {} },
+}
+
+---@param caller string
+---@param name string The format's.
+---@param stream weir.Stream Is checked here.
+---@param options any
+---@param more_checks table<string, weir.private.Check>
+---@return table
+local function settings_of(caller, name, stream, options, more_checks)
+  local format = FORMATS[name]
+  local settings = check.options(caller, options, more_checks, table.unpack(format.checks))
+  settings.format, settings.is_lines = core.encoders[format[1]], format.is_lines
+  streams.check(caller, "self", stream)
+  if format.settle then
+    format.settle(caller, settings, stream)
+  end
+  return settings
+end
+
+---@param stream weir.Stream
+---@param format string
+---@param path weir.Output
+---@param options any
+---@return integer
+local function write(stream, format, path, options)
+  local caller = "write_" .. format
+  return destination.write(stream, caller, path, settings_of(caller, format, stream, options, destination.checks))
+end
+
 ---Writes rows as CSV, quoted only where needed, and returns their count.
 ---@param path weir.Output
 ---@param options? weir.WriteCsvOptions
 ---@return integer
 function Stream:write_csv(path, options)
-  local given = destination.options("write_csv", options, csv_checks, csv.dialect_checks, types.writing)
-  given.format, given.is_lines = core.encoders.csv, true
-  given.separator, given.header, given.drops_others = given.separator or ",", given.header ~= false, given.columns
-  given.columns = given.columns or streams.column_names(streams.check("write_csv", "self", self))
-  csv.settle_dialect("write_csv", given)
-  local null = given.null and given.null[1] or ""
-  if null:find("[\r\n]") or null:find(given.separator, 1, true) or null:find(given.quote or "\n", 1, true) then
-    errors.usage("write_csv", "null cannot hold the separator, a quote or a line end")
-  end
-  given.expected, given.for_file = not given.columns and header.uneven(self), given.append and continue_file
-  return destination.write(self, "write_csv", path, given)
-end
-
----@param stream weir.Stream
----@param name string
----@param path weir.Output
----@param settings table
----@param format "json"|"text"
----@param is_lines boolean
----@return integer
-local function write(stream, name, path, settings, format, is_lines)
-  settings.format, settings.is_lines = core.encoders[format], is_lines
-  return destination.write(stream, name, path, settings)
+  return write(self, "csv", path, options)
 end
 
 ---Writes a line of JSON for each item, and returns their count.
@@ -102,8 +145,7 @@ end
 ---@param options? weir.WriteJsonOptions
 ---@return integer
 function Stream:write_jsonl(path, options)
-  local settings = destination.options("write_jsonl", options, json_checks, types.writing)
-  return write(self, "write_jsonl", path, settings, "json", true)
+  return write(self, "jsonl", path, options)
 end
 
 ---Writes the items as one JSON array, and returns their count.
@@ -111,11 +153,7 @@ end
 ---@param options? weir.WriteJsonOptions An array cannot be appended to.
 ---@return integer
 function Stream:write_json(path, options)
-  local settings = destination.options("write_json", options, json_checks, types.writing)
-  if settings.append then
-    errors.usage("write_json", "a JSON array cannot be appended to; use write_jsonl")
-  end
-  return write(self, "write_json", path, settings, "json", false)
+  return write(self, "json", path, options)
 end
 
 ---Writes a line for each string, number or boolean, and returns their count.
@@ -123,7 +161,7 @@ end
 ---@param options? weir.WriteOptions
 ---@return integer
 function Stream:write_lines(path, options)
-  return write(self, "write_lines", path, destination.options("write_lines", options), "text", true)
+  return write(self, "lines", path, options)
 end
 
 ---Writes strings as they are, and returns their count.
@@ -131,5 +169,20 @@ end
 ---@param options? weir.WriteOptions
 ---@return integer
 function Stream:write_bytes(path, options)
-  return write(self, "write_bytes", path, destination.options("write_bytes", options), "text", false)
+  return write(self, "bytes", path, options)
+end
+
+local check_format = check.one_of("csv", "tsv", "jsonl", "json", "lines", "bytes")
+
+---The bytes that a writer would write, as strings of any length that are never empty. Holds those of
+---one batch.
+---@param format "csv"|"tsv"|"jsonl"|"json"|"lines"|"bytes"
+---@param options? table Those of the format's writer, but for `append` and `sync`.
+---@return weir.Stream
+function Stream:encode(format, options)
+  local stage = { name = "encode", detail = check_format("encode", "the format", format), gives = true }
+  if format == "tsv" then
+    format, options = "csv", by_name.with_defaults("encode", options, { separator = "\t" })
+  end
+  return streams.extend(encoding.attach(self, stage, settings_of("encode", format, self, options, {})), stage)
 end

@@ -41,6 +41,7 @@ return {
   select = { columns = "known" },
   group = { batches = "gives", columns = "known", holds = true },
   sort = { batches = "relays", columns = "kept", holds = true },
+  backlog = { batches = "gives", columns = "kept", holds = true },
   join = { batches = "passes" },
   widen = { batches = "passes", columns = "kept" },
 

@@ -1,0 +1,70 @@
+-- What writers and `encode` share: from a format's settings to the stages that make its bytes.
+local core = require "weir.core"
+local header = require "weir.files.header"
+local holding = require "weir.relation.holding"
+local selector = require "weir.stream.selector"
+local streams = require "weir.stream.class"
+local types = require "weir.files.types"
+
+local encoding = {}
+
+---The settings of one file in one run.
+---@param node weir.private.Node
+---@param path? string
+---@return table
+local function settings_for(node, path)
+  local settings = setmetatable({ columns = node.all_columns }, { __index = node.settings })
+  settings.expected, node.last_settings = node.uneven, settings
+  if path or node.keyed then
+    node.prepare_file(node, path, settings)
+  end
+  return settings
+end
+
+---@param node weir.private.Node
+local function start(node)
+  local settings = node.settings
+  node.uneven = settings.is_table and not (settings.columns or settings.wants_all) and header.uneven(node.rows) or nil
+  node.prepare = function(path)
+    return settings_for(node, path)
+  end
+  node.prepare_late = settings.is_table and not node.keyed and function(is_empty)
+    local last = node.last_settings
+    last.columns = last.columns or node.all_columns
+    last.columns = last.columns or is_empty and last.header and header.after(node.tally.before) or nil
+    return last
+  end or nil
+end
+
+---@param node weir.private.Node
+---@param names any[]
+local function take_columns(node, names)
+  node.consumer.all_columns = names[1] ~= nil and names or nil
+end
+
+---Completes the stage that encodes, and returns the stream that it must follow.
+---@param stream weir.Stream
+---@param stage weir.private.Stage Its `prepare_file(node, path, settings)` may add to the settings of a file.
+---@param settings table Those of csrc/stream/files/writer.h. With `is_table`, the first row can decide the columns.
+---@param path_of? function For one file a key.
+---@return weir.Stream
+function encoding.attach(stream, stage, settings, path_of)
+  -- Each column in `types` is also read as a key, only so that a wrong name is judged as any other is.
+  local keys = { path_of }
+  settings.typed = types.as_list(settings.types or {})
+  for i = 1, #settings.typed, 2 do
+    keys[#keys + 1] = settings.typed[i]
+  end
+  stage.class, stage.start, stage.settings, stage.rows = core.stages.writer, start, settings, stream
+  stage.keyed, stage.steps, stage.learns_columns = path_of ~= nil, selector.steps(keys), settings.wants_all
+  return settings.wants_all and streams.extend(stream, {
+    name = stage.name,
+    detail = "all columns",
+    class = core.stages.backlog,
+    kind = "backlog",
+    start = holding.start,
+    take_columns = take_columns,
+  }) or stream
+end
+
+return encoding
