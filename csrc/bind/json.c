@@ -15,7 +15,8 @@ static Decoder *new_lines_decoder(lua_State *L, int node) {
 }
 
 static Decoder *new_document_decoder(lua_State *L, int node) {
-  return json_document_decoder_new(node_text(L, node, "at"), (size_t)node_integer(L, node, "max_row"),
+  return json_document_decoder_new(node_text(L, node, "at"),
+                                   (size_t)node_integer(L, node, "max_row"),
                                    node_flag(L, node, "nan"));
 }
 

@@ -88,7 +88,8 @@ bool path_make_folders(const char *name) {
       continue;
     memcpy(folder, name, end);
     folder[end] = '\0';
-    if (stat(folder, &status) != 0 && errno == ENOENT && mkdir(folder, 0777) != 0 && errno != EEXIST)
+    if (stat(folder, &status) != 0 && errno == ENOENT && mkdir(folder, 0777) != 0 &&
+        errno != EEXIST)
       return false;
   }
   return true;

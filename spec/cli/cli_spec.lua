@@ -53,6 +53,53 @@ describe("weir", function()
     mentions(run("WEIR --help && WEIR convert --help && WEIR --version"), "Examples", "--encoding", "weir 0.")
   end)
 
+  it("counts rows, and shows the last, whatever their types", function()
+    folder:file("b.csv", "n\n" .. ("1\n"):rep(3000) .. "2\nx\n")
+    assert.same({ "3002\n2\n", 0 }, { run("WEIR count b.csv && WEIR count - <a.csv") })
+    for _, arguments in ipairs { "b.csv --tail 2", "--tail=2 b.csv", "--tail b.csv -n 2" } do
+      assert.equal("n\n-\n2\nx\n", run("WEIR show " .. arguments), arguments)
+    end
+  end)
+
+  it("picks, flattens and types columns", function()
+    folder:file("b.json", '{"data":[{"id":1,"paid":{"at":"2026-07-01 12:00","cents":5}},{"id":2,"note":"x"}]}')
+    local flags = "--at data --flatten --types paid.at=timestamp --zone Europe/Berlin --write-types paid.cents=scaled:2"
+    local expected = "id,paid.at,paid.cents,note\n1,1782900000000,0.05,\n2,,,x\n"
+    assert.equal(expected, run("WEIR convert b.json - --to csv " .. flags))
+    assert.equal("note,id\n,1\nx,2\n", run("WEIR convert b.json - --to csv --at data --columns 'note, id'"))
+    local piped = [[echo '[{"a":1},{"b":2}]' | WEIR convert - - --from json --to csv --columns all]]
+    assert.equal("a,b\n1,\n,2\n", run(piped))
+    mentions(run("WEIR show a.csv --columns prise"), '"price"')
+    mentions(run("WEIR count b.json --at dat"), '"data"')
+    mentions(run("WEIR show a.csv --zone Berlin"), '"Europe/Berlin"')
+    mentions(run("WEIR convert no.json out.csv --write-types a=scaled"), '"scaled:2"')
+  end)
+
+  it("describes a function with its options, a method and a command", function()
+    mentions(run("WEIR help csv"), "weir.csv(path, options)", "`skip_last?`", "`max_row?`")
+    mentions(run("WEIR help map"), "Stream:map(", "Collection:map(")
+    assert.does_not.match("Collection", run("WEIR help stream:map"))
+    mentions(run("WEIR help show"), "--tail", "Stream:show(")
+    mentions(run("WEIR help"), "Commands:", "format_time,", "weir.Stream")
+    assert.same({ 'weir: nothing is named "groupby"; did you mean "group_by"?\n', 2 }, { run("WEIR help groupby") })
+    local lines = [['help "round"' 'help(weir.csv)' 'help(weir.of().take)' 'help(weir.channel())' 'help(print)']]
+    mentions(run("printf '%s\\n' " .. lines .. " | WEIR repl"), "halves away", "weir.csv(", "Stream:take(", "receive",
+      "give a name in quotes")
+  end)
+
+  it("names the columns that a terminal hides, and shows one wide row a field a line", function()
+    local names, cells = {}, {}
+    for i = 1, 30 do
+      names[i], cells[i] = i < 30 and "column_" .. i or "\27[2J", 1000000 + i
+    end
+    folder:file("b.csv", table.concat(names, ",") .. ("\n" .. table.concat(cells, ",")):rep(2))
+    local screen = on_terminal(in_folder("WEIR show b.csv; WEIR show b.csv -n 1"))
+    mentions(screen, "(22 more columns: column_9, column_10,", " \\x1B[2J)\n", "\ncolumn_29  1000029\n")
+    for line in screen:gmatch("[^\n]+") do
+      assert.is_true(#line <= 80, line)
+    end
+  end)
+
   it("takes the readers' options as flags", function()
     folder:file("b.csv", "name,\n 'a,b' ,x\\,y\n,\nNA,-\nTotal")
     local flags = [[--quote "'" --escape '\' --trim --no-title --skip-last 1 --keep-blank --null NA --null -]]

@@ -1,9 +1,9 @@
 local support = require "spec.support"
 local weir = require "weir"
 
-local function shown(stream, n)
+local function shown(stream, n, options)
   return support.printed(function()
-    stream:show(n)
+    stream:show(n, options)
   end)
 end
 
@@ -11,6 +11,11 @@ describe("show", function()
   it("aligns wide characters, puts numbers right, and tells null from absent", function()
     local rows = weir.jsonl(weir.of('{"name":"東京","n":1.5}\n{"name":"e\\u0301","n":null,"t":[1]}\n'))
     assert.equal("name     n  t\n----  ----  ---\n東京   1.5\ne\u{301}     null  [1]\n", shown(rows))
+  end)
+
+  it("gives a field a line on request, and no line to an absent one", function()
+    local rows = weir.jsonl(weir.of('{"name":"a\\n","n":null}\n{"n":2}'))
+    assert.equal("name  a\\n\nn     null\n\nn     2\n", shown(rows, 5, { vertical = true }))
   end)
 
   it("escapes what a terminal would act on, and cuts long cells", function()

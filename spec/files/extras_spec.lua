@@ -175,7 +175,8 @@ describe("encode", function()
     local source, seen = support.counted()
     assert.equal("1\n2\n", joined(source:encode("jsonl"):take(2)))
     assert.same({ 2, 1 }, { seen.asked, seen.closed })
-    assert.equal('{"A":"B"}', as_json(weir.csv(weir.of({ a = "b" }):encode("csv"):through_command { "tr", "ab", "AB" })))
+    local upper = weir.of({ a = "b" }):encode("csv"):through_command { "tr", "ab", "AB" }
+    assert.equal('{"A":"B"}', as_json(weir.csv(upper)))
   end)
 
   it("fails an item that cannot be written, and closes no array after a failure", function()

@@ -185,7 +185,8 @@ static DecodeStatus take_items(JsonDocument *document, Text *rest, bool last, Ar
     bool parsed = fits && parse_item(&document->parser, item, &draft);
     if (!parsed && drafts.count == 0)
       return refuse_item(document, rest, item, decoded);
-    if (!parsed || !(is_no_list(document, draft) || drafts_add(&drafts, draft, document->place.line))) {
+    if (!parsed ||
+        !(is_no_list(document, draft) || drafts_add(&drafts, draft, document->place.line))) {
       document->search = (Search){0};
       break;
     }
@@ -223,7 +224,8 @@ static DecodeStatus stop_walking(JsonDocument *document, WalkStep step, Text res
   const JsonWalk *walk = &document->walk;
   Text found = {rest.bytes, rest.length > 0};
   if (step == STEP_TOO_DEEP) {
-    problem_set(&decoded->problem, PROBLEM_LIMIT, "more than %d levels of nesting", VALUE_MAX_DEPTH);
+    problem_set(&decoded->problem, PROBLEM_LIMIT, "more than %d levels of nesting",
+                VALUE_MAX_DEPTH);
   } else if (step == STEP_TARGET) {
     problem_set(&decoded->problem, PROBLEM_DATA, "there is a second value at %s",
                 text_excerpt(walk->path).string);
@@ -289,7 +291,8 @@ Decoder *json_document_decoder_new(Text path, size_t max_row, bool takes_nan) {
   static const DecoderClass class = {.decode = decode, .free = free_decoder};
   JsonDocument *document = memory_alloc(sizeof *document);
   if (document != NULL) {
-    *document = (JsonDocument){.decoder = {&class}, .max_row = max_row, .is_walking = path.length > 0};
+    *document =
+        (JsonDocument){.decoder = {&class}, .max_row = max_row, .is_walking = path.length > 0};
     json_walk_start(&document->walk, path);
     json_parser_open(&document->parser, JSON_DOCUMENT, takes_nan, hash_new_seed());
   }

@@ -29,20 +29,20 @@ typedef struct WalkLevel {
 typedef struct JsonWalk {
   Text path;
   WalkState state;
-  Text rest;       /* as in a WalkLevel, for the next value */
-  bool is_target;  /* the next value is the one at the path */
-  bool has_found;  /* there has been one */
-  Text nearest;    /* the shortest `rest` of any level so far, */
-  char keys[200];  /* and the first keys there, for a message */
+  Text rest;      /* as in a WalkLevel, for the next value */
+  bool is_target; /* the next value is the one at the path */
+  bool has_found; /* there has been one */
+  Text nearest;   /* the shortest `rest` of any level so far, */
+  char keys[200]; /* and the first keys there, for a message */
   size_t depth;
   WalkLevel levels[VALUE_MAX_DEPTH];
 } JsonWalk;
 
 typedef enum WalkStep {
-  STEP_TAKEN,   /* the byte was punctuation or white space */
-  STEP_TOKEN,   /* a key or a scalar starts at it */
-  STEP_TARGET,  /* the value at the path does */
-  STEP_WRONG,   /* see json_walk_wanted */
+  STEP_TAKEN,  /* the byte was punctuation or white space */
+  STEP_TOKEN,  /* a key or a scalar starts at it */
+  STEP_TARGET, /* the value at the path does */
+  STEP_WRONG,  /* see json_walk_wanted */
   STEP_TOO_DEEP,
 } WalkStep;
 

@@ -187,8 +187,8 @@ static Move finish_backlog(Stage *stage, lua_State *L) {
   holding_begin_output(holding, &outflow, false);
   stage_push_field(stage, L, "take_columns");
   stage_push(stage, L, SLOT_NODE);
-  Value names =
-      value_array(BUFFER_ITEMS(&backlog->names, Value), BUFFER_COUNT(&backlog->names, Value), false);
+  Value names = value_array(BUFFER_ITEMS(&backlog->names, Value),
+                            BUFFER_COUNT(&backlog->names, Value), false);
   value_push(L, names, NO_ANCHORS);
   return stage_call(stage, 2, 0, stage_again, stage_fail);
 }

@@ -1,8 +1,10 @@
 -- The commands that work on one file.
 local by_name = require "weir.files.by_name"
+local check = require "weir.check"
 local core = require "weir.core"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
+local types = require "weir.files.types"
 
 local files = {}
 
@@ -12,12 +14,28 @@ local function input_ending(options)
   return options.from or options.input == "-" and "csv" or nil
 end
 
+---@param pairs_given string[][]
+---@return table<string, string>?
+local function as_types(pairs_given)
+  local by_column = {}
+  for _, pair in ipairs(pairs_given) do
+    by_column[pair[1]] = pair[2]
+  end
+  return next(by_column) and by_column
+end
+
+---@param options table
+---@return boolean
+local function wants_all_columns(options)
+  return #options.columns == 1 and options.columns[1] == "all"
+end
+
 ---@param options table
 ---@param infers boolean
 ---@return weir.Stream
-local function read(options, infers)
+local function read_file(options, infers)
   local reading = { null = options.null[1] and options.null }
-  for name in ("encoding separator skip skip_last decimal quote escape trim keep_blank"):gmatch("%S+") do
+  for name in ("encoding separator skip skip_last decimal quote escape trim keep_blank at zone"):gmatch("%S+") do
     reading[name] = options[name]
   end
   for _, name in ipairs { "quote", "title" } do
@@ -25,25 +43,48 @@ local function read(options, infers)
       reading[name] = false
     end
   end
-  for _, pair in ipairs(options.types) do
-    reading.types = reading.types or {}
-    reading.types[pair[1]] = pair[2]
+  local is_json = by_name.format("read", options.input, input_ending(options)).name:find("^json")
+  local given, casts_later = as_types(options.types), is_json and options.flatten
+  reading.nan, reading.types = is_json and options.nan, not casts_later and given or nil
+  local rows = by_name.read(options.input, reading, infers, input_ending(options))
+  rows = options.flatten and rows:flatten() or rows
+  return casts_later and given and rows:cast(given, { zone = options.zone }) or rows
+end
+
+---@param options table
+---@param infers boolean
+---@return weir.Stream
+local function read(options, infers)
+  local rows, columns = read_file(options, infers), {}
+  for name in table.concat(options.columns, ","):gmatch("[^,]+") do
+    columns[#columns + 1] = name:match("^%s*(.-)%s*$")
   end
-  reading.nan = by_name.format("read", options.input, input_ending(options)).name:find("^json") and options.nan
-  return by_name.read(options.input, reading, infers, input_ending(options))
+  return columns[1] and not wants_all_columns(options) and rows:select(columns) or rows
+end
+
+---Infers types, but a cell that does not fit the type of those above it is what it can be.
+---@param options table
+---@return weir.Stream
+local function read_tolerantly(options)
+  local rows = read(options, true)
+  streams.stages(rows)[1].tolerates = true
+  return rows
 end
 
 ---@param options table
 function files.show(options)
-  read(options, true):show(options.rows)
+  local rows = options.tail and read_tolerantly(options):tail(options.rows) or read(options, true)
+  rows:show(options.rows, { vertical = options.vertical })
 end
 
----A cell that does not fit the type of those above it is what the summary is there to show.
+---@param options table
+function files.count(options)
+  print(read(options, false):count())
+end
+
 ---@param options table
 function files.describe(options)
-  local rows = read(options, true)
-  streams.stages(rows)[1].tolerates = true
-  rows:describe():show(math.maxinteger)
+  read_tolerantly(options):describe():show(math.maxinteger)
 end
 
 ---@param rows weir.Stream
@@ -73,10 +114,12 @@ end
 ---The columns for CSV, where the first row does not tell: any row of JSON may bring a new one.
 ---@param rows weir.Stream
 ---@param options table
----@return string[]?
+---@return string[]|"all"|nil
 local function find_columns(rows, options)
-  local is_from_csv = by_name.format("convert", options.input, input_ending(options)).name == "csv"
-  return not is_from_csv and can_be_read_twice(options.input) and all_columns(rows) or nil
+  if streams.column_names(rows) or by_name.format("convert", options.input, input_ending(options)).name == "csv" then
+    return nil
+  end
+  return can_be_read_twice(options.input) and all_columns(rows) or wants_all_columns(options) and "all" or nil
 end
 
 ---No type is inferred, so a cell of CSV stays the text that it is.
@@ -84,8 +127,11 @@ end
 function files.convert(options)
   local rows, ending = read(options, false), options.to or options.output == "-" and "jsonl" or nil
   local format = by_name.format("convert", options.output, ending).name
-  local columns = format == "csv" and find_columns(rows, options) or nil
-  by_name.write(rows, options.output, { columns = columns, nan = format:find("^json") and options.nan }, ending)
+  local writing = { nan = format:find("^json") and options.nan, types = as_types(options.write_types) }
+  writing.zone = writing.types and options.zone
+  check.options("convert", { types = writing.types }, types.writing) -- before the columns are looked for
+  writing.columns = format == "csv" and find_columns(rows, options) or nil
+  by_name.write(rows, options.output, writing, ending)
 end
 
 return files

@@ -29,6 +29,7 @@ end
 ---@type table<string, fun(options: table)>
 local commands = {
   show = files.show,
+  count = files.count,
   describe = files.describe,
   convert = files.convert,
   run = function(options)
@@ -107,6 +108,15 @@ local function supervise(options)
   return FAILURE
 end
 
+---A name such as "show" is both a command and a method.
+---@param name? string
+---@return string? complaint
+local function print_help(name)
+  local of_command, of_library, complaint = parser.help(name), require("weir.cli.help").text(name)
+  io.write(of_command and of_command .. "\n" or "", of_command and of_library and "\n" or "", of_library or "")
+  return not of_command and complaint or nil
+end
+
 ---Runs a command, and ends the process.
 ---@param arguments string[]
 function cli.main(arguments)
@@ -114,6 +124,10 @@ function cli.main(arguments)
   if not options then
     io.stderr:write("weir: ", errors.line(complaint), "; see weir --help\n")
     os.exit(WRONG_USAGE)
+  elseif options.command == "help" then
+    complaint = print_help(options.name)
+    io.stderr:write(complaint and "weir: " .. errors.line(complaint) .. "\n" or "")
+    os.exit(complaint and WRONG_USAGE or SUCCESS)
   end
   config.shows_progress, run.after_outermost = not options.quiet, options.stats and print_stats or nil
   run.before_outermost = interrupts.look

@@ -8,6 +8,8 @@ local EXAMPLES = [[
 Examples:
    weir show orders.csv
    weir convert orders.csv orders.jsonl.gz
+   weir convert answer.json users.csv --at data.users --flatten
+   weir help group_by
    weir --stats run nightly.lua exports/
    weir -e 'weir.read("orders.csv"):top(3, { by = "price" })'
    weir       (on a terminal: the REPL)
@@ -50,12 +52,18 @@ local function add_reading_options(command)
   command:option("--skip-last", "CSV: rows of a footer to leave out."):convert(as_count)
   command:flag("--keep-blank", "CSV: rows of empty cells are rows.")
   command:flag("--nan", "JSON: read and write NaN and Infinity.")
-  command:option("--types", "CSV: a column's type, as in qty=integer. It can be repeated.")
+  command:option("--at", "JSON: the dotted path of the array to read, as in data.items.")
+  command:option("--zone", "The zone of times without an offset, as in Europe/Berlin. Times are written in it too.")
+  command:flag("--flatten", "Turn nested values into columns with dotted names.")
+  command:option("--columns", 'Keep these columns, in this order. To convert a pipe to CSV, "all" waits for every one.')
+    :argname("<a,b,...>"):count("*")
+  command:option("--types", "A column's type, as in qty=integer. It can be repeated.")
     :argname("<column=type>"):count("*"):convert(as_type)
   return command
 end
 
----@return any
+---@return any top
+---@return table<string, any> commands
 local function build()
   local top = argparse("weir", "Data pipelines in plain Lua, with the hot loop in C.", EXAMPLES)
   top:require_command(false):command_target("command"):usage_max_width(100):help_max_width(100)
@@ -73,23 +81,44 @@ local function build()
   end)
   top:option("-e", "Run Lua code with `weir` defined, and print what it returns."):target("code"):argname("<code>")
 
-  local run = top:command("run", "Run a Lua script, and then finish its tasks.")
+  local commands = {}
+  local function add_command(name, description)
+    commands[name] = top:command(name, description)
+    return commands[name]
+  end
+  local run = add_command("run", "Run a Lua script, and then finish its tasks.")
   run:argument("job", "The script. What follows it is its own arguments.")
-  add_reading_options(top:command("show", "Print a file's first rows as a table."))
-    :option("-n --rows", "How many.", "20"):convert(as_count)
-  add_reading_options(top:command("describe", "Sum up each column of a file."))
-  local convert = add_reading_options(top:command("convert", "Write a file in another format, changing no value."))
+  local show = add_reading_options(add_command("show", "Print a file's first rows as a table."))
+  show:option("-n --rows", "How many.", "20"):convert(as_count)
+  show:flag("--tail", "Print the last rows instead; --tail 5 is short for --tail -n 5.")
+  show:flag("-x --vertical", "Print a field a line.")
+  add_reading_options(add_command("count", "Print how many rows a file has."))
+  add_reading_options(add_command("describe", "Sum up each column of a file."))
+  local convert = add_reading_options(add_command("convert", "Write a file in another format, changing no value."))
   convert:argument("output", 'A file, or "-" for standard output.')
   convert:option("--to", "The output's format, if its name does not tell."):choices(FORMATS)
-  top:command("repl", "Explore in an interactive session.")
+  convert:option("--write-types", "How a column is written, as in at=timestamp or price=scaled:2. It can be repeated.")
+    :argname("<column=type>"):count("*"):convert(as_type)
+  add_command("help", "Describe a command, a function or a method."):argument("name", "With none, list them."):args("?")
+  add_command("repl", "Explore in an interactive session.")
 
-  local spark = top:command("spark", "Run a job on Apache Spark.")
+  local spark = add_command("spark", "Run a job on Apache Spark.")
   spark:epilog("Arguments after -- go to spark-submit."):argument("job", "A script that returns the job.")
   spark:option("--input", "A quoted glob."):count(1)
   spark:option("--output", "A folder that does not exist yet."):count(1)
   spark:option("--master", 'Spark\'s master URL, or "none" to run in this process.')
-  return top
+  return top, commands
 end
+
+---@param command? string
+---@return string? text What `--help` prints; nil if there is no such command.
+function parser.help(command)
+  local top, commands = build()
+  local own = not command and top or commands[command]
+  return own and own:get_help()
+end
+
+local READS_FILE = { show = true, count = true, describe = true, convert = true }
 
 ---Where weir's own arguments end: at `--`, or after the script of `run`.
 ---@param arguments string[]
@@ -99,7 +128,7 @@ local function find_end(arguments)
   local command
   for i, word in ipairs(arguments) do
     local is_operand = not word:find("^%-.") and arguments[i - 1] ~= "-e"
-    if word == "--" and command ~= "show" and command ~= "describe" and command ~= "convert" then
+    if word == "--" and not READS_FILE[command] then
       return i - 1, i + 1
     elseif is_operand and command == "run" then
       return i, i + 1
@@ -109,13 +138,30 @@ local function find_end(arguments)
   return #arguments, #arguments + 1
 end
 
+---Spells out `--tail 5`. As an option with a count that may be left out, it would take a file's name for one.
+---@param words string[]
+---@return string[]
+local function expand_tail(words)
+  for i, word in ipairs(words) do
+    if word == "--" then
+      break
+    elseif word:find("^%-%-tail=") then
+      words[i] = "--tail"
+      table.insert(words, i + 1, "--rows=" .. word:match("=(.*)"))
+    elseif word == "--tail" and (words[i + 1] or ""):find("^%d+$") then
+      words[i + 1] = "--rows=" .. words[i + 1]
+    end
+  end
+  return words
+end
+
 ---@param arguments string[]
 ---@param is_interactive boolean
 ---@return table? options With `command` and `rest`.
 ---@return string? complaint
 function parser.parse(arguments, is_interactive)
   local last, first_of_rest = find_end(arguments)
-  local parsed, options = build():pparse(table.move(arguments, 1, last, 1, {}))
+  local parsed, options = build():pparse(expand_tail(table.move(arguments, 1, last, 1, {})))
   if not parsed then
     return nil, options
   elseif options.code and options.command then

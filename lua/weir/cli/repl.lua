@@ -1,5 +1,6 @@
 -- The interactive session. Tasks go on running while it waits for a line.
 local errors = require "weir.errors"
+local help = require "weir.cli.help"
 local interrupts = require "weir.cli.interrupts"
 local prompt = require "weir.cli.prompt"
 local results = require "weir.cli.results"
@@ -51,7 +52,8 @@ local function take_turn()
 end
 
 function repl.run()
-  prompt.open(("weir %s. Try weir.range(5); Ctrl-D leaves."):format(weir.version))
+  rawset(_G, "help", help.print)
+  prompt.open(('weir %s. Try weir.range(5) or help("csv"); Ctrl-D leaves.'):format(weir.version))
   repeat
     local returned, outcome = pcall(take_turn)
     local signal = interrupts.settle()

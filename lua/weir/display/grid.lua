@@ -1,4 +1,4 @@
--- Items as an aligned table.
+-- Items as an aligned table, or a field a line.
 local core = require "weir.core"
 local text = require "weir.display.text"
 
@@ -65,9 +65,9 @@ end
 ---Narrows columns of text, and then leaves out the last, until they fit.
 ---@param columns weir.private.GridColumn[]
 ---@param room number
----@return integer left_out
+---@return weir.private.GridColumn[] left_out
 local function fit(columns, room)
-  local left_out = 0
+  local left_out = {}
   while true do
     local total, widest = -#GAP, nil
     for _, column in ipairs(columns) do
@@ -81,26 +81,29 @@ local function fit(columns, room)
     elseif widest and #columns * #GAP < room then
       widest.width = widest.width - 1
     else
-      columns[#columns], left_out = nil, left_out + 1
+      table.insert(left_out, 1, table.remove(columns))
     end
   end
 end
 
----The lines of a table of the items, each with its end.
----@param items any[]
----@param has_more boolean Whether the items are only the first.
----@param room? integer The columns of the screen.
+---@param left_out weir.private.GridColumn[]
+---@param room number
 ---@return string
-function grid.format(items, has_more, room)
-  local rows, columns, lines = {}, {}, {}
-  for i, item in ipairs(items) do
-    rows[i] = as_row(item)
+local function name_hidden(left_out, room)
+  local MOST_NAMED, names = 100, {}
+  for i = 1, math.min(#left_out, MOST_NAMED + 1) do
+    names[i] = i > MOST_NAMED and "…" or text.escape(left_out[i].cells[1], WIDEST_CELL)
   end
-  for i, key in ipairs(keys_of(rows)) do
-    columns[i] = make_column(rows, key)
-  end
-  local left_out = fit(columns, room or math.huge)
-  for line = 1, #columns > 0 and #rows + 2 or 0 do
+  names[1] = ("(%d more %s: %s"):format(#left_out, #left_out == 1 and "column" or "columns", names[1])
+  names[#names] = names[#names] .. ")"
+  return table.concat(text.wrap(names, room), "\n")
+end
+
+---@param columns weir.private.GridColumn[]
+---@return string[]
+local function as_table(columns)
+  local lines = {}
+  for line = 1, columns[1] and #columns[1].cells + 1 or 0 do
     local cells = {}
     for i, column in ipairs(columns) do
       local cell = line == 2 and ("-"):rep(column.width) or column.cells[math.max(line - 1, 1)]
@@ -108,20 +111,65 @@ function grid.format(items, has_more, room)
     end
     lines[line] = table.concat(cells, GAP):match("^(.*%S)") or ""
   end
-  if left_out > 0 then
-    lines[#lines + 1] = ("(%d more %s)"):format(left_out, left_out == 1 and "column" or "columns")
+  return lines
+end
+
+---A field a line, with an empty line between rows.
+---@param rows table[]
+---@param keys any[]
+---@param room number
+---@return string[]
+local function as_fields(rows, keys, room)
+  local names, width, lines = {}, 0, {}
+  for i, key in ipairs(keys) do
+    names[i] = text.escape(text.of(key), WIDEST_CELL)
+    width = math.max(width, text.width(names[i]))
   end
-  if has_more or #columns == 0 then
+  for _, row in ipairs(rows) do
+    lines[#lines + 1] = lines[1] and "" or nil
+    for i, key in ipairs(keys) do
+      local value = rawget(row, key)
+      local cell = text.escape(text.of(value), math.max(room - width - #GAP, NARROWEST_CELL))
+      local line = cell == "" and names[i] or text.pad(names[i], width) .. GAP .. cell
+      lines[#lines + 1] = value ~= nil and line or nil
+    end
+  end
+  return lines
+end
+
+---The lines of a table of the items, each with its end. Columns that do not fit are named below it; but
+---one item that does not fit is shown a field a line.
+---@param items any[]
+---@param has_more boolean Whether the items are only the first.
+---@param room? number The columns of the screen.
+---@param is_vertical? boolean Every item is shown a field a line.
+---@return string
+function grid.format(items, has_more, room, is_vertical)
+  local rows, columns = {}, {}
+  for i, item in ipairs(items) do
+    rows[i] = as_row(item)
+  end
+  local keys = keys_of(rows)
+  for i, key in ipairs(keys) do
+    columns[i] = make_column(rows, key)
+  end
+  room = room or math.huge
+  local left_out = fit(columns, room)
+  is_vertical = is_vertical or #rows == 1 and left_out[1] ~= nil
+  local lines = is_vertical and as_fields(rows, keys, room) or as_table(columns)
+  lines[#lines + 1] = not is_vertical and left_out[1] and name_hidden(left_out, room) or nil
+  if has_more or #keys == 0 then
     lines[#lines + 1] = has_more and "(more rows follow)" or #rows == 0 and "(no rows)" or "(no columns)"
   end
   return table.concat(lines, "\n") .. "\n"
 end
 
----Prints the items as a table that fits the terminal, if standard output is one.
+---Prints the items to fit the terminal, if standard output is one.
 ---@param items any[]
 ---@param has_more boolean
-function grid.print(items, has_more)
-  io.write(grid.format(items, has_more, io.output() == io.stdout and core.terminal_width(1) or nil))
+---@param is_vertical? boolean
+function grid.print(items, has_more, is_vertical)
+  io.write(grid.format(items, has_more, io.output() == io.stdout and core.terminal_width(1) or nil, is_vertical))
 end
 
 return grid

@@ -129,4 +129,21 @@ function text.pad(escaped, width, to_right)
   return to_right and padding .. escaped or escaped .. padding
 end
 
+---Escaped words, parted by commas, in lines that fit where they can.
+---@param words string[]
+---@param room number
+---@return string[]
+function text.wrap(words, room)
+  local lines = {}
+  for i, word in ipairs(words) do
+    word = i < #words and word .. "," or word
+    if lines[1] and text.width(lines[#lines]) + 1 + text.width(word) <= room then
+      lines[#lines] = lines[#lines] .. " " .. word
+    else
+      lines[#lines + 1] = word
+    end
+  end
+  return lines
+end
+
 return text

@@ -50,7 +50,7 @@ end
 ---@return weir.Stream
 function encoding.attach(stream, stage, settings, path_of)
   -- Each column in `types` is also read as a key, only so that a wrong name is judged as any other is.
-  local keys = { path_of }
+  local keys = { path_of } ---@type weir.Selector[]
   settings.typed = types.as_list(settings.types or {})
   for i = 1, #settings.typed, 2 do
     keys[#keys + 1] = settings.typed[i]

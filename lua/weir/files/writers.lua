@@ -78,8 +78,8 @@ end
 local function settle_csv(caller, settings, stream)
   local given, known = settings.columns ~= "all" and settings.columns or nil, streams.column_names(stream)
   settings.wants_all, settings.columns = settings.columns == "all" and not known, given or known
-  settings.separator, settings.header, settings.drops_others = settings.separator or ",", settings.header ~= false, given
-  settings.is_table, settings.continue_file = true, continue_file
+  settings.separator, settings.header = settings.separator or ",", settings.header ~= false
+  settings.is_table, settings.drops_others, settings.continue_file = true, given, continue_file
   csv.settle_dialect(caller, settings)
   local null = settings.null and settings.null[1] or ""
   if null:find("[\r\n]") or null:find(settings.separator, 1, true) or null:find(settings.quote or "\n", 1, true) then
