@@ -11,8 +11,8 @@ return function(bytes)
   end
   -- What is passed over on the way to a path is checked as what is read.
   local is_json = pcall(weir.from_json, bytes) and not bytes:find("^\xEF") and not bytes:find("\0", 1, true)
-  common.read_both_ways(weir.json, bytes, { at = "a.1.b", file = "b" })
-  local _, outcome = common.read_both_ways(weir.json, ('{"x":%s,"y":[7]}'):format(bytes), { at = "y" })
+  common.outcome(weir.json(weir.of(bytes), { at = "a.1.b", file = "b" }))
+  local outcome = common.outcome(weir.json(weir.of(('{"x":%s,"y":[7]}'):format(bytes)), { at = "y" }))
   if is_json and select(2, bytes:gsub("[[{]", "")) < 200 then
     common.assert_same("the item after a value", outcome, "7")
   end
