@@ -77,9 +77,11 @@ describe("a writer's types", function()
   it("reach into nested tables, and change no item", function()
     local item = { order = { total = 1950 } }
     local options = { types = { ["order.total"] = "scaled:2" } }
-    local _ <close> = support.logged()
     assert.equal('[{"order":{"total":19.50}}]\n', written(weir.of(item), "a.json", options))
     assert.equal(1950, item.order.total)
+    local rows = weir.jsonl(weir.of(('{"n":1,"lines":[{"p":5},{"p":6}]}\n'):rep(2)))
+    options = { types = { ["lines.2.p"] = "scaled:1", n = "text" } }
+    assert.equal(('{"n":"1","lines":[{"p":5},{"p":0.6}]}\n'):rep(2), written(rows, "a.jsonl", options))
   end)
 
   it("give back a large file as it was, but for its bad rows", function()

@@ -1,6 +1,7 @@
 #include "format/cell/typed_encoder.h"
 
 #include "base/memory.h"
+#include "batch/path.h"
 #include "format/cell/write.h"
 
 typedef struct TypedEncoder {
@@ -10,48 +11,81 @@ typedef struct TypedEncoder {
   Arena arena, batch_arena; /* of those; of the batch in hand */
 } TypedEncoder;
 
-/* The field that is the column or holds it, or -1. `*path` becomes the way on from there, or nil.
- */
-static int find_field(const Shape *shape, Value *path) {
-  Value whole = *path;
-  int field = shape_find(shape, whole);
-  *path = value_nil();
-  for (size_t dot = 0; field < 0 && whole.type == VALUE_TEXT && dot < whole.length; dot++) {
-    if (whole.as.bytes[dot] != '.')
-      continue;
-    field = shape_find(shape, value_text((Text){whole.as.bytes, dot}));
-    *path = value_text(text_after(value_as_text(whole), dot + 1));
-  }
-  return field;
+static const Value *cells_of(Value table) {
+  return table.type == VALUE_ARRAY ? table.as.items : table.as.record->cells;
 }
 
-/* Makes `*value` a copy in which the cell at the end of the path is written. */
+/* The number of the cell that a table has under a key, or under the position that it spells; or -1.
+ */
+static int find_cell(Value table, Value key) {
+  int64_t position = key.type == VALUE_TEXT ? path_position(value_as_text(key)) : key.as.integer;
+  if (table.type == VALUE_ARRAY)
+    return position <= table.length ? (int)position - 1 : -1;
+  int field = shape_find(table.as.record->shape, key);
+  if (field < 0 && position > 0)
+    field = shape_find(table.as.record->shape, value_integer(position));
+  return field >= 0 && cells_of(table)[field].type != VALUE_NIL ? field : -1;
+}
+
+/* Makes a table a copy of itself, and returns the cells of that. NULL without memory. */
+static Value *copy_table(Value *table, Arena *arena) {
+  if (table->type == VALUE_ARRAY) {
+    Value *items = arena_copy(arena, table->as.items, table->length * sizeof *items);
+    table->as.items = items;
+    return items;
+  }
+  size_t size = sizeof(Record) + table->as.record->shape->count * sizeof(Value);
+  Record *copy = arena_copy(arena, table->as.record, size);
+  table->as.record = copy;
+  return copy != NULL ? copy->cells : NULL;
+}
+
+/* Makes `*value` a copy in which the cell that value_select reads is written; with nil, itself. */
 static bool write_at(const CellType *type, Value *value, Value path, Arena *arena,
                      Problem *problem) {
   if (path.type == VALUE_NIL)
     return cell_write(type, value, arena, problem);
-  if (value->type == VALUE_ARRAY && path.type == VALUE_INTEGER &&
-      path.as.integer <= value->length) {
-    Value *items = arena_copy(arena, value->as.items, value->length * sizeof *items);
-    value->as.items = items;
-    return items == NULL ? problem_no_memory(problem)
-                         : cell_write(type, &items[path.as.integer - 1], arena, problem);
-  }
-  int field = value->type == VALUE_RECORD ? find_field(value->as.record->shape, &path) : -1;
-  if (field < 0)
+  if (!value_is_table(*value))
     return true;
-  Record *copy = arena_copy(arena, value->as.record,
-                            sizeof *copy + value->as.record->shape->count * sizeof(Value));
-  value->as.record = copy;
-  return copy == NULL ? problem_no_memory(problem)
-                      : write_at(type, &copy->cells[field], path, arena, problem);
+  int number = find_cell(*value, path);
+  Value rest = value_nil();
+  for (size_t dot = 0; number < 0 && path.type == VALUE_TEXT && dot < path.length; dot++) {
+    Value start = value_text((Text){path.as.bytes, dot});
+    int inner = path.as.bytes[dot] == '.' ? find_cell(*value, start) : -1;
+    number = inner >= 0 && value_is_table(cells_of(*value)[inner]) ? inner : -1;
+    rest = value_text(text_after(value_as_text(path), dot + 1));
+  }
+  if (number < 0)
+    return true;
+  Value *cells = copy_table(value, arena);
+  return cells == NULL ? problem_no_memory(problem)
+                       : write_at(type, &cells[number], rest, arena, problem);
+}
+
+/* Gives the batch a list of columns of its own: one of whole items, if a name may reach into them.
+ */
+static Column **open_columns(Typings typings, Batch *batch, Arena *arena) {
+  Column **columns =
+      arena_copy(arena, (const void *)batch->columns, batch_width(batch) * sizeof(Column *));
+  for (uint32_t i = 0; columns != NULL && batch->shape != NULL && i < typings.count; i++) {
+    if (!shape_may_nest(batch->shape, typings.items[i].column))
+      continue;
+    const Value *items = batch_items(batch, arena);
+    columns[0] = ARENA_NEW(arena, Column, 1);
+    if (items == NULL || columns[0] == NULL)
+      return NULL;
+    *columns[0] = (Column){.cells = (Value *)items};
+    batch->shape = NULL;
+  }
+  batch->columns = columns;
+  return columns;
 }
 
 /* Replaces one of the columns. The selection is cut before the first lane that fails. */
 static void write_column(const Typing *typing, Batch *batch, Column **columns, Arena *arena,
                          Problem *problem) {
-  Value path = typing->column;
-  int number = batch->shape == NULL ? 0 : find_field(batch->shape, &path);
+  Value path = batch->shape == NULL ? typing->column : value_nil();
+  int number = batch->shape == NULL ? 0 : shape_find(batch->shape, typing->column);
   if (number < 0)
     return;
   const Value *given = column_cells(columns[number]);
@@ -77,12 +111,11 @@ static uint32_t encode_typed(Encoder *encoder, const Batch *batch, Buffer *bytes
   Arena *arena = &typed->batch_arena;
   arena_reset(arena);
   Batch written = *batch;
-  Column **columns = ARENA_NEW(arena, Column *, batch_width(batch));
-  if (columns == NULL)
-    return problem_no_memory(problem);
-  for (uint32_t i = 0; i < batch_width(batch); i++)
-    columns[i] = batch->columns[i];
-  written.columns = columns;
+  Column **columns = open_columns(typed->typings, &written, arena);
+  if (columns == NULL) {
+    problem_no_memory(problem);
+    return 0;
+  }
   for (uint32_t i = 0; i < typed->typings.count && written.selection.count > 0; i++)
     write_column(&typed->typings.items[i], &written, columns, arena, problem);
   if (written.selection.count == 0)

@@ -90,13 +90,10 @@ end
 ---@param rows weir.Stream
 ---@return string[]?
 local function all_columns(rows)
-  local columns, seen = {}, {}
-  rows:each(function(row)
-    for name in pairs(type(row) == "table" and row or {}) do
-      columns[#columns + 1] = type(name) == "string" and not seen[name] and name or nil
-      seen[name] = true
-    end
-  end)
+  local columns = {}
+  for _, name in ipairs(rows:columns()) do
+    columns[#columns + 1] = type(name) == "string" and name or nil
+  end
   return columns[1] and columns
 end
 
