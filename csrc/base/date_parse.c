@@ -59,7 +59,7 @@ static ALWAYS_INLINE bool take_number(Cursor *cursor, int fewest, int most, int 
 }
 
 /* The first `length` letters of a word, in any case. */
-static bool take_letters(Cursor *cursor, const char *word, size_t length) {
+static ALWAYS_INLINE bool take_letters(Cursor *cursor, const char *word, size_t length) {
   if ((size_t)(cursor->end - cursor->at) < length)
     return false;
   for (size_t i = 0; i < length; i++) {
@@ -70,7 +70,7 @@ static bool take_letters(Cursor *cursor, const char *word, size_t length) {
   return true;
 }
 
-static bool take_word(Cursor *cursor, const char *word) {
+static ALWAYS_INLINE bool take_word(Cursor *cursor, const char *word) {
   return take_letters(cursor, word, strlen(word));
 }
 

@@ -32,7 +32,7 @@ static inline bool short_integer_read(Text text, ShortNumber *number) {
 }
 
 /* The point, if there is one, has digits on both sides. */
-static inline bool short_decimal_read(Text text, char point, ShortNumber *number) {
+static ALWAYS_INLINE bool short_decimal_read(Text text, char point, ShortNumber *number) {
   if (text.length - 1 >= WORD_BYTES)
     return false;
   Word word = word_load(text.bytes), points = word_find(word, point);

@@ -102,12 +102,12 @@ bool cell_read_timestamp(const CellType *type, Text text, Value *value, Problem 
 }
 
 /* A format that has a time asks for it to be dropped; without one, only midnight is. */
-bool cell_read_day(const CellType *type, Text text, Moment *moment, Problem *problem) {
-  ParsedDate parsed = {0};
-  if (!parse(type, text, &parsed, problem))
+static ALWAYS_INLINE bool read_day(const CellType *type, Text text, ParsedDate *parsed,
+                                   Problem *problem) {
+  Moment *moment = &parsed->moment;
+  if (!parse(type, text, parsed, problem))
     return false;
-  *moment = parsed.moment;
-  if (parsed.anchor == ANCHOR_EPOCH && !zone_moment(type->zone, moment_to_instant(moment), moment))
+  if (parsed->anchor == ANCHOR_EPOCH && !zone_moment(type->zone, moment_to_instant(moment), moment))
     return problem_set(problem, PROBLEM_DATA, "%s is outside the years 0 to 9999",
                        text_excerpt(text).string);
   return type->format.length > 0 ||
@@ -116,12 +116,19 @@ bool cell_read_day(const CellType *type, Text text, Moment *moment, Problem *pro
                      text_excerpt(text).string);
 }
 
+bool cell_read_day(const CellType *type, Text text, Moment *moment, Problem *problem) {
+  ParsedDate parsed = {0};
+  bool is_read = read_day(type, text, &parsed, problem);
+  *moment = parsed.moment;
+  return is_read;
+}
+
 bool cell_read_date(const CellType *type, Text text, char room[CELL_ROOM], Value *value,
                     Problem *problem) {
-  Moment moment = {0};
-  if (!cell_read_day(type, text, &moment, problem))
+  ParsedDate parsed = {0};
+  if (!read_day(type, text, &parsed, problem))
     return false;
-  date_write(&moment, room);
+  date_write(&parsed.moment, room);
   *value = value_text((Text){room, DATE_LENGTH});
   if (text_equal(text, value_as_text(*value)))
     *value = value_text(text);
