@@ -88,7 +88,8 @@ describe("misuse", function()
       task = function() return weir.spawn(ignore) end,
     }
     -- These print, change settings, end the other tasks, or are not functions.
-    local skipped = { show = true, histogram = true, configure = true, shutdown = true, version = true, null = true }
+    local skipped = { show = true, histogram = true, configure = true, shutdown = true, version = true, null = true,
+      features = true }
     local expected = { usage = true, data = true, io = true, deadlock = true, timeout = true, cancelled = true,
       overflow = true }
     local _ <close> = support.logged()
