@@ -43,6 +43,7 @@ describe("weir in a host", function()
   it("refuses a Lua with 32-bit numbers, at build and at load", function()
     mentions(support.shell([[lua5.4 -e 'math.maxinteger = 0x7FFFFFFF; require "weir"']]), "LUA_32BITS")
     local folder <close> = support.folder()
+    folder:file("parts.h", "") -- which the build writes
     local script = "cp $(pkg-config --variable=includedir lua5.4)/lua5.4/*.h %s; sed -i -E %s %s/lua*.h;"
       .. "LD_PRELOAD= cc -fsyntax-only -Icsrc -I%s -I/usr/include/$(cc -dumpmachine) csrc/bind/core.c"
     for edit, cause in pairs {
