@@ -237,6 +237,18 @@ static int notes(lua_State *L) {
   return 1;
 }
 
+/* whereabouts(): notes(), current(), the coroutine, is_interrupted(task), cancellation(task). */
+static int whereabouts(lua_State *L) {
+  const Scheduler *scheduler = scheduler_up(L);
+  const Task *task = scheduler_current(scheduler);
+  notes(L);
+  lua_pushvalue(L, 1);
+  lua_pushthread(L);
+  lua_pushboolean(L, task == scheduler->outside && task->phase != PHASE_RUNNING);
+  lua_getiuservalue(L, 1, TASK_CAUSE);
+  return 5;
+}
+
 /* note(task, name) */
 static int note(lua_State *L) {
   if (lua_getiuservalue(L, 1, TASK_NOTES) != LUA_TNIL)
@@ -323,6 +335,7 @@ void handles_register(lua_State *L, Scheduler *scheduler) {
       {"is_another", is_another},
       {"was_awaited", was_awaited},
       {"notes", notes},
+      {"whereabouts", whereabouts},
       {"note", note},
       {"list_parked", list_parked},
       {"waits_for", waits_for},

@@ -10,6 +10,12 @@ local Flow = flows.Flow
 
 local transactions = {}
 
+local try = flows.try
+local call_apart, enter, find, leave = scopes.call_apart, scopes.enter, scopes.find, scopes.leave
+
+-- A transaction that the caller has open is not the subscribers', so they are called apart.
+local IN_SUBSCRIBER = "in a subscriber; start a task with weir.spawn, or use view:changes()"
+
 ---@param flow weir.private.Flow
 ---@return any staging See csrc/bind/graph_transactions.c.
 local function take_staging(flow)
@@ -27,40 +33,30 @@ local function give_back(flow, staging)
   flow.spare[#flow.spare + 1] = staging
 end
 
+---Commits the changes that subscribers have made, whose failures no caller can receive.
 ---@param flow weir.private.Flow
----@param staging any
----@return any[]? news Subscribers and their batches, in turn.
----@return any err
-local function apply(flow, staging)
-  local news, err = flows.try(flow, "commit", staging)
-  give_back(flow, staging)
-  return news, err
+local function commit_queue(flow)
+  local queue = flow.queue
+  flow.queue = {}
+  for _, staging in ipairs(queue) do
+    local news, err = try(flow, "commit", staging)
+    give_back(flow, staging)
+    if news then
+      call_apart(IN_SUBSCRIBER, audience.tell, news)
+    else
+      config.log_error(err)
+    end
+  end
 end
 
----A transaction that the caller has open is not the subscribers'.
----@param news any[]
-local function call_subscribers(news)
-  scopes.call_apart("in a subscriber; start a task with weir.spawn, or use view:changes()", audience.tell, news)
-end
-
----Calls subscribers, and then commits the changes that they made, whose failures no caller can receive.
 ---@param flow weir.private.Flow
----@param news any[]
+---@param news any[] Subscribers and what each is told, in turn.
 function transactions.tell(flow, news)
   local was_telling = flow.is_telling
   flow.is_telling = true
-  call_subscribers(news)
+  call_apart(IN_SUBSCRIBER, audience.tell, news)
   while not was_telling and flow.queue[1] do
-    local queue = flow.queue
-    flow.queue = {}
-    for _, staging in ipairs(queue) do
-      local more, err = apply(flow, staging)
-      if more then
-        call_subscribers(more)
-      else
-        config.log_error(err)
-      end
-    end
+    commit_queue(flow)
   end
   flow.is_telling = was_telling
 end
@@ -71,11 +67,14 @@ local function commit(flow, staging)
   if flow.is_telling then
     return table.insert(flow.queue, staging)
   end
-  local news, err = apply(flow, staging)
+  local news, err = try(flow, "commit", staging)
   if not news then
+    give_back(flow, staging)
     error(err, 0)
-  elseif news[1] then
-    transactions.tell(flow, news)
+  end
+  flow.spare[#flow.spare + 1] = staging -- the commit has cleared it
+  if news[1] then
+    return transactions.tell(flow, news)
   end
 end
 
@@ -86,25 +85,26 @@ end
 ---@param count integer|function That of an update.
 function transactions.change(inlet, operation, value, count)
   local flow = inlet.flow
-  local open = scopes.find(flow)
+  local open = find(flow)
   local staging = open or take_staging(flow)
   flow.graph:stage(staging, inlet.node, operation, value, count)
   if not open then
-    commit(flow, staging)
+    return commit(flow, staging)
   end
 end
 
 ---@param flow weir.private.Flow
----@param staging any
+---@param scope weir.private.Scope
 ---@param outer any The staging of the transaction that it began in.
 ---@param returned boolean
 ---@param ... any
 ---@return any ...
-local function conclude(flow, staging, outer, returned, ...)
-  if not returned then
+local function conclude(flow, scope, outer, returned, ...)
+  local staging, has_left, err = scope.value, leave(scope, returned)
+  if not (returned and has_left) then
     give_back(flow, staging)
-    error((...), 0)
-  elseif outer and outer == scopes.find(flow) then
+    error(select(returned and 1 or 2, err, ...), 0)
+  elseif outer and outer == find(flow) then
     flow.graph:move(staging, outer)
     give_back(flow, staging)
   else
@@ -115,11 +115,10 @@ end
 
 ---@param flow weir.private.Flow
 ---@param f function
----@param ... any
 ---@return any ...
-function transactions.run(flow, f, ...)
-  local staging = take_staging(flow)
-  return conclude(flow, staging, scopes.find(flow), scopes.pcall(flow, staging, f, ...))
+function transactions.run(flow, f)
+  local scope, outer = enter(flow, take_staging(flow))
+  return conclude(flow, scope, outer, pcall(f))
 end
 
 ---Gathers the changes that `f` and its child tasks make, and applies them in one step once those have

@@ -56,6 +56,8 @@ local loop = require "weir.task.loop"
 ---A table for Lua's own use. The core reads `scope`, `resources` and `before_settling`.
 ---@field notes fun(task?: weir.private.Task): table
 ---@field note fun(task: weir.private.Task, name: string): any Reads it without making it.
+---In one call: the running task's notes, that task, the coroutine, `is_interrupted`, and its cancellation.
+---@field whereabouts fun(): table, weir.private.Task, thread, boolean, weir.Error?
 ---@field is_interrupted fun(task: weir.private.Task): boolean Its code is a callback of luv, while it waits.
 ---@field instant fun(): integer Changes whenever time has passed with every task waiting.
 ---@field next_delay fun(): number? Until there is something to do; nil for no timer.

@@ -15,6 +15,7 @@ local scheduler = require "weir.task.scheduler"
 local scopes = {}
 
 local current, note, notes = scheduler.current, scheduler.note, scheduler.notes
+local must_stop, pcall_banned, whereabouts = scheduler.must_stop, scheduler.pcall_banned, scheduler.whereabouts
 
 ---The scope that a task's code is in. That of a suspended coroutine is nobody else's, and a callback of
 ---luv is not in that of the program which it interrupts.
@@ -31,16 +32,26 @@ local function scope_of(task)
 end
 scheduler.provide("scope_of", scope_of)
 
----The value of the innermost call with this key that the caller is in.
+---@param scope? weir.private.Scope
 ---@param key any
 ---@return any
-function scopes.find(key)
-  local task = current()
-  local scope = note(task, "scope") and scope_of(task)
+local function search(scope, key)
   while scope and scope.key ~= key do
     scope = scope.outer
   end
   return scope and scope.value
+end
+
+---The value of the innermost call with this key that the caller is in.
+---@param key any
+---@return any
+function scopes.find(key)
+  local noted, task, here, is_interrupted = whereabouts()
+  local scope = noted.scope
+  if scope and scope.key == key and scope.thread == here and scope.task == task and not is_interrupted then
+    return scope.value
+  end
+  return scope and search(scope_of(task), key)
 end
 
 ---Has the call that a task was spawned in wait for it, and take its failure.
@@ -74,22 +85,29 @@ local function cancel_spawned(scope)
   end
 end
 
----Coroutines of one task may leave their scopes in any order.
----@param scope weir.private.Scope
-local function unlink(scope)
-  local holder, field = notes(scope.task), "scope"
-  while holder[field] and holder[field] ~= scope do
-    holder, field = holder[field], "before"
+---Starts a scope, which the same coroutine must `leave`.
+---@param key any
+---@param value any
+---@return weir.private.Scope
+---@return any outer What `find` gave before.
+function scopes.enter(key, value)
+  local noted, task, here, is_interrupted, cancelled = whereabouts()
+  local scope = { key = key, value = value, task = task, thread = here }
+  if noted.scope or cancelled or is_interrupted then
+    scope.before, scope.outer = noted.scope, scope_of(task)
+    scope.cancelled, scope.in_callback = cancelled, is_interrupted
   end
-  holder[field], scope.key = holder[field] and scope.before, nil
+  noted.scope = scope
+  return scope, scope.outer and search(scope.outer, key)
 end
 
+---Ends a scope when the tasks that were spawned in it have. It fails if one of them does, or if the
+---caller has been cancelled meanwhile.
 ---@param scope weir.private.Scope
----@param returned boolean
----@param ... any
+---@param returned boolean Its own code did not fail.
 ---@return boolean
----@return any ...
-local function leave(scope, returned, ...)
+---@return any err
+function scopes.leave(scope, returned)
   local waited, err = true, nil
   if scope.spawned then
     if returned then
@@ -97,35 +115,16 @@ local function leave(scope, returned, ...)
     end
     cancel_spawned(scope)
   end
-  unlink(scope)
-  if not waited then
-    return false, err
-  elseif returned and not scope.cancelled and scheduler.must_stop() then
+  -- Coroutines of one task may leave their scopes in any order.
+  local holder, field = notes(scope.task), "scope"
+  while holder[field] and holder[field] ~= scope do
+    holder, field = holder[field], "before"
+  end
+  holder[field], scope.key = holder[field] and scope.before, nil
+  if waited and returned and not scope.cancelled and must_stop() then
     return pcall(scheduler.check_cancelled)
   end
-  return returned, ...
-end
-
----As `pcall`, in a new scope. It ends when the tasks that `f` spawned have, and fails if one does,
----or if the caller is cancelled meanwhile.
----@param key any
----@param value any
----@param f function
----@param ... any
----@return boolean
----@return any ...
-function scopes.pcall(key, value, f, ...)
-  local task = current()
-  local scope = { key = key, value = value, task = task, thread = coroutine.running() }
-  local noted, cancelled = notes(task), scheduler.cancellation(task)
-  if noted.scope or cancelled then
-    scope.before, scope.outer, scope.cancelled = noted.scope, scope_of(task), cancelled
-  end
-  if scheduler.is_interrupted(task) then
-    scope.in_callback = true
-  end
-  noted.scope = scope
-  return leave(scope, pcall(f, ...))
+  return waited, err
 end
 
 ---Calls `f` in no scope, and with a ban on waiting.
@@ -136,7 +135,7 @@ function scopes.call_apart(why, f, argument)
   local noted = notes()
   local scope = noted.scope
   noted.scope = nil
-  local returned, err = scheduler.pcall_banned(why, f, argument)
+  local returned, err = pcall_banned(why, f, argument)
   noted.scope = scope
   return returned or error(err, 0)
 end
