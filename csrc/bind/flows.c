@@ -56,7 +56,7 @@ static int measure(lua_State *L) {
   graph_forget_trace(graph_of(L));
   size_t entries = node == NULL ? graph_of(L)->flow.store.index.count : 0;
   for (int i = 0; node != NULL && i < NODE_BAGS; i++)
-    entries = entries > node->bags[i].index.count ? entries : node->bags[i].index.count;
+    entries = entries > node->bags[i].count ? entries : node->bags[i].count;
   lua_pushinteger(L, (lua_Integer)entries);
   lua_pushinteger(L, node == NULL ? 0 : node->work);
   return 2;

@@ -23,7 +23,7 @@ static int clear(lua_State *L) {
 
 static int collect_staging(lua_State *L) {
   clear(L);
-  buffer_free(&((Staging *)lua_touserdata(L, 1))->changes);
+  staging_free(lua_touserdata(L, 1));
   return 0;
 }
 
@@ -58,18 +58,15 @@ int graph_stage(lua_State *L) {
   }
   Graph *graph = graph_check_idle(L);
   Flow *flow = &graph->flow;
-  Item item = {0};
+  Value value;
   arena_reset(&flow->scratch);
   Reading reading = {&flow->scratch, &flow->problem, .memo = &graph->memo};
-  if (!value_read(L, VALUE, &reading, &item.value))
+  if (!value_read(L, VALUE, &reading, &value))
     return error_raise(L, &flow->problem);
   bool added =
-      staging_add(staging, lua_touserdata(L, INLET), operation, &item, lua_tointeger(L, COUNT));
+      staging_add(staging, lua_touserdata(L, INLET), operation, value, lua_tointeger(L, COUNT));
   shape_memo_detach(&graph->memo);
-  if (!added)
-    return error_raise_no_memory(L);
-  inlet_expect(lua_touserdata(L, INLET), &item);
-  return 0;
+  return added ? 0 : error_raise_no_memory(L);
 }
 
 int graph_move(lua_State *L) {

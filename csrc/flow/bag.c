@@ -15,13 +15,49 @@ static uint64_t hash_entry(const Bag *bag, uint32_t group, const Item *item) {
          item->row % NEIGHBOURS;
 }
 
+/*
+ * Most rows are in an inlet, and in at most one other bag that wants identical rows. So a row has a
+ * *home* for the id of each such entry, and only the bags that come later need their index.
+ */
+static EntryId *home_of(const Bag *bag, RowId row) {
+  return bag->likeness == LIKENESS_IDENTICAL && !bag->has_row_in_many_groups
+             ? &store_row(bag->store, row)->homes[bag->is_inlets]
+             : NULL;
+}
+
+/* It may be another bag's. */
+static EntryId guess_entry(const Bag *bag, RowId row) {
+  const EntryId *home = home_of(bag, row);
+  return home != NULL && *home <= bag_last_id(bag) ? *home : NO_ENTRY;
+}
+
 Probe bag_probe(const Bag *bag, uint32_t group, Item *item) {
   store_hash(bag->store, item);
   return index_probe(&bag->index, hash_entry(bag, group, item));
 }
 
+void bag_prefetch(const Bag *bag, Item *item) {
+  if (item->row == NO_ROW)
+    index_prefetch(&bag->store->index, store_probe(bag->store, item));
+  if (item->row == NO_ROW && bag->likeness == LIKENESS_IDENTICAL)
+    return;
+  EntryId guess = guess_entry(bag, item->row);
+  if (guess != NO_ENTRY) {
+    __builtin_prefetch(bag_entry(bag, guess));
+    if (bag->payload_size > 0)
+      __builtin_prefetch(bag_payload(bag, guess));
+  }
+  if (bag->index.count > 0)
+    index_prefetch(&bag->index, bag_probe(bag, 0, item));
+}
+
 EntryId bag_find(const Bag *bag, uint32_t group, Item *item) {
   if (bag->likeness == LIKENESS_IDENTICAL && !store_find(bag->store, item))
+    return NO_ENTRY;
+  EntryId guess = guess_entry(bag, item->row);
+  if (guess != NO_ENTRY && bag_entry(bag, guess)->row == item->row)
+    return guess;
+  if (bag->index.count == 0)
     return NO_ENTRY;
   for (Probe probe = bag_probe(bag, group, item); index_next(&bag->index, &probe);) {
     const Entry *entry = bag_entry(bag, probe.id);
@@ -64,21 +100,28 @@ static bool provide_free_entry(Bag *bag) {
   return bag->first_free != NO_ENTRY;
 }
 
-static bool file_free_entry(Bag *bag, uint32_t group, Item *item) {
+static bool file_free_entry(Bag *bag, uint32_t group, Item *item, bool *is_at_home) {
   if (!store_hold(bag->store, item))
     return false;
-  if (index_insert(&bag->index, hash_entry(bag, group, item), bag->first_free))
+  EntryId *home = home_of(bag, item->row);
+  *is_at_home = home != NULL && *home == NO_ENTRY;
+  if (*is_at_home)
+    *home = bag->first_free;
+  if (*is_at_home || index_insert(&bag->index, hash_entry(bag, group, item), bag->first_free))
     return true;
   store_release(bag->store, item->row);
   return false;
 }
 
 EntryId bag_insert(Bag *bag, uint32_t group, Item *item, int64_t count, Problem *problem) {
-  if (!reserve_change(bag) || !provide_free_entry(bag) || !file_free_entry(bag, group, item))
+  bool is_at_home;
+  if (!reserve_change(bag) || !provide_free_entry(bag) ||
+      !file_free_entry(bag, group, item, &is_at_home))
     return problem_no_memory(problem);
   EntryId id = bag->first_free;
   bag->first_free = bag_entry(bag, id)->group;
-  *bag_entry(bag, id) = (Entry){.row = item->row, .group = group};
+  *bag_entry(bag, id) = (Entry){.row = item->row, .group = group, .is_at_home = is_at_home};
+  bag->count++;
   if (bag->payload_size > 0)
     memset(bag_payload(bag, id), 0, bag->payload_size);
   bag_adjust(bag, id, count, problem);
@@ -97,17 +140,27 @@ void bag_undo(Bag *bag) {
     bag_entry(bag, bag_logged(bag, place).entry)->count = bag_logged(bag, place).before;
 }
 
+static void release_row(const Bag *bag, const Entry *entry) {
+  if (entry->is_at_home)
+    store_row(bag->store, entry->row)->homes[bag->is_inlets] = NO_ENTRY;
+  store_release(bag->store, entry->row);
+}
+
 static void remove_entry(Bag *bag, EntryId id) {
   Entry *entry = bag_entry(bag, id);
   Item item = bag_item(bag, id);
-  index_remove(&bag->index, hash_entry(bag, entry->group, &item), id);
-  store_release(bag->store, entry->row);
+  if (!entry->is_at_home)
+    index_remove(&bag->index, hash_entry(bag, entry->group, &item), id);
+  release_row(bag, entry);
+  bag->count--;
   *entry = (Entry){.group = bag->first_free};
   bag->first_free = id;
 }
 
 void bag_sweep(Bag *bag) {
   enum { ENTRIES_WORTH_KEEPING = 64 };
+  if (bag->log.length == 0)
+    return;
   for (uint32_t place = 0; place < bag_log_length(bag); place++) {
     EntryId id = bag_logged(bag, place).entry;
     if (bag_doomed(bag, place) != NO_ENTRY)
@@ -118,20 +171,21 @@ void bag_sweep(Bag *bag) {
   buffer_recycle(&bag->log);
   bag->overdrawn = 0;
   bag->step = 0;
-  if (bag->index.count == 0 && bag_last_id(bag) > ENTRIES_WORTH_KEEPING)
+  if (bag->count == 0 && bag_last_id(bag) > ENTRIES_WORTH_KEEPING)
     bag_free(bag);
 }
 
 void bag_free(Bag *bag) {
-  for (EntryId id = 1; id <= bag_last_id(bag); id++) {
+  for (EntryId id = 1; !bag->store->is_doomed && id <= bag_last_id(bag); id++) {
     if (bag_entry(bag, id)->row != NO_ROW)
-      store_release(bag->store, bag_entry(bag, id)->row);
+      release_row(bag, bag_entry(bag, id));
   }
   buffer_free(&bag->entries);
   buffer_free(&bag->payloads);
   buffer_free(&bag->log);
   index_free(&bag->index);
   bag->first_free = NO_ENTRY;
+  bag->count = 0;
   bag->overdrawn = 0;
   bag->step = 0;
 }

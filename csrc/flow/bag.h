@@ -19,6 +19,7 @@ typedef struct Entry {
   uint32_t group;  /* or in a free entry, the next */
   uint32_t change; /* its latest place in the log, from 1; or 0 */
   bool is_new;     /* its latest change began at 0; this saves a look at the log */
+  bool is_at_home; /* its row has its id, and the index does not */
 } Entry;
 
 typedef struct Change {
@@ -33,13 +34,15 @@ typedef struct Counted {
   int64_t count;
 } Counted;
 
-/* A Bag that is zeroed but for its first four fields is empty. */
+/* A Bag that is zeroed but for its first five fields is empty. */
 typedef struct Bag {
   Store *store;
   Likeness likeness;           /* rows that are this alike share the entry of the first */
   bool has_row_in_many_groups; /* otherwise bag_find needs no group */
   size_t payload_size;         /* each entry has this many bytes for the owner, zeroed at first */
+  bool is_inlets;              /* it holds an inlet's rows */
   Buffer entries, payloads, log;
+  size_t count; /* of entries */
   Index index;
   EntryId first_free;
   uint32_t step;     /* where the changes of this step start in the log */
@@ -98,10 +101,8 @@ static inline EntryId bag_doomed(const Bag *bag, uint32_t place) {
 /* Leads to the entries that may be equal to an item, unless the bag wants identical rows. */
 Probe bag_probe(const Bag *bag, uint32_t group, Item *item);
 
-/* For an item that is stored. */
-static inline void bag_prefetch(const Bag *bag, Item *item) {
-  index_prefetch(&bag->index, bag_probe(bag, 0, item));
-}
+/* Starts to fetch what bag_find will need, as far as that takes no wait. */
+void bag_prefetch(const Bag *bag, Item *item);
 
 /* The item's own entry, or NO_ENTRY. */
 EntryId bag_find(const Bag *bag, uint32_t group, Item *item);

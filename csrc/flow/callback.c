@@ -24,7 +24,7 @@ static bool bind(Callback *callback, const Shape *shape) {
 }
 
 bool callback_run(Callback *callback, Value item, Value *result) {
-  const Shape *shape = item.type == VALUE_RECORD ? item.as.record->shape : NULL;
+  const Shape *shape = callback_shape(item);
   if (!is_bound_to(callback, shape) && !bind(callback, shape))
     return false;
   const Value *cells = shape == NULL ? &item : item.as.record->cells;
@@ -42,4 +42,31 @@ bool callback_run(Callback *callback, Value item, Value *result) {
   else
     return batch_item(&callback->output, 0, &callback->arena, result);
   return true;
+}
+
+typedef struct Rows {
+  const Item *items;
+  uint32_t count;
+} Rows;
+
+static void gather_column(Column *column) {
+  const Rows *rows = column->source;
+  for (uint32_t i = 0; i < rows->count; i++) {
+    Value item = rows->items[i].value;
+    column->cells[i] = item.type == VALUE_RECORD ? item.as.record->cells[column->number] : item;
+  }
+}
+
+bool callback_run_many(const Callback *callback, const Item *items, uint32_t count, Arena *arena,
+                       Batch *output, Exits *exits) {
+  const Rows *rows = arena_copy(arena, &(Rows){items, count}, sizeof *rows);
+  if (rows == NULL || !batch_new(output, arena, callback_shape(items[0].value), count))
+    return false;
+  for (uint32_t i = 0; i < batch_width(output); i++) {
+    Column *column = output->columns[i];
+    *column = (Column){column->cells, gather_column, rows, .number = i};
+  }
+  exits->count = 0;
+  exits->is_hurried = exits->took_long = false;
+  return kernel_run(callback->kernel, output, exits, arena);
 }

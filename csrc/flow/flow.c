@@ -144,13 +144,24 @@ static Node *take_oldest(Flow *flow) {
 bool node_blame(const Node *node, Value item) {
   if (node->flow->blamed == NULL) {
     node->flow->blamed = node;
-    node->flow->blamed_item = item;
+    node->flow->blamed_item = value_copy(&item, &node->flow->scratch) ? item : value_nil();
   }
   return false;
 }
 
 static bool has_state(const Node *node) {
   return node->class->flush != NULL;
+}
+
+/* Whether a consumer is to get so many changes, which are then counted. */
+static bool admit(Node *consumer, uint32_t count) {
+  if (consumer->flow->is_attaching && !consumer->is_new &&
+      (!consumer->is_wanted || has_state(consumer)))
+    return false;
+  consumer->work += count;
+  if (has_state(consumer))
+    node_make_due(consumer);
+  return true;
 }
 
 bool node_pass(Node *node, Item *item, int64_t delta) {
@@ -160,15 +171,32 @@ bool node_pass(Node *node, Item *item, int64_t delta) {
   }
   for (size_t i = 0; i < BUFFER_COUNT(&node->consumers, Edge); i++) {
     Edge edge = BUFFER_ITEMS(&node->consumers, Edge)[i];
-    Node *consumer = edge.consumer;
-    if (node->flow->is_attaching && !consumer->is_new &&
-        (!consumer->is_wanted || has_state(consumer)))
-      continue;
-    consumer->work++;
-    if (has_state(consumer))
-      node_make_due(consumer);
-    if (!consumer->class->receive(consumer, edge.input, item, delta))
-      return node_blame(consumer, item->value);
+    if (admit(edge.consumer, 1) &&
+        !edge.consumer->class->receive(edge.consumer, edge.input, item, delta))
+      return node_blame(edge.consumer, item->value);
+  }
+  return true;
+}
+
+bool node_receive_each(Node *node, uint32_t input, Passage passage) {
+  for (uint32_t i = 0; node->layout.rows != NULL && passage.count > 1 && i < passage.count; i++)
+    bag_prefetch(node->layout.rows, &passage.items[i]);
+  for (uint32_t i = 0; i < passage.count; i++) {
+    if (!node->class->receive(node, input, &passage.items[i], passage.deltas[i]))
+      return node_blame(node, passage.items[i].value);
+    arena_reset(&node->flow->scratch);
+  }
+  return true;
+}
+
+bool node_pass_many(Node *node, Passage passage) {
+  for (size_t i = 0; passage.count > 0 && i < BUFFER_COUNT(&node->consumers, Edge); i++) {
+    Edge edge = BUFFER_ITEMS(&node->consumers, Edge)[i];
+    const NodeClass *class = edge.consumer->class;
+    if (admit(edge.consumer, passage.count) &&
+        !(class->receive_many != NULL ? class->receive_many
+                                      : node_receive_each)(edge.consumer, edge.input, passage))
+      return false;
   }
   return true;
 }
@@ -186,27 +214,34 @@ bool node_emit_change(Node *node, Item item, int64_t before, int64_t after, bool
          (after == before || node_emit(node, item, after - before));
 }
 
-bool node_emit_changes(Node *node, const Bag *bag) {
-  for (uint32_t place = bag->step; place < bag_log_length(bag); place++) {
-    Change change = bag_logged(bag, place);
-    const Entry *entry = bag_entry(bag, change.entry);
-    if (entry->count != change.before &&
-        !node_emit(node, bag_item(bag, change.entry), entry->count - change.before))
+/* Emits the entries of a bag's log, or else all, with what they gained. */
+static bool emit_entries(Node *node, const Bag *bag, bool are_logged) {
+  Item items[LONGEST_PASSAGE];
+  int64_t deltas[LONGEST_PASSAGE];
+  uint32_t end = are_logged ? bag_log_length(bag) : bag_last_id(bag);
+  for (uint32_t place = are_logged ? bag->step : 0; place < end;) {
+    uint32_t count = 0;
+    for (; place < end && count < LONGEST_PASSAGE; place++) {
+      Change change = are_logged ? bag_logged(bag, place) : (Change){.entry = place + 1};
+      deltas[count] = bag_count(bag, change.entry) - change.before;
+      if (deltas[count] != 0)
+        items[count++] = bag_item(bag, change.entry);
+    }
+    if (!node_pass_many(node, (Passage){items, deltas, count}))
       return false;
   }
   return true;
+}
+
+bool node_emit_changes(Node *node, const Bag *bag) {
+  return emit_entries(node, bag, true);
 }
 
 bool node_emit_all(Node *node, const Bag *bag) {
-  for (EntryId id = 1; id <= bag_last_id(bag); id++) {
-    if (bag_count(bag, id) > 0 && !node_emit(node, bag_item(bag, id), bag_count(bag, id)))
-      return false;
-  }
-  return true;
+  return emit_entries(node, bag, false);
 }
 
-/* The callback with this number, if it can still run in C. */
-static Callback *lifted_callback(Node *node, int64_t number) {
+Callback *node_lifted_callback(Node *node, int64_t number) {
   Flow *flow = node->flow;
   Callback *callback = number <= node->callback_count ? &node->callbacks[number - 1] : NULL;
   if (callback == NULL || callback->kernel == NULL)
@@ -219,7 +254,7 @@ static Callback *lifted_callback(Node *node, int64_t number) {
 
 bool node_call(Node *node, int64_t callback, Value item, bool is_test, Value *result) {
   Host *host = node->flow->host;
-  Callback *lifted = lifted_callback(node, callback);
+  Callback *lifted = node_lifted_callback(node, callback);
   if (lifted != NULL && callback_run(lifted, item, result))
     return true;
   return host->call(host, node, callback, &item, 1, is_test, result);

@@ -18,6 +18,15 @@ typedef struct Flow Flow;
 typedef struct Node Node;
 typedef struct Trace Trace;
 
+/* Changes that travel together. The items stand on anything but the flow's scratch. */
+typedef struct Passage {
+  Item *items;
+  int64_t *deltas;
+  uint32_t count;
+} Passage;
+
+enum { LONGEST_PASSAGE = 256 };
+
 /* Those that return a bool set the flow's problem when they fail. Most may be NULL. */
 typedef struct NodeClass {
   const char *name;
@@ -26,6 +35,8 @@ typedef struct NodeClass {
   bool (*open)(Node *node);
   /* A change from the input with this number. The item lasts only for the call. */
   bool (*receive)(Node *node, uint32_t input, Item *item, int64_t delta);
+  /* The same for many changes, for a stage that can do better than to take each in turn. */
+  bool (*receive_many)(Node *node, uint32_t input, Passage passage);
   /* Emits the changes of its output. A stage has state if it has this. */
   bool (*flush)(Node *node);
   /* Emits all of its output, for stages that are new. */
@@ -53,6 +64,13 @@ typedef struct Unseen {
   bool was_missed; /* a row has come without it */
 } Unseen;
 
+/* Where a stage looks for what it receives, so that this can be fetched ahead. Any may be unset. */
+typedef struct Layout {
+  const Bag *rows;
+  Value selectors; /* for its keys */
+  const Bag *keys; /* if it has `rows`, each payload here begins with the id of one of them */
+} Layout;
+
 struct Node {
   const NodeClass *class;
   Flow *flow;
@@ -67,6 +85,7 @@ struct Node {
   uint32_t unseen_count;
   Buffer consumers; /* Edge */
   Bag bags[NODE_BAGS];
+  Layout layout;
   int64_t work;    /* changes that it has handled, and entries that it has looked at */
   bool is_in_loop; /* it depends on the variable of an `iterate` */
   bool has_run;    /* it has been flushed */
@@ -157,7 +176,13 @@ bool node_blame(const Node *node, Value item);
 /* Gives a change to the consumers. */
 bool node_pass(Node *node, Item *item, int64_t delta);
 
-/* The same from `flush` or `replay`; the scratch is then reset. */
+/* The same for many, which each consumer gets in turn. It resets the scratch. */
+bool node_pass_many(Node *node, Passage passage);
+
+/* Gives a stage the changes one by one. */
+bool node_receive_each(Node *node, uint32_t input, Passage passage);
+
+/* As node_pass, from `flush` or `replay`; the scratch is then reset. */
 bool node_emit(Node *node, Item item, int64_t delta);
 
 /* As node_emit, for a count that went from `before` to `after`, and may be in doubt. */
@@ -166,6 +191,9 @@ bool node_emit_change(Node *node, Item item, int64_t before, int64_t after, bool
 /* Emit what a bag's entries gained in this step, or all that they hold. */
 bool node_emit_changes(Node *node, const Bag *bag);
 bool node_emit_all(Node *node, const Bag *bag);
+
+/* The callback with this number, if it can still run in C; or NULL. */
+Callback *node_lifted_callback(Node *node, int64_t number);
 
 /* Calls a callback on an item. The result lasts until it is called again, or the scratch is reset.
  */

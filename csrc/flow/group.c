@@ -43,6 +43,7 @@ typedef struct Group {
   const Shape *shape;
   Sighting *sightings; /* by selector */
   Arena lists;         /* the results of this transaction that are lists */
+  Arena rows;          /* those that are on their way out */
   Buffer sort_key;
   Buffer saved; /* for each change of a key, one for each aggregate */
 } Group;
@@ -63,6 +64,7 @@ static bool open_group(Node *node) {
   }
   group->shape = shape_of_names(&node->arena, node_setting(node->settings, "names"));
   group->sightings = sightings_new(&node->arena, group->selectors.length);
+  node->layout = (Layout){NULL, group->keys, &node->bags[KEYS]};
   node->bags[KEYS].likeness = node->bags[DISTINCT].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = group->width * sizeof(Tally);
   node->bags[RANKED].has_row_in_many_groups = node->bags[DISTINCT].has_row_in_many_groups = true;
@@ -131,7 +133,7 @@ static bool find_result(Group *group, EntryId key, uint32_t number, Value *resul
 /* The row of a group: as it is, or else with the results that were `saved`. */
 static bool make_row(Group *group, EntryId key, const Saved *saved, Item *item) {
   Flow *flow = group->node.flow;
-  Record *row = record_new(&flow->scratch, group->shape);
+  Record *row = record_new(&group->rows, group->shape);
   if (row == NULL)
     return problem_no_memory(&flow->problem);
   *item = (Item){.value = value_record(row)};
@@ -196,23 +198,24 @@ static EntryId add_key(Group *group, Item *item, int64_t delta) {
              : NO_ENTRY;
 }
 
-typedef struct Sought {
+typedef struct Search {
+  RankSearch base;
   const Bag *ranked;
   Value value;
-} Sought;
+} Search;
 
-static int order_values(const void *owner, EntryId id) {
-  const Sought *sought = owner;
-  return value_compare(sought->value, bag_item(sought->ranked, id).value);
+static int compare_with_entry(const RankSearch *base, EntryId id) {
+  const Search *search = (const Search *)base;
+  return value_compare(search->value, bag_item(search->ranked, id).value);
 }
 
 static bool add_ranked(Node *node, Tally *tally, uint32_t number, Item *value, int64_t delta) {
   Bag *ranked = &node->bags[RANKED];
-  size_t known = ranked->index.count;
+  size_t known = ranked->count;
   EntryId id = bag_add(ranked, number, value, delta, &node->flow->problem);
-  if (ranked->index.count > known)
-    ranking_insert(ranks_of(ranked), &tally->root, id, order_values,
-                   &(Sought){ranked, value->value});
+  Search search = {{compare_with_entry, ranking_hint(value->value, false)}, ranked, value->value};
+  if (ranked->count > known)
+    ranking_insert(ranks_of(ranked), &tally->root, id, &search.base);
   else
     ranking_reweigh(ranks_of(ranked), id);
   return id != NO_ENTRY;
@@ -303,7 +306,13 @@ static bool receive_in_group(Node *node, uint32_t input, Item *item, int64_t del
   return key != NO_ENTRY;
 }
 
-static bool update_group(Group *group, uint32_t place) {
+static void add_to_passage(Passage *passage, Item item, int64_t delta) {
+  passage->items[passage->count] = item;
+  passage->deltas[passage->count++] = delta;
+}
+
+/* Adds up to two changes. */
+static bool update_group(Group *group, uint32_t place, Passage *passage) {
   Node *node = &group->node;
   Change change = bag_logged(&node->bags[KEYS], place);
   static const Saved none;
@@ -316,7 +325,37 @@ static bool update_group(Group *group, uint32_t place) {
     return false;
   if (value_is_like(old.value, new.value, LIKENESS_IDENTICAL))
     return true;
-  return (!was_there || node_pass(node, &old, -1)) && (!is_there || node_emit(node, new, 1));
+  if (was_there)
+    add_to_passage(passage, old, -1);
+  if (is_there)
+    add_to_passage(passage, new, 1);
+  return true;
+}
+
+static bool list_group(Group *group, uint32_t place, Passage *passage) {
+  Item row;
+  if (bag_count(&group->node.bags[KEYS], place + 1) == 0)
+    return true;
+  if (!make_row(group, place + 1, NULL, &row))
+    return false;
+  add_to_passage(passage, row, 1);
+  return true;
+}
+
+static bool emit_groups(Group *group, uint32_t end, bool (*add)(Group *, uint32_t, Passage *)) {
+  Item items[LONGEST_PASSAGE];
+  int64_t deltas[LONGEST_PASSAGE];
+  for (uint32_t place = 0; place < end;) {
+    Passage passage = {items, deltas, 0};
+    arena_reset(&group->rows);
+    for (; place < end && passage.count + 2 <= LONGEST_PASSAGE; place++) {
+      if (!add(group, place, &passage))
+        return false;
+    }
+    if (!node_pass_many(&group->node, passage))
+      return false;
+  }
+  return true;
 }
 
 static bool flush_group(Node *node) {
@@ -329,21 +368,11 @@ static bool flush_group(Node *node) {
     if (!untyped_check(group->sightings[i].now, group->selectors.as.items[i], &node->flow->problem))
       return false;
   }
-  for (uint32_t place = 0; place < bag_log_length(&node->bags[KEYS]); place++) {
-    if (!update_group(group, place))
-      return false;
-  }
-  return true;
+  return emit_groups(group, bag_log_length(&node->bags[KEYS]), update_group);
 }
 
 static bool replay_group(Node *node) {
-  for (EntryId key = 1; key <= bag_last_id(&node->bags[KEYS]); key++) {
-    Item row;
-    if (bag_count(&node->bags[KEYS], key) > 0 &&
-        !(make_row((Group *)node, key, NULL, &row) && node_emit(node, row, 1)))
-      return false;
-  }
-  return true;
+  return emit_groups((Group *)node, bag_last_id(&node->bags[KEYS]), list_group);
 }
 
 static bool trace_group(Node *node, Trace *trace) {
@@ -361,7 +390,7 @@ static bool trace_group(Node *node, Trace *trace) {
     if (group->keys.length == 0)
       trace_derive(trace, members, NO_FACT, NO_FACT);
     trace_derive(trace, trace_row(trace, node, row), members, NO_FACT);
-    arena_reset(&node->flow->scratch);
+    arena_reset(&group->rows);
     arena_reset(&group->lists);
   }
   return true;
@@ -415,6 +444,7 @@ static void release_group(Node *node) {
   buffer_free(&((Group *)node)->saved);
   buffer_free(&((Group *)node)->sort_key);
   arena_free(&((Group *)node)->lists);
+  arena_free(&((Group *)node)->rows);
 }
 
 const NodeClass group_node = {.name = "group",

@@ -11,6 +11,8 @@ typedef struct RowIndex {
 
 static bool open_index(Node *node) {
   ((RowIndex *)node)->selectors = node_setting(node->settings, "keys");
+  node->layout =
+      (Layout){&node->bags[INDEX_ROWS], ((RowIndex *)node)->selectors, &node->bags[INDEX_KEYS]};
   node->bags[INDEX_ROWS].payload_size = sizeof(Member);
   node->bags[INDEX_KEYS].payload_size = sizeof(Bucket);
   node->bags[INDEX_KEYS].likeness = LIKENESS_EQUAL;

@@ -17,6 +17,8 @@ static bool open_inlet(Node *node) {
   ((Inlet *)node)->selectors = node_setting(node->settings, "key");
   if (value_says_yes(node_setting(node->settings, "is_stored")))
     node->bags[ROWS].payload_size = sizeof(int64_t);
+  node->layout = (Layout){&node->bags[ROWS], ((Inlet *)node)->selectors, &node->bags[KEYS]};
+  node->bags[ROWS].is_inlets = true;
   node->bags[KEYS].likeness = LIKENESS_EQUAL;
   node->bags[KEYS].payload_size = sizeof(EntryId);
   return true;
@@ -38,12 +40,6 @@ RowId inlet_get(const Node *inlet, Value key) {
 
 bool inlet_is_closing(const Node *inlet) {
   return ((const Inlet *)inlet)->is_closed && !((const Inlet *)inlet)->was_closed;
-}
-
-void inlet_expect(const Node *inlet, Item *item) {
-  bag_prefetch(&inlet->bags[ROWS], item);
-  for (size_t i = 0; i < BUFFER_COUNT(&inlet->consumers, Edge); i++)
-    bag_prefetch(&BUFFER_ITEMS(&inlet->consumers, Edge)[i].consumer->bags[0], item);
 }
 
 static bool take_out(Node *node, EntryId id, int64_t count) {

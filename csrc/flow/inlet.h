@@ -23,9 +23,6 @@ static inline const Bag *inlet_rows(const Node *inlet) {
 /* The item must be a stored one. */
 bool inlet_apply(Node *inlet, Operation operation, Item item, int64_t count);
 
-/* Starts to fetch what a change of this stored item will need, there and in the next stages. */
-void inlet_expect(const Node *inlet, Item *item);
-
 /* The row that has this key, or NO_ROW. */
 RowId inlet_get(const Node *inlet, Value key);
 

@@ -1,8 +1,45 @@
 #include "flow/ranking.h"
 
+#include <math.h>
+
 #include "base/hash.h"
 
 enum { BEFORE, AFTER };
+
+static uint64_t hint_of_number(double number) {
+  Value bits = value_float(number + 0.0); /* which is not -0.0 */
+  uint64_t word = (uint64_t)bits.as.integer;
+  return isnan(number) ? UINT64_MAX : number < 0 ? ~word : word | 1ULL << 63;
+}
+
+static uint64_t hint_of_text(Text text) {
+  uint64_t word = 0;
+  for (size_t i = 0; i < sizeof word; i++)
+    word = word << 8 | (i < text.length ? (unsigned char)text.bytes[i] : 0);
+  return word;
+}
+
+/* Its top two bits are the type's. */
+uint64_t ranking_hint(Value value, bool is_descending) {
+  enum { BOOLEANS, NUMBERS, TEXTS, TABLES };
+  if (value_is_missing(value))
+    return UINT64_MAX;
+  uint64_t type = value.type == VALUE_BOOLEAN ? BOOLEANS : TABLES, word = 0;
+  if (value_is_number(value)) {
+    type = NUMBERS;
+    word = hint_of_number(value.type == VALUE_FLOAT ? value.as.real : (double)value.as.integer);
+  } else if (value.type == VALUE_TEXT) {
+    type = TEXTS;
+    word = hint_of_text(value_as_text(value));
+  }
+  uint64_t hint = type << 62 | word >> 2;
+  return is_descending ? ~hint : hint;
+}
+
+static int compare(Ranks ranks, const RankSearch *search, EntryId id) {
+  uint64_t hint = rank_of(ranks, id)->hint;
+  return search->hint == hint ? search->compare(search, id) : search->hint < hint ? -1 : 1;
+}
 
 static uint64_t priority(Ranks ranks, EntryId id) {
   return hash_word(id, ranks.bag->store->seed);
@@ -16,8 +53,13 @@ static void weigh(Ranks ranks, EntryId id) {
 }
 
 void ranking_reweigh(Ranks ranks, EntryId id) {
-  for (; id != NO_ENTRY; id = rank_of(ranks, id)->parent)
-    weigh(ranks, id);
+  if (id == NO_ENTRY)
+    return;
+  uint64_t before = rank_of(ranks, id)->weight;
+  weigh(ranks, id);
+  uint64_t gain = rank_of(ranks, id)->weight - before;
+  while (gain != 0 && (id = rank_of(ranks, id)->parent) != NO_ENTRY)
+    rank_of(ranks, id)->weight += gain;
 }
 
 static EntryId *link_to(Ranks ranks, EntryId *root, EntryId id) {
@@ -45,10 +87,12 @@ static void rotate_up(Ranks ranks, EntryId *root, EntryId id) {
   weigh(ranks, id);
 }
 
-void ranking_insert(Ranks ranks, EntryId *root, EntryId id, RankOrder order, const void *owner) {
+void ranking_insert(Ranks ranks, EntryId *root, EntryId id, const RankSearch *search) {
   Rank *rank = rank_of(ranks, id);
   EntryId *link = root;
-  for (; *link != NO_ENTRY; link = &rank_of(ranks, *link)->children[order(owner, *link) >= 0])
+  rank->hint = search->hint;
+  for (; *link != NO_ENTRY;
+       link = &rank_of(ranks, *link)->children[compare(ranks, search, *link) >= 0])
     rank->parent = *link;
   *link = id;
   ranking_reweigh(ranks, id);
@@ -67,14 +111,19 @@ void ranking_remove(Ranks ranks, EntryId *root, EntryId id) {
   *link_to(ranks, root, id) = NO_ENTRY;
 }
 
+/* The nearer side is tried first, so the way to either end looks at no entry beside it. */
 EntryId ranking_at(Ranks ranks, EntryId root, int64_t place) {
   for (EntryId id = root;;) {
     const EntryId *children = rank_of(ranks, id)->children;
-    int64_t first = ranking_size(ranks, children[BEFORE]), end = first + bag_count(ranks.bag, id);
-    if (place >= first && place < end)
-      return id;
-    id = children[place >= end];
-    place -= place >= end ? end : 0;
+    int64_t beyond[] = {[BEFORE] = place, [AFTER] = ranking_size(ranks, id) - 1 - place};
+    int side = beyond[AFTER] < beyond[BEFORE];
+    if (beyond[side] >= ranking_size(ranks, children[side])) {
+      side = !side;
+      if (beyond[side] >= ranking_size(ranks, children[side]))
+        return id;
+    }
+    id = children[side];
+    place = side == BEFORE ? place : ranking_size(ranks, id) - 1 - beyond[AFTER];
   }
 }
 
@@ -87,11 +136,11 @@ int64_t ranking_place(Ranks ranks, EntryId id) {
   return place;
 }
 
-int64_t ranking_search(Ranks ranks, EntryId root, RankOrder order, const void *owner) {
+int64_t ranking_search(Ranks ranks, EntryId root, const RankSearch *search) {
   int64_t place = 0;
   for (EntryId id = root; id != NO_ENTRY;) {
     const EntryId *children = rank_of(ranks, id)->children;
-    bool is_after = order(owner, id) > 0;
+    bool is_after = compare(ranks, search, id) > 0;
     place += is_after ? ranking_size(ranks, id) - ranking_size(ranks, children[AFTER]) : 0;
     id = children[is_after];
   }

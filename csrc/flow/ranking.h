@@ -11,6 +11,7 @@ typedef struct Rank {
   EntryId children[2], parent;
   RowId key;       /* the owner's */
   uint64_t weight; /* the counts of this entry and of those under it */
+  uint64_t hint;   /* see ranking_hint */
 } Rank;
 
 /* Where the links are. An entry is in as many rankings as its payload has Ranks. */
@@ -19,8 +20,15 @@ typedef struct Ranks {
   size_t offset;
 } Ranks;
 
-/* Compares what the owner seeks a place for with an entry. */
-typedef int (*RankOrder)(const void *owner, EntryId id);
+/* What a place is sought for. It is compared with an entry only if their hints are equal. */
+typedef struct RankSearch RankSearch;
+struct RankSearch {
+  int (*compare)(const RankSearch *search, EntryId id);
+  uint64_t hint;
+};
+
+/* A number that never falls as values rise, or if descending as they fall. Nulls come last. */
+uint64_t ranking_hint(Value value, bool is_descending);
 
 static inline Ranks ranks_of(const Bag *bag) {
   return (Ranks){bag, 0};
@@ -34,7 +42,7 @@ static inline int64_t ranking_size(Ranks ranks, EntryId root) {
   return root == NO_ENTRY ? 0 : (int64_t)rank_of(ranks, root)->weight;
 }
 
-void ranking_insert(Ranks ranks, EntryId *root, EntryId id, RankOrder order, const void *owner);
+void ranking_insert(Ranks ranks, EntryId *root, EntryId id, const RankSearch *search);
 
 /* Its count must be 0. */
 void ranking_remove(Ranks ranks, EntryId *root, EntryId id);
@@ -48,8 +56,8 @@ EntryId ranking_at(Ranks ranks, EntryId root, int64_t place);
 /* The first place of an entry. */
 int64_t ranking_place(Ranks ranks, EntryId id);
 
-/* How many places come before what the owner seeks. */
-int64_t ranking_search(Ranks ranks, EntryId root, RankOrder order, const void *owner);
+/* How many places come before what is sought. */
+int64_t ranking_search(Ranks ranks, EntryId root, const RankSearch *search);
 
 /* Appends the rows from the place `first` to before `end` to a buffer of Counted. */
 void ranking_list(Ranks ranks, EntryId root, int64_t first, int64_t end, Buffer *rows);

@@ -70,26 +70,34 @@ EntryId row_order_insert(RowOrder *order, uint32_t group, Item *item, int64_t de
 }
 
 typedef struct Search {
+  RankSearch base;
   const RowOrder *order;
   Sortable sought;
 } Search;
 
 /* An entry's row is looked at only for a tie, since that misses the cache. */
-static int compare_with_entry(const void *owner, EntryId id) {
-  const Search *search = owner;
+static int compare_with_entry(const RankSearch *base, EntryId id) {
+  const Search *search = (const Search *)base;
   const RowOrder *order = search->order;
   Value key = store_item(order->rows->store, *key_of(order, id)).value;
   int sign = compare_keys(order, search->sought.key, key);
   return sign != 0 ? sign : compare_content(search->sought.row, bag_item(order->rows, id).value);
 }
 
+static Search search_for(const RowOrder *order, Sortable sought) {
+  uint64_t hint = ranking_hint(key_part(order->selectors, sought.key, 0),
+                               order->descending.as.items[0].as.boolean);
+  return (Search){{compare_with_entry, hint}, order, sought};
+}
+
 void row_order_rank(const RowOrder *order, Ranks ranks, EntryId *root, EntryId id) {
-  ranking_insert(ranks, root, id, compare_with_entry,
-                 &(Search){order, row_order_sortable(order, id)});
+  Search search = search_for(order, row_order_sortable(order, id));
+  ranking_insert(ranks, root, id, &search.base);
 }
 
 int64_t row_order_place(const RowOrder *order, Ranks ranks, EntryId root, Sortable sought) {
-  return ranking_search(ranks, root, compare_with_entry, &(Search){order, sought});
+  Search search = search_for(order, sought);
+  return ranking_search(ranks, root, &search.base);
 }
 
 void row_order_notice(RowOrder *order, Value row, int64_t delta) {

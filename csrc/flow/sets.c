@@ -16,6 +16,7 @@ typedef struct Set {
 
 static bool open_set(Node *node) {
   ((Set *)node)->kind = (SetKind)node_setting(node->settings, "kind").as.integer;
+  node->layout.rows = &node->bags[LEFT];
   node->bags[LEFT].likeness = node->bags[RIGHT].likeness =
       ((Set *)node)->kind == SET_UNION ? LIKENESS_IDENTICAL : LIKENESS_EQUAL;
   return true;

@@ -4,14 +4,28 @@
 
 #include "flow/inlet.h"
 
+enum { MOST_WAITING = 4 };
+
+/* An item that is not stored yet. Several wait, to be looked up together; see scouts.h. */
+typedef struct Waiting {
+  Item item;
+  size_t change;
+} Waiting;
+
 typedef struct Staging {
   Flow *flow;
   Buffer changes;
   int64_t updates; /* how many of them there are; their functions have the numbers from 1 */
+  Waiting waiting[MOST_WAITING];
+  uint32_t waiting_count;
+  Arena arena; /* for those */
 } Staging;
 
-/* Stores the item, and pins the inlet. False without memory. */
-bool staging_add(Staging *staging, Node *inlet, Operation operation, Item *item, int64_t count);
+/* Copies the value, and pins the inlet. False without memory. */
+bool staging_add(Staging *staging, Node *inlet, Operation operation, Value value, int64_t count);
+
+/* The same for one of many insertions, which is stored at once. */
+bool staging_load(Staging *staging, Node *inlet, Item *item);
 
 /* Appends the changes of one to another's. False without memory. */
 bool staging_move(Staging *from, Staging *to);
@@ -20,5 +34,8 @@ bool staging_move(Staging *from, Staging *to);
 bool staging_apply(Staging *staging);
 
 void staging_clear(Staging *staging);
+
+/* For one that has been cleared, or whose flow has been freed. */
+void staging_free(Staging *staging);
 
 #endif

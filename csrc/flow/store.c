@@ -138,10 +138,6 @@ static size_t release_shapes(Store *store, Value value) {
   return parts.size;
 }
 
-static StoredRow *row_at(const Store *store, RowId row) {
-  return &BUFFER_ITEMS(&store->rows, StoredRow)[row - 1];
-}
-
 static bool provide_free_row(Store *store) {
   size_t count = BUFFER_COUNT(&store->rows, StoredRow);
   if (store->first_free == NO_ROW && count < INDEX_MAX_ID &&
@@ -162,8 +158,8 @@ static RowId add_row(Store *store, const Item *item) {
       slabs_release(&store->bodies, body, size);
     return NO_ROW;
   }
-  store->first_free = row_at(store, row)->next_free;
-  *row_at(store, row) =
+  store->first_free = store_row(store, row)->next_free;
+  *store_row(store, row) =
       (StoredRow){.value = has_body ? place(store, item->value, &body) : item->value, item->hash};
   store->bytes += size + ROW_OVERHEAD;
   return row;
@@ -188,9 +184,12 @@ bool store_find(const Store *store, Item *item) {
 bool store_hold(Store *store, Item *item) {
   if (!store_find(store, item))
     item->row = add_row(store, item);
-  if (item->row != NO_ROW)
-    row_at(store, item->row)->holders++;
-  return item->row != NO_ROW;
+  if (item->row != NO_ROW && store_row(store, item->row)->holders == UINT32_MAX)
+    item->row = NO_ROW;
+  if (item->row == NO_ROW)
+    return false;
+  store_row(store, item->row)->holders++;
+  return true;
 }
 
 static void free_body(Store *store, Value value) {
@@ -201,7 +200,7 @@ static void free_body(Store *store, Value value) {
 }
 
 void store_release(Store *store, RowId row) {
-  StoredRow *stored = row_at(store, row);
+  StoredRow *stored = store_row(store, row);
   if (store->is_doomed || --stored->holders > 0)
     return;
   free_body(store, stored->value);

@@ -9,13 +9,16 @@
 #include "batch/shape.h"
 
 typedef uint32_t RowId;
-enum { NO_ROW = 0 };
+enum { NO_ROW = 0, ROW_HOMES = 2 };
 
 typedef struct StoredRow {
   Value value; /* what it points to is one piece, which never moves */
   uint32_t hash;
-  RowId next_free;
-  size_t holders;
+  union {
+    uint32_t holders;
+    RowId next_free;
+  };
+  uint32_t homes[ROW_HOMES]; /* for bags; see bag.c */
 } StoredRow;
 
 /* A zeroed Store is empty, and only lacks a seed. */
@@ -38,8 +41,12 @@ typedef struct Item {
   uint32_t hash; /* 0 until it is known */
 } Item;
 
+static inline StoredRow *store_row(const Store *store, RowId row) {
+  return &BUFFER_ITEMS(&store->rows, StoredRow)[row - 1];
+}
+
 static inline Item store_item(const Store *store, RowId row) {
-  const StoredRow *stored = &BUFFER_ITEMS(&store->rows, StoredRow)[row - 1];
+  const StoredRow *stored = store_row(store, row);
   return (Item){stored->value, row, stored->hash};
 }
 

@@ -9,8 +9,14 @@
 #include "flow/stages.h"
 #include "flow/trace.h"
 
-/* A key's payload is the root of its rows' ranking. SHOWN has the output, in the same groups. */
+/* A row's group is its key's entry. SHOWN has the output, in the same groups. */
 enum { ROWS, KEYS, SHOWN };
+
+/* A key's payload. */
+typedef struct Podium {
+  EntryId root;   /* of its rows' ranking */
+  bool has_moved; /* in this flush, a row that changed is shown more or less often */
+} Podium;
 
 typedef struct Top {
   Node node;
@@ -23,14 +29,19 @@ static bool open_top(Node *node) {
   Top *top = (Top *)node;
   top->limit = node_setting(node->settings, "limit").as.integer;
   top->per = node_setting(node->settings, "per");
+  node->layout = (Layout){&node->bags[ROWS], top->per, &node->bags[KEYS]};
   node->bags[ROWS].payload_size = sizeof(Rank);
-  node->bags[KEYS].payload_size = sizeof(EntryId);
+  node->bags[KEYS].payload_size = sizeof(Podium);
   node->bags[KEYS].likeness = LIKENESS_EQUAL;
   return row_order_open(&top->order, node, &node->bags[ROWS]);
 }
 
-static EntryId *root_of(const Node *node, EntryId key) {
+static Podium *podium_of(const Node *node, EntryId key) {
   return bag_payload(&node->bags[KEYS], key);
+}
+
+static EntryId *root_of(const Node *node, EntryId key) {
+  return &podium_of(node, key)->root;
 }
 
 static bool receive_in_top(Node *node, uint32_t input, Item *item, int64_t delta) {
@@ -72,8 +83,9 @@ static bool show(Top *top, EntryId id, bool *has_moved) {
 }
 
 /*
- * Rows that did not change can only have crossed the limit. So this walks away from the limit, from
- * `place` on, until it has passed such a row that is shown as it was.
+ * Rows that did not change can only have crossed the limit, and only if others have moved. So this
+ * walks away from the limit, from `place` on, until it has passed such a row that is shown as it
+ * was.
  */
 static bool show_from(Top *top, EntryId root, int64_t place, bool is_forward) {
   const Bag *rows = &top->node.bags[ROWS];
@@ -94,16 +106,21 @@ static bool flush_top(Node *node) {
   const Bag *rows = &node->bags[ROWS], *keys = &node->bags[KEYS];
   if (!row_order_check(&top->order))
     return false;
-  for (uint32_t place = 0; place < bag_log_length(keys); place++) {
-    EntryId root = *root_of(node, bag_logged(keys, place).entry);
-    int64_t size = ranking_size(ranks_of(rows), root), edge = size < top->limit ? size : top->limit;
-    if (!show_from(top, root, edge - 1, false) || !show_from(top, root, edge, true))
-      return false;
-  }
   for (uint32_t place = 0; place < bag_log_length(rows); place++) {
+    EntryId id = bag_logged(rows, place).entry;
     bool has_moved;
-    if (!show(top, bag_logged(rows, place).entry, &has_moved))
+    if (!show(top, id, &has_moved))
       return false;
+    podium_of(node, bag_entry(rows, id)->group)->has_moved |= has_moved;
+  }
+  for (uint32_t place = 0; place < bag_log_length(keys); place++) {
+    Podium *podium = podium_of(node, bag_logged(keys, place).entry);
+    int64_t size = ranking_size(ranks_of(rows), podium->root);
+    int64_t edge = size < top->limit ? size : top->limit;
+    if (podium->has_moved && (!show_from(top, podium->root, edge - 1, false) ||
+                              !show_from(top, podium->root, edge, true)))
+      return false;
+    podium->has_moved = false;
   }
   return node_emit_changes(node, &node->bags[SHOWN]);
 }
@@ -130,7 +147,7 @@ typedef struct Listed {
 
 static bool list_top(const Node *node, Buffer *listing) {
   const Bag *keys = &node->bags[KEYS];
-  Listed *groups = memory_alloc((keys->index.count + 1) * sizeof *groups);
+  Listed *groups = memory_alloc((keys->count + 1) * sizeof *groups);
   size_t count = 0;
   if (groups == NULL)
     return false;

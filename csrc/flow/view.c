@@ -33,6 +33,7 @@ static bool open_view(Node *node) {
   view->is_keyed = view->by.type != VALUE_NIL;
   view->is_ordered = node_setting(node->settings, "order").type != VALUE_NIL;
   view->ranks_whole = view->is_ordered && !view->is_keyed;
+  node->layout = (Layout){&node->bags[ROWS], view->by, &node->bags[KEYS]};
   node->bags[ROWS].likeness = LIKENESS_SAME;
   node->bags[ROWS].payload_size =
       view->is_ordered ? (1 + view->is_keyed) * sizeof(Rank) : view->is_keyed * sizeof(Member);

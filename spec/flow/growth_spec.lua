@@ -43,6 +43,18 @@ describe("a flow's lifted functions", function()
     assert.same(outcomes(false), outcomes(true))
   end)
 
+  it("blame the first row that fails anywhere in a large load", function()
+    local inlet = weir.flow():inlet()
+    inlet:map(function(n) return { text = "n" .. n, n = n + 0 // (n - 700) } end)
+      :filter(function(r) return r.n % 2 == 0 end)
+      :group_by({}, { sum = weir.sum(function(r) return r.n == 690 and r.text or r.n end) })
+      :view()
+    local err = support.raises("usage", inlet.load, inlet, weir.range(1000))
+    assert.same({ "group_by", { text = "n690", n = 690 } }, { err.stage, err.item })
+    err = support.raises("callback", inlet.load, inlet, weir.range(691, 1000))
+    assert.same({ "map", 700 }, { err.stage, err.item })
+  end)
+
   it("notice a change of an upvalue, and take back rows that were made before", function()
     local unit, inlet = { name = "a" }, weir.flow():inlet()
     local view = inlet:map(function(n) return { n = n, unit = n > 1 and unit.name or nil } end):view()
@@ -51,6 +63,49 @@ describe("a flow's lifted functions", function()
     inlet:insert(2)
     inlet:remove(1)
     assert.same({ { n = 2, unit = "b" } }, view:rows())
+  end)
+end)
+
+describe("a large flow", function()
+  it("agrees with streams after many small transactions", function()
+    math.randomseed(2)
+    local flow, rows = weir.flow(), {}
+    local owners = weir.range(300):map(function(n) return { owner = "u" .. n, team = n % 7 } end)
+    local issues, people, copies = flow:inlet { key = "id" }, flow:inlet(), flow:inlet()
+    local function queries(left, right)
+      local open = left:filter(function(r) return r.rank % 4 > 0 end)
+      return {
+        open:join(right, { on = "owner" }):group_by("team", { n = weir.count(), most = weir.max("rank") }),
+        left:join(right, { on = "owner", how = "anti" }),
+        open:top(2, { by = { "rank", "id" }, per = "owner" }),
+        left:select("owner"):distinct(),
+      }
+    end
+    local function put(id)
+      local row = { id = id, owner = "u" .. math.random(320), rank = math.random(1000) }
+      copies:change(rows[id] or row, rows[id] and -1 or 0)
+      copies:insert(row)
+      issues:upsert(row)
+      rows[id] = row
+    end
+    local views = {}
+    for _, inlet in ipairs { issues, copies } do
+      for _, query in ipairs(queries(inlet, people)) do
+        views[#views + 1] = query:view()
+      end
+    end
+    people:load(owners)
+    for _ = 1, 1500 do
+      flow:transaction(function()
+        for _ = 1, math.random(6) do
+          put(math.min(math.random(2000), #rows + 1))
+        end
+      end)
+    end
+    local streams = queries(weir.from(rows), owners)
+    for i, view in ipairs(views) do
+      assert.same(shown(streams[(i - 1) % #streams + 1]:collect()), shown(view:rows()))
+    end
   end)
 end)
 

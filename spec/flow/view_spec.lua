@@ -43,6 +43,22 @@ describe("a view with an order", function()
     assert.same({ 5, 4, 3, 2, 1 }, issues:map(function(r) return r.id end):view { order = weir.desc() }:rows())
   end)
 
+  it("tells apart keys that are nearly the same, and orders those of any type", function()
+    local ascending = {
+      false, true, -math.huge, math.mininteger, math.mininteger + 1, -1, -5e-324, 0, 5e-324, 1, 1 + 2 ^ -52,
+      2 ^ 53, (1 << 53) + 1, math.maxinteger, 2 ^ 63, math.huge, 0 / 0,
+      "", "\0", "\0\0", "a", "abcdefg", "abcdefgh", "abcdefgh\0", "abcdefgi", "\xFF", {}, { 1 }, { 2 }, { a = 1 },
+    }
+    local inlet = flow:inlet()
+    local up, down = inlet:view { order = "key" }, inlet:view { order = weir.desc("key") }
+    for n = 0, #ascending do
+      local id = n * 7 % (#ascending + 1) + 1
+      inlet:insert { id = id, key = ascending[id], against = -id }
+    end
+    assert.equal(table.concat(weir.range(31):collect(), " "), ids(up:rows()))
+    assert.equal(table.concat(weir.range(30, 1, -1):collect(), " ") .. " 31", ids(down:rows()))
+  end)
+
   it("has one order for rows that are only spelled differently, however they came", function()
     for _, numbers in ipairs { { 0.0, 0, -0.0 }, { -0.0, 0.0, 0 } } do
       local inlet = flow:inlet()

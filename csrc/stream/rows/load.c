@@ -32,7 +32,7 @@ static Move load_batch(Stage *stage, lua_State *L, const Batch *batch) {
     index_prefetch(&store->index, store_probe(store, &items[i]));
   }
   for (uint32_t i = 0; i < batch->selection.count; i++) {
-    if (!staging_add(load->staging, load->inlet, OPERATION_INSERT, &items[i], 1))
+    if (!staging_load(load->staging, load->inlet, &items[i]))
       return stage_fail_no_memory(stage, L);
   }
   return MOVE_PULL;
