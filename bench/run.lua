@@ -99,14 +99,42 @@ local jobs = {
   { name = "concurrent", target = 3, peer = node_peer("Readable.map", "concurrent.mjs", true) },
   { name = "awaited", target = 1.5, peer = node_peer("p-queue", "awaited.mjs") },
   { name = "enriched", target = 3, peer = node_peer("Readable.map", "enriched.mjs", true) },
-  {
-    name = "live",
-    rounds = 3,
-    phases = { { name = "live: load", target = 8 }, { name = "live: change", target = 6 } },
-    peer = node_peer("@tanstack/db-ivm", "live.mjs"),
-    answer = function(output) return output:match("^%S+%s+%S+(.*)") end,
-  },
 }
+
+local function after_two_phases(output)
+  return output:match("^%S+%s+%S+(.*)")
+end
+
+for name in ("live feed podium"):gmatch("%a+") do
+  jobs[#jobs + 1] = {
+    name = name,
+    rounds = 3,
+    phases = { { name = name .. ": load", target = name == "live" and 8 }, { name = name .. ": change", target = 6 } },
+    peer = node_peer("@tanstack/db-ivm", name .. ".mjs"),
+    answer = after_two_phases,
+  }
+end
+
+for name in ("joined summed"):gmatch("%a+") do
+  local command = ("%s %s "):format(lua("jobs/steps.lua"), name)
+  jobs[#jobs + 1] = {
+    name = "steps, " .. name,
+    command = command .. "with",
+    target = 0.8,
+    peer = { name = "the load without", command = command .. "without", installed = true },
+  }
+end
+
+for name in ("inboxes pages"):gmatch("%a+") do
+  local command = ("%s %s "):format(lua("jobs/watched.lua"), name)
+  jobs[#jobs + 1] = {
+    name = "watched",
+    command = command .. 10000,
+    phases = { { name = name .. ": one key", target = 0.5 }, { name = name .. ": all keys", target = 0.5 } },
+    peer = { name = "one key watched", command = command .. 1, installed = true },
+    answer = after_two_phases,
+  }
+end
 
 for _, job in ipairs { "revenue", "export" } do
   local command = ("%s %s "):format(lua("jobs/queued.lua"), job)
