@@ -41,19 +41,32 @@ lz4_NEEDS = liblz4
 lz4_PACKAGES = liblz4-dev
 brotli_NEEDS = libbrotlidec
 brotli_PACKAGES = libbrotli-dev
+PARTS += xz bzip2 zip
+xz_NEEDS = liblzma
+xz_PACKAGES = liblzma-dev
+zip_NEEDS = libzip
+zip_PACKAGES = libzip-dev
+# pkg-config does not know this one, so its header is looked for.
+bzip2_NEEDS = bz2
+bzip2_HEADER = bzlib.h
+bzip2_PACKAGES = libbz2-dev
 
 # These are for recipes alone, which run after `deps`.
-has = $(if $($(1)_NEEDS),$(if $(filter all $(1),$(WITHOUT)),,$(shell pkg-config --exists $($(1)_NEEDS) && echo $(1))),$(1))
-flags_of = $(foreach part,$(2),$(if $(call has,$(part)),$(shell pkg-config --$(1) $($(part)_NEEDS))))
+finds = $(if $($(1)_HEADER),$(CC) $(CPPFLAGS) -E -include $($(1)_HEADER) -xc /dev/null >/dev/null 2>&1,pkg-config --exists $($(1)_NEEDS))
+has = $(if $($(1)_NEEDS),$(if $(filter all $(1),$(WITHOUT)),,$(shell $(call finds,$(1)) && echo $(1))),$(1))
+own_flags = $(if $($(2)_HEADER),$(if $(filter libs,$(1)),-l$($(2)_NEEDS)),$(shell pkg-config --$(1) $($(2)_NEEDS)))
+flags_of = $(foreach part,$(2),$(if $(call has,$(part)),$(call own_flags,$(1),$(part))))
 
 objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
 SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
 EMBED_SOURCES = $(wildcard csrc/embed/*.c)
 CODEC_SOURCES = $(wildcard csrc/codecs/*.c)
+OPTIONAL_SOURCES = $(wildcard csrc/optional/*.c)
 SOURCES = $(sort $(shell find csrc -name '*.c'))
-CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(CODEC_SOURCES),$(SOURCES))
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(CODEC_SOURCES) $(OPTIONAL_SOURCES),$(SOURCES))
 OBJECTS = $(call objects,$(SOURCES))
-MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(BUILD)/weir/codecs_core.so
+MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(BUILD)/weir/codecs_core.so $(OPTIONAL_MODULES)
+OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 
 # Runs a command with this checkout's weir on Lua's paths.
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
@@ -70,6 +83,12 @@ $(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
 $(BUILD)/weir/codecs_core.so: $(call objects,$(CODEC_SOURCES))
 $(BUILD)/weir/codecs_core.so: LIBS = $(call flags_of,libs,zstd snappy lz4 brotli)
 $(call objects,$(CODEC_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,zstd snappy lz4 brotli)
+# Each file of csrc/optional is a module, with the libraries of these parts.
+packing_USES = zstd xz bzip2
+zip_USES = zip
+$(OPTIONAL_MODULES): $(BUILD)/weir/%_core.so: $(BUILD)/objects/optional/%.o
+$(OPTIONAL_MODULES): LIBS = $(call flags_of,libs,$($(@F:_core.so=)_USES))
+$(call objects,$(OPTIONAL_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,$($(@F:.o=)_USES))
 $(MODULES):
 	@mkdir -p $(@D)
 	@echo "link $@"
@@ -126,7 +145,8 @@ clean:
 # Packages
 
 PACKAGES = gcc libc6-dev pkg-config lua5.4 liblua5.4-dev libuv1-dev lua-luv lua-argparse \
-  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales acl tzdata
+  zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales acl tzdata \
+  zstd xz-utils bzip2 zip unzip
 LINT_PACKAGES = clang-format clang-tidy lua-check git
 
 define install_missing

@@ -51,11 +51,38 @@ local function mixed_numbers(n)
   return numbers
 end
 
-local function gzip_bomb()
-  repeated("", ("x"):rep(63) .. "\n", 16):write_bytes("member.gz")
-  local member <close>, bomb = assert(io.open("member.gz")), assert(io.open("bomb.gz", "w"))
-  assert(bomb:write(member:read("a"):rep(64)):close())
-  assert(weir.lines("bomb.gz"):count() == (1 << 30) // 64)
+local function save(path, bytes)
+  assert(assert(io.open(path, "w")):write(bytes):close())
+  return path
+end
+
+local function contents(path)
+  local file <close> = assert(io.open(path))
+  return file:read("a")
+end
+
+--- So many members of 1 MiB.
+local function bomb(ending, megabytes)
+  return function()
+    weir.lines(repeated("", ("x"):rep(63) .. "\n", 1)):write_lines("member" .. ending)
+    assert(weir.lines(save("bomb" .. ending, contents("member" .. ending):rep(megabytes))):count() == megabytes << 14)
+  end
+end
+
+local function wide_windows()
+  refuses("window", weir.lines(save("wide.zst", "\x28\xB5\x2F\xFD\0\xA8\1\0\0")))
+  local xz = "\xFD7zXZ\0\0\0\xFF\x12\xD9\x41\2\0\x21\1\x28\0\0\0\xE6\xA0\x11\xB3"
+  refuses("window", weir.lines(save("wide.xz", xz)))
+end
+
+--- An archive whose directory lists the same bytes again and again.
+local function overlapping_members()
+  local count = 60000
+  weir.lines(repeated("", ("x"):rep(63) .. "\n", 16)):write_lines("one.zip")
+  local front, entry = contents("one.zip"):match("^(.*)(PK\1\2.*)PK\5\6")
+  local entries = numbered(count, function(n) return entry:sub(1, -8) .. ("%07d"):format(n) end):collect()
+  local ending = string.pack("<c8I2I2I4I4I2", "PK\5\6", count, count, #entry * count, #front, 0)
+  refuses("claim", weir.lines(save("many.zip", front .. table.concat(entries) .. ending), { member = "*" }))
 end
 
 local function endless_rounds()
@@ -134,7 +161,12 @@ local cases = {
   { "a `defer` that returns itself", 256, opens_itself },
   { "a union with itself, 70 times", 64, doubled_unions },
   { "`flatten` of a 100 kB key over 40,000 elements", 64, long_flat_names },
-  { "1 GiB from 3 MB of gzip", 64, gzip_bomb },
+  { "1 GiB from 3 MB of gzip", 64, bomb(".gz", 1024) },
+  { "1 GiB from 200 kB of zstd", 64, bomb(".zst", 1024) },
+  { "1 GiB from 400 kB of xz", 64, bomb(".xz", 1024) },
+  { "256 MiB from 30 kB of bzip2", 64, bomb(".bz2", 256) },
+  { "zstd and xz that ask for windows of 2 and 4 GiB", 64, wide_windows },
+  { "a zip of 60,000 files that share 16 MiB", 128, overlapping_members },
   { "keys that are multiples of 2^32", 256, with_keys(function(n) return n << 32 end) },
   { "keys that differ in their last bytes", 256, with_keys(function(n) return ("x"):rep(60) .. n end) },
   { "keys that repeat themselves, nested", 256, with_keys(function(n) return { n, { n } } end) },

@@ -73,11 +73,24 @@ typedef struct Survey {
   Arena arena;
 } Survey;
 
-static const Heading *find_heading(Survey *survey) {
+/* The file's function for bytes, if it has one, is at the top. */
+static InputStatus fill_survey(lua_State *L, Input *input, Problem *problem) {
+  InputStatus status = input_fill(input, problem);
+  if (status != INPUT_HUNGRY)
+    return status;
+  lua_pushvalue(L, -1);
+  lua_call(L, 0, 1);
+  input->fed.bytes = lua_tolstring(L, -1, &input->fed.length);
+  input->fed_all = input->fed.bytes == NULL;
+  lua_setfield(L, 1, "piece");
+  return INPUT_READ;
+}
+
+static const Heading *find_heading(lua_State *L, Survey *survey) {
   Decoded decoded = {0};
   DecodeStatus status = DECODE_MORE;
   for (InputStatus read = INPUT_READ; status == DECODE_MORE && read == INPUT_READ;) {
-    read = input_fill(&survey->input, &decoded.problem);
+    read = fill_survey(L, &survey->input, &decoded.problem);
     decoded = (Decoded){0};
     status = survey->decoder->class->decode(survey->decoder, input_text(&survey->input),
                                             read == INPUT_ENDED, &survey->arena, &decoded);
@@ -86,17 +99,24 @@ static const Heading *find_heading(Survey *survey) {
   return decoded.heading;
 }
 
-/* (node, path, survey) */
+/* (node, file, survey) */
 static int push_heading(lua_State *L) {
   enum { BLOCK = 4096 };
   Survey *survey = lua_touserdata(L, 3);
-  InputOptions options = {
-      .is_text = true, .encoding = node_text(L, 1, "encoding").bytes, .block = BLOCK};
+  InputOptions options = {.is_text = true,
+                          .encoding = node_text(L, 1, "encoding").bytes,
+                          .block = BLOCK,
+                          .codec = node_pointer(L, 2, "codec")};
   Problem problem;
   survey->decoder = new_csv_decoder(L, 1);
-  bool is_open =
-      survey->decoder != NULL && input_open(&survey->input, lua_tostring(L, 2), options, &problem);
-  const Heading *heading = is_open ? find_heading(survey) : NULL;
+  const char *path = node_text(L, 2, "name").bytes;
+  if (lua_getfield(L, 2, "open") != LUA_TNIL) {
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    path = NULL;
+  }
+  bool is_open = survey->decoder != NULL && input_open(&survey->input, path, options, &problem);
+  const Heading *heading = is_open ? find_heading(L, survey) : NULL;
   if (heading == NULL)
     return 0;
   value_push(L, value_array(heading->names, heading->count, false), NO_ANCHORS);
@@ -109,8 +129,9 @@ static int push_heading(lua_State *L) {
 }
 
 /*
- * core.csv_header(node, path): the `names` and the `is_own` of a regular file's Heading, as lists.
- * Nil for any failure, which is left for the reader to meet in its turn.
+ * core.csv_header(node, file): the `names` and the `is_own` of a Heading, as lists, for a file of
+ * stream/files/reader.h that is no pipe. Nil for a failure of its own, which is left for the reader
+ * to meet in its turn.
  */
 static int csv_header(lua_State *L) {
   Survey survey = {0};

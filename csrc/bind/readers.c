@@ -5,9 +5,11 @@
 
 #include "bind/bind.h"
 #include "format/text/lines.h"
+#include "io/gzip.h"
 #include "io/input.h"
 #include "io/output_path.h"
 #include "io/paths.h"
+#include "io/zip_packer.h"
 #include "stream/files/reader.h"
 #include "value/error.h"
 #include "value/scratch.h"
@@ -48,6 +50,18 @@ static int file_size(lua_State *L) {
   return 1;
 }
 
+/* core.opens_as_regular(path): raises as a reader would, if it cannot be opened. */
+static int opens_as_regular(lua_State *L) {
+  Input input;
+  Problem problem;
+  const char *path = luaL_checkstring(L, 1);
+  bool is_open = input_open(&input, path, (InputOptions){0}, &problem);
+  lua_pushboolean(L, input.is_regular);
+  input_close(&input);
+  problem.file = path;
+  return is_open ? 1 : error_raise(L, &problem);
+}
+
 /* core.real_path(path): one spelling for each file that exists, or that a writer could make. */
 static int real_path(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
@@ -68,16 +82,33 @@ static int count_cores(lua_State *L) {
   return 1;
 }
 
+/* core.packings: the StreamCodecs that need no module of their own. */
+static void add_packings(lua_State *L) {
+  static const StreamCodec *const codecs[] = {&gzip_codec, &zip_codec};
+  lua_newtable(L);
+  for (size_t i = 0; i < sizeof codecs / sizeof *codecs; i++) {
+    lua_pushlightuserdata(L, (void *)codecs[i]);
+    lua_setfield(L, -2, codecs[i]->name);
+  }
+  lua_setfield(L, -2, "packings");
+}
+
 void bind_readers(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"count_cores", count_cores}, {"file_size", file_size}, {"glob", match_paths},
-      {"is_encoding", is_encoding}, {"real_path", real_path}, {NULL, NULL},
+      {"count_cores", count_cores},
+      {"file_size", file_size},
+      {"glob", match_paths},
+      {"is_encoding", is_encoding},
+      {"real_path", real_path},
+      {"opens_as_regular", opens_as_regular},
+      {NULL, NULL},
   };
   static const ReaderFormat formats[] = {
       {"lines", new_lines_decoder},
       {"bytes", new_bytes_decoder},
   };
   luaL_setfuncs(L, functions, 0);
+  add_packings(L);
   stage_register(L, &reader_stage);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
     reader_register_format(L, &formats[i]);

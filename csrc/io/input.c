@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/utf8.h"
-#include "io/gzip.h"
 #include "io/signature.h"
 
 static bool is_standard_input(const char *path) {
@@ -42,16 +42,9 @@ bool input_open(Input *input, const char *path, InputOptions options, Problem *p
                    .is_open = true,
                    .at_start = options.is_text,
                    .descriptor = -1,
-                   .in_member = true,
                    .wants_bytes = true};
   if (path != NULL && !open_descriptor(input, path, problem))
     return false;
-  if (path != NULL && gzip_is_named(path)) {
-    input->zlib = gzip_new_stream();
-    input->unpacks = inflateInit2(&input->zlib, GZIP_WINDOW_BITS) == Z_OK;
-    if (!input->unpacks)
-      return problem_no_memory(problem);
-  }
   input->recodes = options.encoding != NULL && open_iconv(&input->iconv, options.encoding);
   return options.encoding == NULL || input->recodes ||
          problem_from_errno(problem, "convert from the encoding", NULL);
@@ -115,60 +108,76 @@ static InputStatus read_stored(Input *input, Window *into, Problem *problem) {
   return status;
 }
 
-/* Gzip */
+/* Unpacking */
 
 static InputStatus read_packed(Input *input, Problem *problem) {
   InputStatus status = read_stored(input, &input->packed, problem);
-  if (status != INPUT_ENDED || !input->in_member)
+  if (status != INPUT_ENDED || (input->has_member && input->member == NULL))
     return status;
-  problem_set(problem, PROBLEM_DATA, "the gzip data is cut off");
+  problem_set(problem, PROBLEM_DATA, "the %s data is cut off", input->options.codec->name);
   return INPUT_FAILED;
 }
 
-/* Tapes and block devices pad a file with zeros, which gzip itself passes over. */
-static void start_member(Input *input) {
+/* Whether any packed bytes are left after the padding between two members. */
+static bool pass_padding(Input *input) {
   Text packed = window_text(&input->packed);
   size_t zeros = 0;
-  while (zeros < packed.length && packed.bytes[zeros] == 0)
+  bool is_padded = input->has_member && input->options.codec->may_be_padded;
+  while (is_padded && zeros < packed.length && packed.bytes[zeros] == 0)
     zeros++;
   input->packed.used += zeros;
-  input->in_member = zeros < packed.length;
-  (void)inflateReset(&input->zlib);
+  return zeros < packed.length;
 }
 
-/* What was unpacked before a fault is given first: zlib repeats its verdict at the next call. */
-static InputStatus inflate_block(Input *input, Window *into, Problem *problem) {
-  z_stream *zlib = &input->zlib;
+static void leave_member(Input *input) {
+  if (input->member != NULL)
+    input->options.codec->unpacker.close(input->member);
+  input->member = NULL;
+}
+
+static InputStatus unpack_block(Input *input, Window *into, Problem *problem) {
+  static const CodecSetup setup = {.alloc = memory_alloc, .release = memory_free};
+  const Coder *unpacker = &input->options.codec->unpacker;
   Text packed = window_text(&input->packed);
-  zlib->next_out = (Bytef *)window_reserve(into);
-  if (zlib->next_out == NULL)
+  CodecStep step = {.from = packed, .to = window_reserve(into), .room = WINDOW_BLOCK};
+  if (input->member == NULL)
+    input->member = unpacker->open(&setup);
+  if (step.to == NULL || input->member == NULL)
     return out_of_memory(problem);
-  zlib->avail_out = WINDOW_BLOCK;
-  zlib->next_in = (Bytef *)packed.bytes;
-  zlib->avail_in = (uInt)packed.length;
-  int verdict = inflate(zlib, Z_NO_FLUSH);
-  input->packed.used += packed.length - zlib->avail_in;
-  window_add(into, WINDOW_BLOCK - zlib->avail_out);
-  bool is_broken = verdict != Z_OK && verdict != Z_STREAM_END && verdict != Z_BUF_ERROR;
-  input->in_member = verdict != Z_STREAM_END;
-  input->may_hold = input->in_member && (zlib->avail_out == 0 || is_broken);
-  if (verdict == Z_MEM_ERROR)
-    return out_of_memory(problem);
-  if (!is_broken || zlib->avail_out < WINDOW_BLOCK)
-    return INPUT_READ;
-  problem_set(problem, PROBLEM_DATA, "not valid gzip data: %s",
-              zlib->msg != NULL ? zlib->msg : "damaged");
+  input->has_member = true;
+  input->verdict = unpacker->step(input->member, &step, CODEC_RUN);
+  input->fault = step.fault;
+  input->packed.used += packed.length - step.from.length;
+  window_add(into, WINDOW_BLOCK - step.room);
+  input->may_hold = input->verdict == CODEC_BUSY && step.room == 0;
+  if (input->verdict == CODEC_ENDED)
+    leave_member(input);
+  return INPUT_READ;
+}
+
+static InputStatus refuse_packed(const Input *input, Problem *problem) {
+  const char *name = input->options.codec->name;
+  if (input->verdict == CODEC_NO_MEMORY)
+    problem_no_memory(problem);
+  else if (input->verdict == CODEC_TOO_WIDE)
+    problem_set(problem, PROBLEM_LIMIT,
+                "the %s data asks for a window of more than %d MiB; unpack it with %s first", name,
+                1 << (CODEC_MOST_WINDOW_BITS - 20), name);
+  else
+    problem_set(problem, PROBLEM_DATA, "not valid %s data: %s", name, input->fault);
   return INPUT_FAILED;
 }
 
+/* What was unpacked before a fault is given first. */
 static InputStatus read_unpacked(Input *input, Window *into, Problem *problem) {
-  if (!input->unpacks)
+  if (input->options.codec == NULL)
     return read_stored(input, into, problem);
+  if (input->verdict > CODEC_ENDED)
+    return refuse_packed(input, problem);
   if (window_text(&input->packed).length == 0 && !input->may_hold)
     return read_packed(input, problem);
-  if (!input->in_member)
-    start_member(input);
-  return input->in_member ? inflate_block(input, into, problem) : INPUT_READ;
+  return input->member != NULL || pass_padding(input) ? unpack_block(input, into, problem)
+                                                      : INPUT_READ;
 }
 
 /* Encodings */
@@ -259,8 +268,7 @@ bool input_add(Input *input, Text bytes) {
 void input_close(Input *input) {
   if (input->owns_descriptor)
     (void)close(input->descriptor);
-  if (input->unpacks)
-    (void)inflateEnd(&input->zlib);
+  leave_member(input);
   if (input->recodes)
     (void)iconv_close(input->iconv);
   buffer_free(&input->window.buffer);

@@ -1,13 +1,13 @@
 /*
  * Where a decoder's bytes come from: a descriptor, or pieces that the owner feeds in. On the way
- * they may be unpacked from gzip and then recoded to UTF-8. Nothing here ever blocks on a pipe.
+ * they may be unpacked and then recoded to UTF-8. Nothing here ever blocks on a pipe.
  */
 #ifndef WEIR_IO_INPUT_H
 #define WEIR_IO_INPUT_H
 
 #include <iconv.h>
-#include <zlib.h>
 
+#include "base/stream_codec.h"
 #include "io/window.h"
 
 typedef struct InputOptions {
@@ -15,8 +15,9 @@ typedef struct InputOptions {
   bool refuses_binary; /* such as Parquet, by its first bytes */
   bool has_limit;      /* a regular file is taken to end at `limit` */
   int64_t limit;
-  const char *encoding; /* an iconv name, or NULL; must outlive the input */
-  size_t block;         /* the bytes that one step reads; at most WINDOW_BLOCK */
+  const StreamCodec *codec; /* that unpacks the bytes, or NULL */
+  const char *encoding;     /* an iconv name, or NULL; must outlive the input */
+  size_t block;             /* the bytes that one step reads; at most WINDOW_BLOCK */
 } InputOptions;
 
 typedef enum InputStatus {
@@ -33,7 +34,7 @@ typedef struct Input {
   Window window; /* the result */
   bool is_open;
   bool at_start; /* the window may yet turn out to begin with a byte-order mark or a signature */
-  int64_t bytes_read; /* as they were stored: before gzip and the encoding */
+  int64_t bytes_read; /* as they were stored: before unpacking and the encoding */
   /* the origin */
   int descriptor; /* -1 if the input is fed */
   bool owns_descriptor;
@@ -41,11 +42,12 @@ typedef struct Input {
   int64_t start, size; /* of such a file when it was opened: where reading began, and its end */
   Text fed;            /* what is left of the last piece */
   bool fed_all;
-  /* gzip */
-  bool unpacks;
-  bool in_member; /* to end here is to be cut off */
-  bool may_hold;  /* zlib may have output for which there was no room */
-  z_stream zlib;
+  /* unpacking */
+  void *member;        /* the unpacker's state; to end while there is one is to be cut off */
+  bool has_member;     /* one was begun */
+  bool may_hold;       /* the unpacker may have output for which there was no room */
+  CodecStatus verdict; /* of its last step */
+  const char *fault;
   Window packed;
   /* the encoding */
   bool recodes;
@@ -72,7 +74,7 @@ static inline void input_consume(Input *input, size_t length) {
 
 /* Whether the text is simply the bytes of a file on disk, which others may read for the input. */
 static inline bool input_is_plain_file(const Input *input) {
-  return input->is_regular && !input->unpacks && !input->recodes && !input->at_start;
+  return input->is_regular && input->options.codec == NULL && !input->recodes && !input->at_start;
 }
 
 /* In a plain file: where the next byte is. */

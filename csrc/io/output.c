@@ -10,17 +10,19 @@
 #include "base/memory.h"
 #include "base/quiet_write.h"
 #include "io/draft.h"
-#include "io/gzip.h"
 #include "io/output_path.h"
 
 enum {
-  STEP = 1024 * 1024,     /* the most that one call writes */
-  GZIP_STEP = 128 * 1024, /* or packs */
-  GZIP_MEMORY_LEVEL = 8,
+  STEP = 1024 * 1024,        /* the most that one call writes */
+  PACKING_STEP = 128 * 1024, /* or packs */
 };
 
 static bool fail(const Output *output, const char *action, Problem *problem) {
   return problem_from_errno(problem, action, output->name);
+}
+
+static bool packs(const Output *output) {
+  return output->options.codec != NULL;
 }
 
 /* Opening */
@@ -80,7 +82,7 @@ static bool open_file(Output *output, Problem *problem) {
   if (mode == OUTPUT_REPLACE)
     return open_draft(output, has_old, problem);
   if (mode == OUTPUT_APPEND && output->options.is_lines &&
-      (output->packs ? output->options.owes_line_end
+      (packs(output) ? output->options.owes_line_end
                      : ends_in_mid_line(output->path, old.st_size)) &&
       !buffer_append_byte(&output->pending, '\n'))
     return problem_no_memory(problem);
@@ -91,10 +93,12 @@ bool output_open(Output *output, const char *name, OutputOptions options, Proble
   bool is_standard = strcmp(name, "-") == 0;
   *output = (Output){.options = options,
                      .name = memory_copy_string(is_standard ? "stdout" : name),
-                     .descriptor = -1,
-                     .packs = gzip_is_named(name)};
-  if (output->name == NULL)
+                     .descriptor = -1};
+  if (output->name == NULL ||
+      (options.contents.length > 0 &&
+       !buffer_append(&output->contents, options.contents.bytes, options.contents.length)))
     return problem_no_memory(problem);
+  output->setup = (CodecSetup){memory_alloc, memory_free, buffer_text(&output->contents)};
   char path[PATH_MAX] = "-";
   int shared = STDOUT_FILENO;
   if (!is_standard && !path_resolve(name, path, &shared))
@@ -137,57 +141,52 @@ static OutputStatus send_bytes(Output *output, Buffer *bytes, Problem *problem) 
       return OUTPUT_FAILED;
     }
     output->sent += (size_t)written;
-    output->unended += output->packs ? (size_t)written : 0;
+    output->unended += packs(output) ? (size_t)written : 0;
   }
   if (end < bytes->length)
     return OUTPUT_BUSY;
   output->sent = 0;
-  output->unended = output->in_member ? output->unended : 0;
+  output->unended = output->member != NULL ? output->unended : 0;
   buffer_clear(bytes);
   return OUTPUT_DONE;
 }
 
-/* gzip */
+/* Packing */
 
 static void leave_member(Output *output) {
-  if (output->in_member)
-    (void)deflateEnd(&output->zlib);
-  output->in_member = false;
+  if (output->member != NULL)
+    output->options.codec->packer.close(output->member);
+  output->member = NULL;
 }
 
-/* With good arguments, zlib fails only for want of memory. */
-static bool pack(Output *output, Text text, int flush) {
-  z_stream *zlib = &output->zlib;
-  if (!output->in_member)
-    *zlib = gzip_new_stream();
-  if (!output->in_member && deflateInit2(zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                                         GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+/* A packer fails only for want of memory. Its member is then lost, and nothing may follow it. */
+static bool pack(Output *output, Text text, CodecGoal goal) {
+  const Coder *packer = &output->options.codec->packer;
+  if (output->member == NULL && (output->member = packer->open(&output->setup)) == NULL)
     return false;
-  output->in_member = output->has_member = true;
-  zlib->next_in = (Bytef *)text.bytes;
-  zlib->avail_in = (uInt)text.length;
-  do {
-    zlib->next_out = (Bytef *)buffer_reserve(&output->packed, GZIP_STEP);
-    zlib->avail_out = GZIP_STEP;
-    if (zlib->next_out == NULL)
-      return false;
-    (void)deflate(zlib, flush);
-    output->packed.length += GZIP_STEP - zlib->avail_out;
-  } while (zlib->avail_out == 0);
-  if (flush == Z_FINISH)
+  output->has_member = true;
+  CodecStep step = {.from = text};
+  CodecStatus status = CODEC_BUSY;
+  while (status == CODEC_BUSY &&
+         (step.to = buffer_reserve(&output->packed, PACKING_STEP)) != NULL) {
+    step.room = PACKING_STEP;
+    status = packer->step(output->member, &step, goal);
+    output->packed.length += PACKING_STEP - step.room;
+  }
+  if (status != CODEC_READY)
     leave_member(output);
-  return true;
+  return status == CODEC_READY || status == CODEC_ENDED;
 }
 
 static bool pack_step(Output *output) {
   Text rest = {output->pending.bytes + output->taken, output->pending.length - output->taken};
-  if (rest.length > GZIP_STEP) {
-    output->taken += GZIP_STEP;
-    return pack(output, (Text){rest.bytes, GZIP_STEP}, Z_NO_FLUSH);
+  if (rest.length > PACKING_STEP) {
+    output->taken += PACKING_STEP;
+    return pack(output, (Text){rest.bytes, PACKING_STEP}, CODEC_RUN);
   }
   output->taken = 0;
   buffer_clear(&output->pending);
-  return pack(output, rest, output_is_live(output) ? Z_SYNC_FLUSH : Z_NO_FLUSH);
+  return pack(output, rest, output_is_live(output) ? CODEC_FLUSH : CODEC_RUN);
 }
 
 OutputStatus output_flush(Output *output, Problem *problem) {
@@ -195,7 +194,7 @@ OutputStatus output_flush(Output *output, Problem *problem) {
     return OUTPUT_FAILED;
   if (output->descriptor < 0)
     return OUTPUT_BLOCKED;
-  if (!output->packs)
+  if (!packs(output))
     return send_bytes(output, &output->pending, problem);
   if (output->packed.length == 0 && output->pending.length > 0 && !pack_step(output)) {
     problem_no_memory(problem);
@@ -207,8 +206,8 @@ OutputStatus output_flush(Output *output, Problem *problem) {
 
 /* Ending */
 
-static OutputStatus end_member(Output *output, Problem *problem) {
-  if (!pack(output, (Text){0}, Z_FINISH)) {
+static OutputStatus drain_packer(Output *output, CodecGoal goal, Problem *problem) {
+  if (!pack(output, (Text){0}, goal)) {
     problem_no_memory(problem);
     return OUTPUT_FAILED;
   }
@@ -223,7 +222,11 @@ static bool close_descriptor(Output *output) {
 }
 
 bool output_park(Output *output, Problem *problem) {
-  if (output->in_member && end_member(output, problem) == OUTPUT_FAILED)
+  OutputStatus status =
+      output->member != NULL ? drain_packer(output, CODEC_REST, problem) : OUTPUT_DONE;
+  while (status == OUTPUT_BUSY)
+    status = send_bytes(output, &output->packed, problem);
+  if (status == OUTPUT_FAILED)
     return false;
   buffer_free(&output->packed);
   return close_descriptor(output) || fail(output, "write", problem);
@@ -239,8 +242,8 @@ static bool settle(Output *output, Problem *problem) {
 
 OutputStatus output_end(Output *output, Problem *problem) {
   OutputStatus status = output_flush(output, problem);
-  if (status == OUTPUT_DONE && output->packs && (output->in_member || !output->has_member))
-    status = end_member(output, problem);
+  if (status == OUTPUT_DONE && packs(output) && (output->member != NULL || !output->has_member))
+    status = drain_packer(output, CODEC_END, problem);
   if (status != OUTPUT_DONE)
     return status;
   return settle(output, problem) ? OUTPUT_DONE : OUTPUT_FAILED;
@@ -260,7 +263,7 @@ static bool can_take_back(const Output *output) {
 }
 
 Text output_torn(const Output *output) {
-  return (Text){output->pending.bytes, can_take_back(output) && !output->packs ? output->sent : 0};
+  return (Text){output->pending.bytes, can_take_back(output) && !packs(output) ? output->sent : 0};
 }
 
 void output_take_back(Output *output, size_t length) {
@@ -273,11 +276,11 @@ void output_take_back(Output *output, size_t length) {
 /* What is pending goes in first, since packing may have stopped within an item. */
 static void keep_readable(Output *output) {
   Problem unused;
-  OutputStatus status = output->in_member ? OUTPUT_BUSY : OUTPUT_DONE;
+  OutputStatus status = output->member != NULL ? OUTPUT_BUSY : OUTPUT_DONE;
   while (status == OUTPUT_BUSY)
     status = output_flush(output, &unused);
-  if (status != OUTPUT_FAILED && output->in_member)
-    status = end_member(output, &unused);
+  if (status != OUTPUT_FAILED && output->member != NULL)
+    status = drain_packer(output, CODEC_END, &unused);
   while (status == OUTPUT_BUSY)
     status = send_bytes(output, &output->packed, &unused);
   output_take_back(output, output->unended);
@@ -288,7 +291,7 @@ void output_close(Output *output) {
     buffer_free(&output->pending);
     return;
   }
-  if (output->packs && output_is_live(output))
+  if (packs(output) && output_is_live(output))
     keep_readable(output);
   leave_member(output);
   (void)close_descriptor(output);
@@ -299,5 +302,6 @@ void output_close(Output *output) {
   memory_free(output->draft);
   buffer_free(&output->pending);
   buffer_free(&output->packed);
+  buffer_free(&output->contents);
   *output = (Output){0};
 }

@@ -1,5 +1,5 @@
 /*
- * Where an encoder's bytes go: a file, through gzip if its name ends in .gz. A regular file is
+ * Where an encoder's bytes go: a file, perhaps through a codec. A regular file is
  * written as a draft beside it, which takes its place in one step. Nothing here ever blocks on a
  * pipe, or lets SIGPIPE through.
  *
@@ -8,10 +8,9 @@
 #ifndef WEIR_IO_OUTPUT_H
 #define WEIR_IO_OUTPUT_H
 
-#include <zlib.h>
-
 #include "base/buffer.h"
 #include "base/problem.h"
+#include "base/stream_codec.h"
 
 /* What becomes of a regular file. The last two write in place. */
 typedef enum OutputMode { OUTPUT_REPLACE, OUTPUT_APPEND, OUTPUT_OVERWRITE } OutputMode;
@@ -20,7 +19,9 @@ typedef struct OutputOptions {
   OutputMode mode;
   bool sync;
   bool is_lines;      /* what is appended to a file starts on a line of its own */
-  bool owes_line_end; /* for gzip, which only unpacking can tell: the last line has no end */
+  bool owes_line_end; /* of a packed file, where only unpacking tells: its last line has no end */
+  const StreamCodec *codec; /* that packs the bytes, or NULL */
+  Text contents;            /* for the codec's setup; it is copied */
 } OutputOptions;
 
 typedef enum OutputStatus {
@@ -40,13 +41,14 @@ typedef struct Output {
   int descriptor; /* -1 while it is parked */
   bool is_regular;
   bool is_shared; /* a descriptor of the process's, which others may write to and which may block */
-  size_t sent;    /* of `pending`, or with gzip of `packed` */
-  /* gzip */
-  bool packs;
-  bool has_member, in_member;
-  size_t taken;   /* of `pending` */
-  size_t unended; /* the bytes in the file of a member whose end is not */
-  z_stream zlib;
+  size_t sent;    /* of `pending`, or with a codec of `packed` */
+  /* packing */
+  CodecSetup setup;
+  Buffer contents;
+  void *member;    /* the packer's state, until it has ended one */
+  bool has_member; /* one was begun */
+  size_t taken;    /* of `pending` */
+  size_t unended;  /* the bytes in the file of a member whose end is not */
   Buffer packed;
 } Output;
 
@@ -66,7 +68,7 @@ static inline bool output_can_park(const Output *output) {
   return output->is_regular && !output->is_shared;
 }
 
-/* Between flushes: gives up the descriptor and zlib's memory until the next one. */
+/* Between flushes: gives up the descriptor and the packer's memory until the next one. */
 bool output_park(Output *output, Problem *problem);
 
 /* The last flush. Once it is done, nothing but the commit can fail. */
@@ -81,8 +83,8 @@ Text output_torn(const Output *output);
 /* Takes the last bytes back out of such a file, unless another writer has added to them. */
 void output_take_back(Output *output, size_t length);
 
-/* Removes a draft that was not committed. In a file that others see, gzip is ended or taken back.
- */
+/* Removes a draft that was not committed. In a file that others see, a packed member is ended or
+ * taken back. */
 void output_close(Output *output);
 
 #endif

@@ -10,14 +10,15 @@ static const struct {
   const char *format;
 } SIGNATURES[] = {
     {BYTES("PAR1\x15"), "a Parquet file"},
-    {BYTES("PK\x03\x04"), "a zip archive, or an xlsx workbook"},
+    {BYTES("PK\x03\x04"),
+     "a zip archive or an xlsx workbook, which takes a name that ends in .zip or .xlsx"},
     {BYTES("PK\x05\x06"), "a zip archive"},
-    {BYTES("\x28\xB5\x2F\xFD"), "packed with zstd"},
+    {BYTES("\x28\xB5\x2F\xFD"), "packed with zstd, which takes a name that ends in .zst"},
     {BYTES("\x1F\x8B\x08"), "packed with gzip, which takes a name that ends in .gz"},
     {BYTES("\xFD"
            "7zXZ\0"),
-     "packed with xz"},
-    {BYTES("BZh?1AY&SY"), "packed with bzip2"},
+     "packed with xz, which takes a name that ends in .xz"},
+    {BYTES("BZh?1AY&SY"), "packed with bzip2, which takes a name that ends in .bz2"},
     {BYTES("\x04\x22\x4D\x18"), "packed with lz4"},
     {BYTES("7z\xBC\xAF\x27\x1C"), "a 7z archive"},
     {BYTES("ARROW1\0"), "an Arrow file"},

@@ -204,7 +204,7 @@ describe("a writer", function()
   it("refuses a name that promises another format", function()
     local folder <close> = support.folder()
     local rows = weir.of { a = 1 }
-    for _, name in ipairs { "r.csv.zst", "r.XLSX", "r.parquet.gz" } do
+    for _, name in ipairs { "r.csv.lz4", "r.XLSX", "r.parquet.gz" } do
       mentions(raises("usage", rows.write_csv, rows, folder:file(name)), name)
       raises("usage", rows.write_jsonl, rows, function() return folder:file(name) end)
     end

@@ -1,11 +1,12 @@
 local jobs = require "spec.spark.jobs"
 local support = require "spec.support"
+local weir = require "weir"
 
 local mentions = support.mentions
 
 describe("weir spark, with no Spark", function()
   it("runs a job in this process", function()
-    for _, ending in ipairs { "jsonl", "csv", "csv.gz" } do
+    for _, ending in ipairs { "jsonl", "csv", "csv.gz", weir.features.zstd and "jsonl.zst" } do
       local folder <close> = support.folder()
       local expected = jobs.write_orders(folder, ending)
       assert.same({ "", 0 }, { jobs.run(folder, jobs.REVENUE .. " --input 'orders*' --output out --master none") })

@@ -12,13 +12,13 @@
 #include "parallel/read_ahead.h"
 #include "value/push.h"
 
-enum { SLOT_PATHS = SLOT_OWN, SLOT_PIECE, SLOT_AHEAD };
+enum { SLOT_FILES = SLOT_OWN, SLOT_READ, SLOT_PIECE, SLOT_AHEAD };
 
 typedef struct Reader {
   Stage stage;
   InputOptions options;
   bool is_fed;
-  bool listed;          /* SLOT_PATHS is set */
+  bool listed;          /* SLOT_FILES is set */
   lua_Integer opened;   /* inputs so far */
   int64_t bytes_before; /* in those that are closed */
   /* the input in hand */
@@ -80,9 +80,9 @@ static bool prepare_decoder(Reader *reader, lua_State *L) {
   return reader->decoder != NULL;
 }
 
-static Move open_input(Reader *reader, lua_State *L, const char *path) {
+static Move open_input(Reader *reader, lua_State *L, const char *name, const char *path) {
   reader->opened++;
-  reader->file = path != NULL && strcmp(path, "-") == 0 ? "stdin" : path;
+  reader->file = name != NULL && strcmp(name, "-") == 0 ? "stdin" : name;
   reader->line = 1;
   reader->ended = false;
   reader->starved = true;
@@ -94,39 +94,58 @@ static Move open_input(Reader *reader, lua_State *L, const char *path) {
   return MOVE_AGAIN;
 }
 
-static Move keep_paths(Stage *stage, lua_State *L) {
+static Move keep_files(Stage *stage, lua_State *L) {
   Reader *reader = (Reader *)stage;
   int64_t total = 0;
   for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i > 0 && total >= 0; i--) {
     lua_rawgeti(L, -1, i);
-    int64_t size = input_size(lua_tostring(L, -1));
-    total = size < 0 ? -1 : total + size;
+    int64_t size = node_integer(L, lua_gettop(L), "size");
+    total = size < 0 || size > INT64_MAX - total ? -1 : total + size;
     lua_pop(L, 1);
   }
   if (total >= 0)
     set_node_count(reader, L, "bytes_total", total);
-  stage_keep(stage, L, SLOT_PATHS);
+  stage_keep(stage, L, SLOT_FILES);
   reader->listed = true;
   return MOVE_AGAIN;
+}
+
+/* Pushes the next file, or nil. */
+static int push_next_file(const Reader *reader, lua_State *L) {
+  stage_push(&reader->stage, L, SLOT_FILES);
+  return lua_rawgeti(L, -1, reader->opened + 1);
+}
+
+static Move open_file(Reader *reader, lua_State *L) {
+  push_next_file(reader, L);
+  int file = lua_gettop(L);
+  const char *name = node_text(L, file, "name").bytes;
+  reader->options.has_limit = node_flag(L, file, "limit");
+  reader->options.limit = node_integer(L, file, "limit");
+  reader->options.codec = node_pointer(L, file, "codec");
+  return open_input(reader, L, name, node_flag(L, file, "open") ? NULL : name);
+}
+
+static Move keep_read(Stage *stage, lua_State *L) {
+  stage_keep(stage, L, SLOT_READ);
+  return open_file((Reader *)stage, L);
 }
 
 static Move open_next_input(Reader *reader, lua_State *L) {
   Stage *stage = &reader->stage;
   if (reader->is_fed)
-    return reader->opened == 0 ? open_input(reader, L, NULL) : MOVE_PULL;
+    return reader->opened == 0 ? open_input(reader, L, NULL, NULL) : MOVE_PULL;
   if (!reader->listed) {
     stage_push_field(stage, L, "list_files");
     stage_push(stage, L, SLOT_NODE);
-    return stage_call(stage, 1, 1, keep_paths, stage_fail);
+    return stage_call(stage, 1, 1, keep_files, stage_fail);
   }
-  stage_push(stage, L, SLOT_PATHS);
-  if (lua_rawgeti(L, -1, reader->opened + 1) == LUA_TNIL)
+  if (push_next_file(reader, L) == LUA_TNIL)
     return stage_end(stage, L);
-  const char *path = lua_tostring(L, -1);
-  stage_push_field(stage, L, "limits");
-  reader->options.has_limit = lua_rawgeti(L, -1, reader->opened + 1) != LUA_TNIL;
-  reader->options.limit = lua_tointeger(L, -1);
-  return open_input(reader, L, path);
+  if (lua_getfield(L, -1, "open") == LUA_TNIL)
+    return open_file(reader, L);
+  stage_push(stage, L, SLOT_NODE);
+  return stage_call(stage, 1, 1, keep_read, stage_fail);
 }
 
 static Move close_input(Reader *reader) {
@@ -143,7 +162,7 @@ static Move take_piece(Stage *stage, lua_State *L) {
   Input *input = &((Reader *)stage)->input;
   if (lua_type(L, STAGE_ITEM) == LUA_TBOOLEAN && stage_push_field(stage, L, "follow") != LUA_TNIL) {
     close_input((Reader *)stage);
-    return open_input((Reader *)stage, L, NULL);
+    return open_input((Reader *)stage, L, NULL, NULL);
   }
   if (lua_type(L, STAGE_ITEM) != LUA_TSTRING) {
     Problem problem;
@@ -164,6 +183,21 @@ static Move finish_pieces(Stage *stage, lua_State *L) {
   return stage->failed ? MOVE_PULL : MOVE_AGAIN;
 }
 
+static Move take_read(Stage *stage, lua_State *L) {
+  Input *input = &((Reader *)stage)->input;
+  input->fed.bytes = lua_tolstring(L, -1, &input->fed.length);
+  input->fed_all = input->fed.bytes == NULL;
+  stage_keep(stage, L, SLOT_PIECE);
+  return MOVE_AGAIN;
+}
+
+static Move ask_for_bytes(Reader *reader, lua_State *L) {
+  if (reader->is_fed)
+    return MOVE_PULL;
+  stage_push(&reader->stage, L, SLOT_READ);
+  return stage_call(&reader->stage, 0, 1, take_read, stage_fail);
+}
+
 static Move wait_for_bytes(Reader *reader, lua_State *L) {
   stage_push_field(&reader->stage, L, "wait");
   lua_pushinteger(L, reader->input.descriptor);
@@ -174,7 +208,7 @@ static Move fill(Reader *reader, lua_State *L) {
   Problem problem;
   InputStatus status = input_fill(&reader->input, &problem);
   if (status == INPUT_HUNGRY)
-    return MOVE_PULL;
+    return ask_for_bytes(reader, L);
   if (status == INPUT_BLOCKED)
     return wait_for_bytes(reader, L);
   if (status == INPUT_FAILED) {

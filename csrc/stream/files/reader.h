@@ -2,15 +2,17 @@
  * The stage behind every reader. It takes bytes from files or from its input stage, and hands on
  * what a format's decoder makes of them. lua/weir/files/source.lua makes its nodes:
  *   format: one of `core.formats`, which reads its own options from the node
- *   list_files(node): the paths to read in turn; absent if an input stage gives the bytes
- *   limits: after that call, the size at which to stop in each of them, or nil
+ *   list_files(node): the *files* to read in turn; absent if an input stage gives the bytes
  *   file_column: the name of one that rows gain, with the path of their file
  *   follow: the input stage may give `false`, to drop an unfinished line and start again
  *   take_heading(node, names, title, file): for a format that has a Heading
  *   wait(descriptor): returns once that can be read
  *   is_text, refuses_binary, encoding, block_size: see InputOptions
  *   threads: the most that may decode a file
- * It keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is known.
+ * A file has a `name` for errors, a `size` or -1, and perhaps a `limit` and a `codec`; see
+ * InputOptions. Its name is its path, unless it has `open(node)`. That is called before its decoder
+ * is made, and returns a function that gives its next bytes, and false after the last.
+ * The stage keeps the node's `bytes_read` up to date, and sets `bytes_total` if that is known.
  */
 #ifndef WEIR_STREAM_FILES_READER_H
 #define WEIR_STREAM_FILES_READER_H

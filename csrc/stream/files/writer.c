@@ -56,6 +56,8 @@ static OutputOptions read_output_options(lua_State *L, int settings) {
                                                                        : OUTPUT_REPLACE,
                          .sync = node_flag(L, settings, "sync"),
                          .owes_line_end = node_flag(L, settings, "owes_line_end"),
+                         .codec = node_pointer(L, settings, "codec"),
+                         .contents = node_text(L, settings, "contents"),
                          .is_lines = node_flag(L, settings, "is_lines")};
 }
 

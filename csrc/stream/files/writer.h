@@ -10,7 +10,7 @@
  *     no item have come, and with `learns_columns` before the first
  *   wait(descriptor): returns once that has room, or for -1 after a moment
  * The settings are `format`, one of `core.encoders`, with that format's options, and `append`,
- * `overwrite`, `sync`, `is_lines` and `owes_line_end`; see OutputOptions.
+ * `overwrite`, `sync`, `is_lines`, `owes_line_end`, `codec` and `contents`; see OutputOptions.
  */
 #ifndef WEIR_STREAM_FILES_WRITER_H
 #define WEIR_STREAM_FILES_WRITER_H

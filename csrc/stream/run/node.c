@@ -29,6 +29,13 @@ char node_byte(lua_State *L, int node, const char *name) {
   return (char)(text.length > 0 ? text.bytes[0] : 0);
 }
 
+const void *node_pointer(lua_State *L, int node, const char *name) {
+  lua_getfield(L, node, name);
+  const void *pointer = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return pointer;
+}
+
 Value node_list(lua_State *L, int node, const char *name) {
   if (lua_getfield(L, node, name) != LUA_TTABLE)
     return value_nil();

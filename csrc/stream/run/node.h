@@ -14,6 +14,9 @@ bool node_flag(lua_State *L, int node, const char *name);
 Text node_text(lua_State *L, int node, const char *name);
 char node_byte(lua_State *L, int node, const char *name);
 
+/* The same for a light userdata; NULL where absent. */
+const void *node_pointer(lua_State *L, int node, const char *name);
+
 /* The same for a list of scalars. It stands on the list, and on a userdata that is pushed. */
 Value node_list(lua_State *L, int node, const char *name);
 

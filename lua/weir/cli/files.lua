@@ -14,6 +14,12 @@ local function input_ending(options)
   return options.from or options.input == "-" and "csv" or nil
 end
 
+---@param options table
+---@return string
+local function input_format(options)
+  return by_name.format_to_read(options.input, input_ending(options), options.member).name
+end
+
 ---@param pairs_given string[][]
 ---@return table<string, string>?
 local function as_types(pairs_given)
@@ -35,7 +41,7 @@ end
 ---@return weir.Stream
 local function read_file(options, infers)
   local reading = { null = options.null[1] and options.null }
-  for name in ("encoding separator skip skip_last decimal quote escape trim keep_blank at zone"):gmatch("%S+") do
+  for name in ("encoding separator skip skip_last decimal quote escape trim keep_blank at zone member"):gmatch("%S+") do
     reading[name] = options[name]
   end
   for _, name in ipairs { "quote", "title" } do
@@ -43,7 +49,7 @@ local function read_file(options, infers)
       reading[name] = false
     end
   end
-  local is_json = by_name.format("read", options.input, input_ending(options)).name:find("^json")
+  local is_json = input_format(options):find("^json")
   local given, casts_later = as_types(options.types), is_json and options.flatten
   reading.nan, reading.types = is_json and options.nan, not casts_later and given or nil
   local rows = by_name.read(options.input, reading, infers, input_ending(options))
@@ -113,7 +119,7 @@ end
 ---@param options table
 ---@return string[]|"all"|nil
 local function find_columns(rows, options)
-  if streams.column_names(rows) or by_name.format("convert", options.input, input_ending(options)).name == "csv" then
+  if streams.column_names(rows) or input_format(options) == "csv" then
     return nil
   end
   return can_be_read_twice(options.input) and all_columns(rows) or wants_all_columns(options) and "all" or nil

@@ -37,6 +37,7 @@ end
 local function add_reading_options(command)
   command:argument("input", 'A file, a quoted glob, or "-" for standard input.')
   command:option("--from", "The input's format, if its name does not tell."):choices(FORMATS)
+  command:option("--member", "The files to read of a .zip that holds several: a name or a quoted glob.")
   command:option("--encoding", "The input's encoding, such as CP1252.")
   command:option("--separator", "CSV: the input's separator.")
   command:option("--skip", "CSV: lines to pass over."):convert(as_count)

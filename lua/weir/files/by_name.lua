@@ -1,6 +1,8 @@
 -- Reading and writing in the format that a name's ending gives.
+local archive = require "weir.files.archive"
 local check = require "weir.check"
 local errors = require "weir.errors"
+local packing = require "weir.files.packing"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 
@@ -27,12 +29,28 @@ local FORMATS = {
 ---@param ending? string Counts in place of the path's own.
 ---@return {name: string, separator?: string}
 function by_name.format(caller, path, ending)
-  local format = FORMATS[ending or path:lower():gsub("%.gz$", ""):match("%.(%w+)$")]
+  local format = FORMATS[ending or packing.inner_ending(path)]
   if not format then
     local known = ".csv, .tsv, .jsonl, .ndjson, .json, .txt or .log"
     errors.usage(caller, "cannot tell the format of %s, which does not end in %s", check.describe(path), known)
   end
   return format
+end
+
+---As `by_name.format`, for a file to be read. An archive whose name does not tell is looked into.
+---@param path string
+---@param ending? string
+---@param member? any The option.
+---@return {name: string, separator?: string}
+function by_name.format_to_read(path, ending, member)
+  local is_archive, wanted = not ending and packing.of(path) == "zip", type(member) == "string" and member or nil
+  if is_archive and wanted and FORMATS[packing.inner_ending(wanted)] then
+    path = wanted
+  elseif is_archive and not FORMATS[packing.inner_ending(path)] then
+    local opened <close> = archive.open("read", source.files_of("read", path)[1])
+    path = path .. "/" .. opened:pick(wanted)[1].name
+  end
+  return by_name.format("read", path, ending)
 end
 
 ---A copy of the options, over the defaults of a format.
@@ -54,9 +72,10 @@ end
 ---@return weir.Stream
 function by_name.read(path, options, infers, ending)
   local paths = source.check_paths("read", path)
-  local format = by_name.format("read", paths[1] or "", ending)
+  local member = type(options) == "table" and options.member
+  local format = by_name.format_to_read(paths[1] or "", ending, member)
   for _, other in ipairs(paths) do
-    if by_name.format("read", other, ending).name ~= format.name then
+    if by_name.format_to_read(other, ending, member).name ~= format.name then
       local one, another = check.describe(paths[1]), check.describe(other)
       errors.usage("read", "%s and %s differ in format; use weir.concat", one, another)
     end
@@ -80,7 +99,7 @@ function by_name.write(stream, path, options, ending)
 end
 
 ---The items of a file, in the format of its ending: `.csv`, `.tsv`, `.jsonl`, `.ndjson`, `.json`,
----`.txt` or `.log`, before any `.gz`. CSV has its types inferred.
+---`.txt` or `.log`, before any ending that says how it is packed. CSV has its types inferred.
 ---@param path string|string[]
 ---@param options? table Those of the format's reader.
 ---@return weir.Stream

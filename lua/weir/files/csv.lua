@@ -1,4 +1,5 @@
 -- Reading CSV.
+local archive = require "weir.files.archive"
 local check = require "weir.check"
 local config = require "weir.config"
 local core = require "weir.core"
@@ -107,14 +108,15 @@ local FILES_BETWEEN_PAUSES = 50
 
 ---Reads the headers of several files. Those of pipes cannot be read twice.
 ---@param stage weir.private.Stage
----@param files string[]
+---@param files weir.private.File[]
 ---@return string[]? all Their columns, unless all of them have the same.
 ---@return string[]? uneven Those that some lack.
 local function compare_headers(stage, files)
-  local reading, counts, read, uneven = setmetatable({ typed = {}, infer = false }, { __index = stage }), {}, 0, {}
+  local reading <close> = setmetatable({ typed = {}, infer = false }, { __index = stage, __close = archive.release })
+  local counts, read, uneven = {}, 0, {}
   for i, file in ipairs(stage.has_header and #files > 1 and files or {}) do
     local names, is_own
-    if file ~= "-" and core.file_size(file) >= 0 then
+    if file.name ~= "-" and file.size >= 0 then
       names, is_own = core.csv_header(reading, file)
     end
     for number = 1, names and #names or 0 do
@@ -132,16 +134,28 @@ local function compare_headers(stage, files)
 end
 
 ---@param node weir.private.Node
----@param files string[]
+---@param files weir.private.File[]
 local function survey(node, files)
   node.all_names = compare_headers(node, files)
+end
+
+---@param stage weir.private.Stage
+---@return weir.private.File[]
+local function list_files(stage)
+  local listing <close> = setmetatable({}, { __index = stage, __close = archive.release })
+  local files = {}
+  for _, path in ipairs(source.list(stage)) do
+    local found = source.files_in(listing, path)
+    table.move(found, 1, #found, #files + 1, files)
+  end
+  return files
 end
 
 ---A glob that matches nothing is left for the run to report.
 ---@param stage weir.private.Stage
 ---@return string[]?
 local function find_uneven(stage)
-  local is_listed, files = pcall(source.list, stage)
+  local is_listed, files = pcall(list_files, stage)
   return (select(2, compare_headers(stage, is_listed and files or {})))
 end
 

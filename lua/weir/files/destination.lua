@@ -5,6 +5,7 @@ local core = require "weir.core"
 local wait = require "weir.task.wait"
 local encoding = require "weir.files.encoding"
 local errors = require "weir.errors"
+local packing = require "weir.files.packing"
 local run = require "weir.stream.run"
 local source = require "weir.files.source"
 
@@ -12,8 +13,8 @@ local source = require "weir.files.source"
 local weir = require "weir.api"
 
 ---Where a writer writes: a file's name, "-" for standard output, a connection, or a function from
----item to name, for one file a key, whose folders are made. A name that ends in `.gz` is
----written as gzip.
+---item to name, for one file a key, whose folders are made. A name that ends in `.gz`, `.zst`,
+---`.xz`, `.bz2` or `.zip` is packed.
 ---@alias weir.Output string|weir.Connection|fun(item: any): string
 
 ---@class weir.WriteOptions
@@ -55,7 +56,7 @@ end
 ---@param caller string
 ---@param path string
 local function check_ending(caller, path)
-  local ending = path:lower():gsub("%.gz$", ""):match("%.(%w+)$")
+  local ending = packing.inner_ending(path)
   if FOREIGN_ENDINGS[ending] and caller ~= "write_bytes" then
     errors.usage(caller, "the name %s promises a .%s file, which this would not be", check.describe(path), ending)
   end
@@ -76,15 +77,31 @@ local function sweep_drafts(path, swept)
   end
 end
 
----Only unpacking tells whether gzip is whole, and how it ends. Nothing after a cut could be read.
+---Only unpacking tells whether a file is whole, and how it ends. Nothing after a cut could be read.
 ---@param path string
 ---@return boolean
 local function packed_file_owes_line_end(path)
-  local is_whole, last = pcall(weir.bytes(path).last, weir.bytes(path))
+  local bytes = source.new("bytes", path, {})
+  local is_whole, last = pcall(bytes.last, bytes)
   if errors.is(last, "data") then
     last.message, last.stage = "cannot append: " .. last.message, nil
   end
   return (is_whole or error(last, 0)) and last ~= nil and last:find("^[^\r\n]", -1) ~= nil
+end
+
+---The one file of an archive is named as the archive is, with the ending of its format.
+---@param caller string
+---@param path string
+---@param settings table
+local function choose_packing(caller, path, settings)
+  local packed = (caller == "write_bytes" and packing.of_bytes or packing.of)(path)
+  settings.codec = packing.codec(caller, packed)
+  if packed == "zip" and settings.append then
+    errors.usage(caller, "a zip archive cannot be appended to; use a name that ends in .gz or .zst")
+  elseif packed == "zip" then
+    local name = select(2, packing.of(path)):match("[^/]*$")
+    settings.contents = name .. (name:find("%.%a%w*$") and "" or "." .. settings.ending) .. "\0"
+  end
 end
 
 ---@param node weir.private.Node
@@ -97,6 +114,7 @@ local function prepare_file(node, path, settings)
     return
   end
   check_ending(node.name, path)
+  choose_packing(node.name, path, settings)
   if node.keyed then
     core.make_folders(source.check_path(node.name, "the function's result", path))
   end
@@ -105,7 +123,7 @@ local function prepare_file(node, path, settings)
     return sweep_drafts(path, node.swept)
   end
   local is_known = appending.begin(node, path)
-  local is_packed = not is_known and path:lower():find(".%.gz$") and core.file_size(path) > 0
+  local is_packed = not is_known and settings.codec and core.file_size(path) > 0
   settings.owes_line_end = is_packed and packed_file_owes_line_end(path)
   if settings.continue_file then
     settings.continue_file(settings, path)
@@ -116,7 +134,8 @@ end
 ---@param stream weir.Stream
 ---@param name string The writer's.
 ---@param path weir.Output Is checked here.
----@param settings table As for `encoding.attach`. To append, `continue_file(settings, path)` may add to them.
+---@param settings table As for `encoding.attach`. `ending` is the format's usual one. To append,
+---`continue_file(settings, path)` may add to them.
 ---@return integer
 function destination.write(stream, name, path, settings)
   local sink = { name = name, wait = wait_for_room, close = appending.finish, prepare_file = prepare_file }

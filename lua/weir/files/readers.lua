@@ -3,6 +3,7 @@
 local check = require "weir.check"
 local core = require "weir.core"
 local follow = require "weir.files.follow"
+local packing = require "weir.files.packing"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 ---@class weir
@@ -12,7 +13,7 @@ local weir = require "weir.api"
 ---@field follow? "start"|"end" Where to begin in a file that is then read as it grows or is rotated.
 
 local check_followed = check.that("the name of one plain file to be followed", function(value)
-  return type(value) == "string" and value ~= "-" and not value:lower():find("%.gz$")
+  return type(value) == "string" and value ~= "-" and not packing.of(value)
 end)
 
 ---The lines of a file, without their ends (LF, CRLF or CR). Holds one block and the longest line.
@@ -28,12 +29,15 @@ function weir.lines(path, options)
   return source.new("lines", path, stage)
 end
 
----The bytes of a file, as strings of any length that are never empty. Holds one block.
+---The bytes of a file, as strings of any length that are never empty. Only a `.gz` is unpacked.
+---Holds one block.
 ---@param path weir.Input
 ---@param options? table There are none.
 ---@return weir.Stream
 function weir.bytes(path, options)
-  return source.new("bytes", path, check.options("bytes", options, {}))
+  local stage = check.options("bytes", options, {})
+  stage.packing_of = packing.of_bytes
+  return source.new("bytes", path, stage)
 end
 
 ---The paths of the files that match a glob when the run starts, in name order. No match raises.

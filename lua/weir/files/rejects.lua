@@ -49,7 +49,7 @@ local function open(node)
     end,
   }
   node.writer = fiber.new(destination.write)
-  local settings = { format = core.encoders.text, is_lines = true, overwrite = true }
+  local settings = { format = core.encoders.text, is_lines = true, overwrite = true, ending = "jsonl" }
   fiber.resume(node.writer, lines, "rejects", node.detail, settings)
 end
 

@@ -1,24 +1,35 @@
 -- What all readers share: from a path and a format to a stream.
 
 local appending = require "weir.files.appending"
+local archive = require "weir.files.archive"
 local check = require "weir.check"
 local config = require "weir.config"
 local core = require "weir.core"
 local wait = require "weir.task.wait"
 local errors = require "weir.errors"
 local meters = require "weir.stream.meter"
+local packing = require "weir.files.packing"
 local streams = require "weir.stream.class"
 
 ---What a reader reads: a file's name, "-" for standard input, a glob, a list of those, or a stream
----of byte strings. A name that ends in `.gz` is read as gzip.
+---of byte strings. A name that ends in `.gz`, `.zst`, `.xz`, `.bz2` or `.zip` is unpacked.
 ---@alias weir.Input string|string[]|weir.Stream
 
 ---@class weir.ReadOptions
 ---@field encoding? string An iconv name, such as "CP1252" or "UTF-16". The default is UTF-8.
 ---@field max_row? integer The longest row, in bytes: 64 MiB unless set, and at most 1 GiB.
+---@field member? string A name or a glob: the files to read of a `.zip` that holds several.
 
 ---@class weir.ReadRowsOptions: weir.ReadOptions
 ---@field file? string The name of a column to add, with the path of each row's file.
+
+---One file of a run, as csrc/stream/files/reader.h has it.
+---@class weir.private.File
+---@field name string
+---@field size integer
+---@field limit? integer
+---@field codec? lightuserdata
+---@field open? fun(node: table): fun(): string|false
 
 local source = {}
 
@@ -68,13 +79,13 @@ source.row_checks = {
   end),
 }
 
----Checks the options of a text format: `encoding`, `max_row` and its own.
+---Checks the options of a text format: those of `weir.ReadOptions`, and its own.
 ---@param caller string
 ---@param options any
 ---@param ... table<string, weir.private.Check>
 ---@return table options A new table.
 function source.options(caller, options, ...)
-  local checks = { encoding = check_encoding, max_row = check.positive_count }
+  local checks = { encoding = check_encoding, max_row = check.positive_count, member = source.check_one_path }
   local checked = check.options(caller, options, checks, ...)
   checked.max_row = math.min(checked.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
   checked.is_text, checked.refuses_binary = true, caller ~= "lines"
@@ -111,21 +122,48 @@ function source.list(stage)
   return files
 end
 
----@return fun(node: weir.private.Node): string[]
+---@param stage table
+---@param path string
+---@return weir.private.File[]
+local function list_members(stage, path)
+  local files = {}
+  for i, member in ipairs(archive.hold(stage, path):pick(stage.member)) do
+    local name, inner = stage.member and path .. "/" .. member.name or path, packing.of(member.name)
+    files[i] = { name = name, size = member.size, codec = inner ~= "zip" and packing.codec(stage.name, inner) or nil }
+    files[i].open = function(node)
+      return archive.hold(node, path):read(member, name)
+    end
+  end
+  return files
+end
+
+---What a reader finds under one name. It may leave an archive open in the stage; see `archive.hold`.
+---@param stage table Its `packing_of(path)` and `files_in(stage, path)` stand for the usual ones.
+---@param path string
+---@return weir.private.File[]
+function source.files_in(stage, path)
+  local packed = (stage.packing_of or packing.of)(path)
+  if stage.files_in or packed == "zip" then
+    return (stage.files_in or list_members)(stage, path)
+  elseif stage.member then
+    errors.usage(stage.name, "`member` is for a .zip, and not for %s", check.describe(path))
+  end
+  return { { name = path, size = core.file_size(path), codec = packing.codec(stage.name, packed) } }
+end
+
+---@return fun(node: weir.private.Node): weir.private.File[]
 local function new_file_lister()
   local has_read_stdin = false
   return function(node)
     local files = {}
-    node.limits = {}
     for _, path in ipairs(source.list(node)) do
       if path == "-" and has_read_stdin then
         errors.usage(node.name, "standard input can be read only once; to read on from it, use weir.defer")
       end
       has_read_stdin = has_read_stdin or path == "-"
       local limit = appending.limit(node, path)
-      if limit ~= 0 then
-        files[#files + 1] = path
-        node.limits[#files] = limit
+      for _, file in ipairs(limit ~= 0 and source.files_in(node, path) or {}) do
+        files[#files + 1], file.limit = file, not file.open and limit or nil
       end
     end
     if node.survey then
@@ -173,6 +211,7 @@ function source.new(name, path, stage)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
   stage.paths, stage.at_hand, stage.ends = paths, paths[1] ~= "-", has_only_regular_files
   stage.list_files, stage.start, stage.wait = new_file_lister(), take_settings, wait_for_bytes
+  stage.close = archive.release
   return streams.source(stage)
 end
 

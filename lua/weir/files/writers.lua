@@ -115,6 +115,7 @@ local function settings_of(caller, name, stream, options, more_checks)
   local format = FORMATS[name]
   local settings = check.options(caller, options, more_checks, table.unpack(format.checks))
   settings.format, settings.is_lines = core.encoders[format[1]], format.is_lines
+  settings.ending = name == "lines" and "txt" or name
   streams.check(caller, "self", stream)
   if format.settle then
     format.settle(caller, settings, stream)

@@ -3,6 +3,7 @@ local by_name = require "weir.files.by_name"
 local ducts = require "weir.system.duct"
 local errors = require "weir.errors"
 local jobs = require "weir.spark.job"
+local packing = require "weir.files.packing"
 local source = require "weir.files.source"
 local uv = require "luv"
 local weir = require "weir"
@@ -28,7 +29,7 @@ end
 ---@param job weir.private.SparkJob
 ---@return boolean
 local function can_split(path, job)
-  local is_jsonl = by_name.format("spark", path).name == "jsonl" and not path:lower():find("%.gz$")
+  local is_jsonl = not packing.of(path) and by_name.format("spark", path).name == "jsonl"
   local has_plain_name = path:find("^[%w/_.=-]*/%w[%w_.=-]*$") ~= nil
   return is_jsonl and not (job.read and job.read.encoding) and (has_plain_name or is_url(path))
 end
