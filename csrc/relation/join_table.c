@@ -35,9 +35,9 @@ static bool store_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uin
 
 static bool add_timed_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint32_t id) {
   Lane lane = lanes->selection.lanes[i];
-  Moment moment = {lanes->keys[table->keys.width].cells[lane], id, join_table_count(table)};
-  return has_null_key(lanes->keys, table->keys.width, lane) || !is_time(moment.time) ||
-         (timeline_add(&table->timeline, moment) && store_row(table, lanes, i, id));
+  TimedRow timed = {lanes->keys[table->keys.width].cells[lane], id, join_table_count(table)};
+  return has_null_key(lanes->keys, table->keys.width, lane) || !is_time(timed.time) ||
+         (asof_index_add(&table->index, timed) && store_row(table, lanes, i, id));
 }
 
 static bool add_row(JoinTable *table, const RightLanes *lanes, uint32_t i, uint32_t id) {
@@ -83,7 +83,7 @@ void join_table_find(const JoinTable *table, const Key *keys, Selection selectio
   _Static_assert(KEY_TABLE_ABSENT == JOIN_NONE, "an id can stand for a row");
   key_table_find(&table->keys, keys, selection, NULL, firsts);
   if (table->is_asof)
-    timeline_find(&table->timeline, keys[table->keys.width], selection, firsts);
+    asof_index_find(&table->index, keys[table->keys.width], selection, firsts);
   for (uint32_t i = 0; table->needs_chains && i < selection.count; i++) {
     if (firsts[i] != KEY_TABLE_ABSENT)
       firsts[i] = BUFFER_ITEMS(&table->chains, const Chain)[firsts[i]].first;
@@ -96,7 +96,7 @@ void join_table_find(const JoinTable *table, const Key *keys, Selection selectio
 
 size_t join_table_size(const JoinTable *table) {
   return key_table_size(&table->keys) + table->chains.length + table->rows.length +
-         table->items.length + table->matched.length + timeline_size(&table->timeline);
+         table->items.length + table->matched.length + asof_index_size(&table->index);
 }
 
 void join_table_free(JoinTable *table) {
@@ -105,7 +105,7 @@ void join_table_free(JoinTable *table) {
   buffer_free(&table->rows);
   buffer_free(&table->items);
   buffer_free(&table->matched);
-  timeline_free(&table->timeline);
+  asof_index_free(&table->index);
   table->has_repeats = table->needs_chains = false;
 }
 

@@ -3,8 +3,8 @@
 #define WEIR_RELATION_JOIN_TABLE_H
 
 #include "base/problem.h"
+#include "relation/asof_index.h"
 #include "relation/key_table.h"
-#include "relation/timeline.h"
 
 #define JOIN_NONE UINT32_MAX
 
@@ -37,7 +37,7 @@ typedef struct JoinTable {
   bool has_repeats;  /* some keys match several rows */
   bool needs_chains; /* a key's id is not always the number of its first row */
   bool is_asof;
-  Timeline timeline; /* it has only the rows that can match, and the owner sorts it */
+  AsofIndex index; /* it has only the rows that can match, and the owner sorts it */
 } JoinTable;
 
 static inline uint32_t join_table_count(const JoinTable *table) {

@@ -41,7 +41,7 @@ static void open_join(Stage *stage, lua_State *L, int node) {
   join->table.keys = key_table_new(count - join->table.is_asof);
   lua_getfield(L, node, "within");
   lua_getfield(L, node, "asof");
-  join->table.timeline.within = value_read_scalar(L, -2);
+  join->table.index.within = value_read_scalar(L, -2);
   join->time.field = selector_field(value_read_scalar(L, -1));
   join->types = (KeyTypes){ARENA_NEW(&join->fixed, unsigned, count), count};
   if (join->types.seen == NULL)

@@ -133,7 +133,7 @@ static uint32_t add_items(Join *join, lua_State *L, const Batch *batch, RightLan
 static uint32_t check_times(Join *join, const Batch *batch, uint32_t count, Problem *problem) {
   const Key *times = &batch->keys[join->table.keys.width];
   Selection lanes = {batch->selection.lanes, count};
-  lanes.count = timeline_check(&join->table.timeline, *times, lanes, problem);
+  lanes.count = asof_index_check(&join->table.index, *times, lanes, problem);
   return ordering_check(&(Ordering){&join->time, 1}, times, lanes, problem);
 }
 
@@ -174,7 +174,7 @@ Move join_end_right_side(Join *join, lua_State *L) {
   Problem problem;
   if (!ordering_finish(&(Ordering){&join->time, 1}, &problem))
     return stage_fail_with(stage, L, &problem);
-  if (join->table.is_asof && !timeline_sort(&join->table.timeline, join->table.keys.count))
+  if (join->table.is_asof && !asof_index_sort(&join->table.index, join->table.keys.count))
     return stage_fail_no_memory(stage, L);
   if (how_pads_left(join->how) &&
       !column_union_shape(&join->columns[SIDE_RIGHT], &join->rule.known[SIDE_RIGHT]))

@@ -48,7 +48,7 @@ static bool defer_rows(Join *join, lua_State *L, uint32_t count, Problem *proble
     key_table_get(&table->keys, join_table_row(table, join->deferred_rows)->key, columns, (Lane)i);
     if (table->is_asof)
       columns[table->keys.width]->cells[i] =
-          BUFFER_ITEMS(&table->timeline.moments, Moment)[join->deferred_rows].time;
+          BUFFER_ITEMS(&table->index.rows, TimedRow)[join->deferred_rows].time;
     items[i] = join_table_item(table, join->deferred_rows);
     if (holding->stage.holder.kept > 0 && !repack(holding, L, &items[i], problem))
       return false;
@@ -173,7 +173,7 @@ Move join_give_spilled(Join *join, lua_State *L) {
     How without_lone_right = join->how == HOW_FULL ? HOW_LEFT : HOW_INNER;
     bool omits = has_stopped_short(join) && how_keeps_lone_right(join->how);
     join->deferred = (DeferredJoin){&holding->deferral, omits ? without_lone_right : join->how,
-                                    &join->dropped, join->table.timeline.within};
+                                    &join->dropped, join->table.index.within};
     holding_begin_output(holding, filters ? &entries_outflow : &rows_outflow, false);
   }
   if (!holding_is_solved(holding))

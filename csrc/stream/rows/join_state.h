@@ -55,7 +55,7 @@ static inline uint32_t join_check_left(const Join *join, const Batch *batch, Pro
   const JoinTable *table = &join->table;
   Selection lanes = batch->selection;
   if (table->is_asof)
-    lanes.count = timeline_check(&table->timeline, batch->keys[table->keys.width], lanes, problem);
+    lanes.count = asof_index_check(&table->index, batch->keys[table->keys.width], lanes, problem);
   return key_types_check(join->types, batch->keys, lanes, problem);
 }
 

@@ -1,12 +1,12 @@
-#include "relation/timeline.h"
+#include "relation/asof_index.h"
 
 #include <stdlib.h>
 
 #include "base/compiler.h"
 #include "batch/compare.h"
 
-uint32_t timeline_check(const Timeline *timeline, Key times, Selection lanes, Problem *problem) {
-  bool takes_text = timeline->within.type == VALUE_NIL;
+uint32_t asof_index_check(const AsofIndex *index, Key times, Selection lanes, Problem *problem) {
+  bool takes_text = index->within.type == VALUE_NIL;
   for (uint32_t i = 0; i < lanes.count; i++) {
     Value time = times.cells[lanes.lanes[i]];
     if (value_is_missing(time) || value_is_number(time) || (takes_text && time.type == VALUE_TEXT))
@@ -33,9 +33,9 @@ bool time_is_within(Value time, Value now, Value within) {
          as_wide(now) - as_wide(time) <= as_wide(within);
 }
 
-bool timeline_add(Timeline *timeline, Moment moment) {
-  return value_copy(&moment.time, &timeline->arena) &&
-         buffer_append(&timeline->moments, &moment, sizeof moment);
+bool asof_index_add(AsofIndex *index, TimedRow timed) {
+  return value_copy(&timed.time, &index->arena) &&
+         buffer_append(&index->rows, &timed, sizeof timed);
 }
 
 static inline int compare_times(Value a, Value b) {
@@ -44,47 +44,47 @@ static inline int compare_times(Value a, Value b) {
   return value_compare(a, b);
 }
 
-static int compare_moments(const void *first, const void *second) {
-  const Moment *a = first, *b = second;
+static int compare_rows(const void *first, const void *second) {
+  const TimedRow *a = first, *b = second;
   int order = compare_times(a->time, b->time);
   return order != 0 ? order : (a->row > b->row) - (a->row < b->row);
 }
 
 /* Most sides come in the order of time. */
-static void sort_moments(Moment *moments, size_t count) {
+static void sort_rows(TimedRow *rows, size_t count) {
   size_t sorted = 1;
-  while (sorted < count && compare_times(moments[sorted - 1].time, moments[sorted].time) <= 0)
+  while (sorted < count && compare_times(rows[sorted - 1].time, rows[sorted].time) <= 0)
     sorted++;
   if (sorted < count)
-    qsort(moments, count, sizeof *moments, compare_moments);
+    qsort(rows, count, sizeof *rows, compare_rows);
 }
 
-bool timeline_sort(Timeline *timeline, uint32_t key_count) {
-  const Moment *moments = BUFFER_ITEMS(&timeline->moments, Moment);
-  size_t count = BUFFER_COUNT(&timeline->moments, Moment);
+bool asof_index_sort(AsofIndex *index, uint32_t key_count) {
+  const TimedRow *rows = BUFFER_ITEMS(&index->rows, TimedRow);
+  size_t count = BUFFER_COUNT(&index->rows, TimedRow);
   Buffer sorted = {0};
-  if (!buffer_extend(&timeline->ends, ((size_t)key_count + 1) * sizeof(uint32_t)) ||
-      buffer_reserve(&sorted, timeline->moments.length) == NULL)
+  if (!buffer_extend(&index->ends, ((size_t)key_count + 1) * sizeof(uint32_t)) ||
+      buffer_reserve(&sorted, index->rows.length) == NULL)
     return false;
-  uint32_t *ends = BUFFER_ITEMS(&timeline->ends, uint32_t);
+  uint32_t *ends = BUFFER_ITEMS(&index->ends, uint32_t);
   for (size_t i = 0; i < count; i++)
-    ends[moments[i].key + 1]++;
+    ends[rows[i].key + 1]++;
   for (uint32_t key = 1; key < key_count; key++)
     ends[key] += ends[key - 1];
   for (size_t i = 0; i < count; i++)
-    BUFFER_ITEMS(&sorted, Moment)[ends[moments[i].key]++] = moments[i];
+    BUFFER_ITEMS(&sorted, TimedRow)[ends[rows[i].key]++] = rows[i];
   for (uint32_t key = 0, start = 0; key < key_count; start = ends[key++])
-    sort_moments(BUFFER_ITEMS(&sorted, Moment) + start, ends[key] - start);
-  sorted.length = timeline->moments.length;
-  buffer_free(&timeline->moments);
-  timeline->moments = sorted;
+    sort_rows(BUFFER_ITEMS(&sorted, TimedRow) + start, ends[key] - start);
+  sorted.length = index->rows.length;
+  buffer_free(&index->rows);
+  index->rows = sorted;
   return true;
 }
 
 /* All lanes halve their ranges in step, so that their waits for memory overlap. */
-void timeline_find(const Timeline *timeline, Key times, Selection lanes, uint32_t *ids) {
-  const Moment *moments = BUFFER_ITEMS(&timeline->moments, const Moment);
-  const uint32_t *ends = BUFFER_ITEMS(&timeline->ends, const uint32_t);
+void asof_index_find(const AsofIndex *index, Key times, Selection lanes, uint32_t *ids) {
+  const TimedRow *rows = BUFFER_ITEMS(&index->rows, const TimedRow);
+  const uint32_t *ends = BUFFER_ITEMS(&index->ends, const uint32_t);
   uint32_t starts[BATCH_LANES], lengths[BATCH_LANES], longest = 0;
   for (uint32_t i = 0; i < lanes.count; i++) {
     bool may_match = ids[i] != UINT32_MAX && is_time(times.cells[lanes.lanes[i]]);
@@ -97,22 +97,22 @@ void timeline_find(const Timeline *timeline, Key times, Selection lanes, uint32_
       uint32_t half = lengths[i] / 2;
       if (half == 0)
         continue;
-      Value middle = moments[starts[i] + half].time;
+      Value middle = rows[starts[i] + half].time;
       starts[i] += compare_times(middle, times.cells[lanes.lanes[i]]) <= 0 ? half : 0;
       lengths[i] -= half;
-      __builtin_prefetch(&moments[starts[i] + lengths[i] / 2]);
+      __builtin_prefetch(&rows[starts[i] + lengths[i] / 2]);
     }
   }
   for (uint32_t i = 0; i < lanes.count; i++) {
     Value now = times.cells[lanes.lanes[i]];
-    bool matches = lengths[i] > 0 && compare_times(moments[starts[i]].time, now) <= 0 &&
-                   time_is_within(moments[starts[i]].time, now, timeline->within);
-    ids[i] = matches ? moments[starts[i]].row : UINT32_MAX;
+    bool matches = lengths[i] > 0 && compare_times(rows[starts[i]].time, now) <= 0 &&
+                   time_is_within(rows[starts[i]].time, now, index->within);
+    ids[i] = matches ? rows[starts[i]].row : UINT32_MAX;
   }
 }
 
-void timeline_free(Timeline *timeline) {
-  buffer_free(&timeline->moments);
-  buffer_free(&timeline->ends);
-  arena_free(&timeline->arena);
+void asof_index_free(AsofIndex *index) {
+  buffer_free(&index->rows);
+  buffer_free(&index->ends);
+  arena_free(&index->arena);
 }
