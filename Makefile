@@ -4,6 +4,7 @@
 # make test        runs the specs; SPECS=spec/x_spec.lua runs some, ASSERTS=1 checks invariants too
 # make test-luv    builds a recent luv as LuaRocks does, and runs the specs with it
 # make test-spark  installs pyspark into $(BUILD), checks the driver and runs jobs on a local cluster
+# make test-formats  installs pyarrow, DuckDB and openpyxl into $(BUILD), and trades files with them
 # make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
@@ -72,7 +73,7 @@ OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all always deps demo test test-luv test-spark fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
+.PHONY: all always deps demo test test-luv test-spark test-formats fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -201,6 +202,15 @@ test-spark: all $(SPARK)/bin/spark-submit
 	$(SPARK)/bin/mypy --strict --cache-dir=$(BUILD)/mypy lua/weir/spark/driver.py
 	@$(WITH_WEIR) PATH="$(SPARK)/bin:$$PATH" JAVA_HOME=$(SPARK)/lib/jvm \
 	  SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 busted spec/spark/cluster.lua
+
+FORMATS = $(abspath $(TOOLS))/formats
+
+$(FORMATS)/bin/ruff:
+	$(call install_from_conda,pyarrow python-duckdb openpyxl ruff,$(FORMATS))
+
+test-formats: all $(FORMATS)/bin/ruff
+	$(FORMATS)/bin/ruff check --no-cache --line-length 120 spec/peers
+	@$(WITH_WEIR) PATH="$(FORMATS)/bin:$$PATH" $(TEST_ENV) busted $(or $(SPECS),$(filter-out %/python.lua,$(wildcard spec/peers/*.lua)))
 
 # Fuzzing
 

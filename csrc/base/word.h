@@ -21,6 +21,11 @@ static inline Word word_load(const char *bytes) {
   return word;
 }
 
+static inline void word_store(char *bytes, Word word) {
+  word = word_load((const char *)&word);
+  memcpy(bytes, &word, sizeof word);
+}
+
 /* Marks, by its top bit, each byte that equals `byte`. */
 static inline Word word_find(Word word, char byte) {
   Word differs = word ^ WORD_OF(byte);

@@ -2,11 +2,11 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
-#include "bind/typings.h"
 #include "format/cell/cast.h"
 #include "format/cell/functions.h"
 #include "format/cell/scalar_text.h"
 #include "format/cell/write.h"
+#include "stream/files/typings.h"
 #include "value/error.h"
 #include "value/read.h"
 #include "value/scratch.h"

@@ -1,12 +1,12 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
-#include "bind/typings.h"
 #include "format/cell/typed_encoder.h"
 #include "format/csv/decoder.h"
 #include "format/csv/encoder.h"
 #include "io/input.h"
 #include "stream/files/reader.h"
+#include "stream/files/typings.h"
 #include "stream/files/writer.h"
 #include "value/read.h"
 

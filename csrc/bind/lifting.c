@@ -54,6 +54,7 @@ static int effects(lua_State *L) {
   account_enter_state(L);
   resolver_find_effects(L, 1, &found);
   lua_createtable(L, 0, 8);
+  set_flag(L, "is_guarded", ((const KernelBox *)lua_touserdata(L, -2))->is_current != NULL);
   lua_insert(L, -2);
   lua_setfield(L, -2, "box");
   bool is_narrow = found.obstacle[0] == '\0';

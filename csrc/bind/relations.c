@@ -3,9 +3,9 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
-#include "bind/typings.h"
 #include "relation/reshape.h"
 #include "relation/sort_key.h"
+#include "stream/files/typings.h"
 #include "value/error.h"
 #include "value/kernel_box.h"
 #include "value/read.h"

@@ -25,6 +25,12 @@ static int lacks_column(lua_State *L) {
   return 1;
 }
 
+/* core.is_same_name(a, b): as a row matches them, in any letter case. */
+static int is_same_name(lua_State *L) {
+  lua_pushboolean(L, text_equal_in_any_case(check_text(L, 1), check_text(L, 2)));
+  return 1;
+}
+
 /* core.share_metatable(table, other): also one that is protected, as a row's is. */
 static int share_metatable(lua_State *L) {
   if (lua_getmetatable(L, 2))
@@ -101,6 +107,7 @@ void bind_values(lua_State *L) {
       {"copy_row", copy_row},
       {"distance", distance},
       {"is_near", is_near},
+      {"is_same_name", is_same_name},
       {"is_sequence", is_sequence},
       {"is_slip_for", is_slip_for},
       {"lacks_column", lacks_column},

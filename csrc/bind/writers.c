@@ -2,13 +2,13 @@
 #include <sys/ioctl.h>
 
 #include "bind/bind.h"
-#include "bind/typings.h"
 #include "format/cell/typed_encoder.h"
 #include "format/json/encoder.h"
 #include "format/text/encoder.h"
 #include "io/draft.h"
 #include "io/output_path.h"
 #include "stream/files/backlog.h"
+#include "stream/files/typings.h"
 #include "stream/files/writer.h"
 #include "value/error.h"
 #include "value/read.h"

@@ -30,7 +30,7 @@ static const Shape *widen(const Shape *shape, Value name, Arena *arena, Problem 
   return wider;
 }
 
-static bool add_column(const SourceColumn *source, Batch *batch, Arena *arena, Problem *problem) {
+static bool add_cells(Batch *batch, Value name, Value path, Arena *arena, Problem *problem) {
   uint32_t width = batch->shape->count;
   Column **columns = ARENA_NEW(arena, Column *, width + 1);
   Column *added = column_new(arena, batch->size);
@@ -39,11 +39,19 @@ static bool add_column(const SourceColumn *source, Batch *batch, Arena *arena, P
   for (uint32_t i = 0; i <= width; i++)
     columns[i] = i < width ? batch->columns[i] : added;
   for (uint32_t lane = 0; lane < batch->size; lane++)
-    added->cells[lane] = source->path;
+    added->cells[lane] = path;
   added->is_full = true;
   batch->columns = columns;
-  batch->shape = widen(batch->shape, source->name, arena, problem);
+  batch->shape = widen(batch->shape, name, arena, problem);
   return batch->shape != NULL;
+}
+
+bool source_column_add(Batch *batch, Text name, const char *file, Arena *arena, Problem *problem) {
+  return add_cells(batch, value_text(name), value_text(text_of(file)), arena, problem);
+}
+
+static bool add_column(const SourceColumn *source, Batch *batch, Arena *arena, Problem *problem) {
+  return add_cells(batch, source->name, source->path, arena, problem);
 }
 
 /* The selection is left to start at a lane that fails. */

@@ -11,4 +11,7 @@
  */
 Decoder *source_column_decoder_new(Decoder *inner, Text name, const char *const *file);
 
+/* The same for one batch of rows, which then stands on both texts. */
+bool source_column_add(Batch *batch, Text name, const char *file, Arena *arena, Problem *problem);
+
 #endif

@@ -21,7 +21,7 @@ static void run_portion(Job *job) {
     *serving = (Serving){0};
     if (!portions->make(portions->owner, portion, done, serving))
       break;
-    if (!portion->runner.took_long && serving->batch.key_count == 0)
+    if (!portion->runner.took_long && serving->batch.key_count == 0 && !serving->takes_no_errands)
       serving->prepared = runner_run(&portion->runner, &serving->batch, &portion->arena);
     portion->problem.code = PROBLEM_NONE;
     done += serving->batch.size;

@@ -13,14 +13,15 @@ typedef struct Serving {
   struct Serving *next;
   Batch batch;
   const Prepared *prepared;
-  const void *findings; /* the maker's own */
+  const void *findings;  /* the maker's own */
+  bool takes_no_errands; /* as is so of any batch with keys */
 } Serving;
 
 typedef struct Portion Portion;
 
 /*
  * Makes a batch of the portion's items from `done` on, or of the first few of them, in its arena.
- * It runs on any thread. A batch with keys gets no errands. If it is false, the portion has a
+ * It runs on any thread. If it is false, the portion has a
  * `problem`.
  */
 typedef bool (*PortionMaker)(void *owner, Portion *portion, uint32_t done, Serving *serving);

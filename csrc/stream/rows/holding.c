@@ -1,9 +1,32 @@
 #include "stream/rows/holding.h"
 
+#include <lauxlib.h>
+
 #include "stream/run/run.h"
 #include "value/anchors.h"
 
 enum { PORTION_SIZE = 1 << 18 };
+
+static int end_threads(lua_State *L) {
+  Portions *portions = *(Portions **)lua_touserdata(L, 1);
+  if (portions != NULL)
+    portions_free(portions);
+  return 0;
+}
+
+/* Finalizers run newest first, so this one ends the threads before their kernels are freed. */
+static void watch_portions(Holding *holding, lua_State *L, int node) {
+  Portions **watcher = lua_newuserdatauv(L, sizeof(Portions *), 0);
+  *watcher = NULL;
+  if (luaL_newmetatable(L, "weir.portions")) {
+    lua_pushcfunction(L, end_threads);
+    lua_setfield(L, -2, "__gc");
+  }
+  lua_setmetatable(L, -2);
+  lua_setfield(L, node, "watcher");
+  holding->watcher = watcher;
+  *watcher = &holding->portions;
+}
 
 void holding_open(Holding *holding, lua_State *L, int node) {
   size_t block_size = (size_t)node_integer(L, node, "block_size");
@@ -11,6 +34,7 @@ void holding_open(Holding *holding, lua_State *L, int node) {
   holding->threads = (size_t)node_integer(L, node, "threads");
   holding->portion_size = block_size > 0 ? block_size : PORTION_SIZE;
   holding->disk = node_integer(L, node, "disk");
+  watch_portions(holding, L, node);
   holding->deferral.packer = &holding->packer;
 }
 
@@ -21,6 +45,8 @@ void holding_report(Stage *stage, lua_State *L) {
 }
 
 void holding_release(Holding *holding) {
+  if (holding->watcher != NULL)
+    *holding->watcher = NULL;
   portions_free(&holding->portions);
   deferral_free(&holding->deferral);
   spill_file_close(&holding->file);

@@ -56,6 +56,7 @@ struct Holding {
   const Outflow *outflow;
   bool gives_items;
   Portions portions;
+  Portions **watcher;     /* a userdata that ends their threads when Lua is closed */
   const Portion *portion; /* the one in hand, or NULL */
   const Serving *next;    /* of it */
   Batch rest;             /* of a serving that is given item by item */

@@ -53,6 +53,7 @@ local function read_file(options, infers)
   local given, casts_later = as_types(options.types), is_json and options.flatten
   reading.nan, reading.types = is_json and options.nan, not casts_later and given or nil
   local rows = by_name.read(options.input, reading, infers, input_ending(options))
+  streams.stages(rows)[1].spells_out = true
   rows = options.flatten and rows:flatten() or rows
   return casts_later and given and rows:cast(given, { zone = options.zone }) or rows
 end

@@ -16,7 +16,7 @@ Examples:
 
 Exit status: 0 on success, 1 on failure, 2 for wrong usage, 130 on Ctrl-C.]]
 
-local FORMATS = { "csv", "tsv", "jsonl", "json", "txt" }
+local FORMATS = { "csv", "tsv", "jsonl", "json", "parquet", "txt" }
 
 ---@param word string
 ---@return integer?

@@ -172,6 +172,16 @@ local function take_heading(node, names, title, file)
   end
 end
 
+local check_all = check.that('"all" or a list of names', function(value)
+  return value == "all"
+end)
+
+---The `columns` of a writer.
+---@type weir.private.Check
+function csv.check_columns(caller, name, value)
+  return type(value) == "string" and check_all(caller, name, value) or csv.check_names(caller, name, value)
+end
+
 ---The rows of a CSV file. Cells are text until `types` says otherwise. Holds one block and the
 ---longest row.
 ---@param path weir.Input

@@ -57,7 +57,7 @@ end
 ---@param path string
 local function check_ending(caller, path)
   local ending = packing.inner_ending(path)
-  if FOREIGN_ENDINGS[ending] and caller ~= "write_bytes" then
+  if FOREIGN_ENDINGS[ending] and caller ~= "write_bytes" and caller ~= "write_" .. ending then
     errors.usage(caller, "the name %s promises a .%s file, which this would not be", check.describe(path), ending)
   end
 end

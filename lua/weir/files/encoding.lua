@@ -1,4 +1,5 @@
 -- What writers and `encode` share: from a format's settings to the stages that make its bytes.
+local column_types = require "weir.files.column_types"
 local core = require "weir.core"
 local header = require "weir.files.header"
 local holding = require "weir.relation.holding"
@@ -15,6 +16,7 @@ local encoding = {}
 local function settings_for(node, path)
   local settings = setmetatable({ columns = node.all_columns }, { __index = node.settings })
   settings.expected, node.last_settings = node.uneven, settings
+  settings.carried = settings.keeps_types and node.keyed and column_types.after(node.tally.before) or nil
   if path or node.keyed then
     node.prepare_file(node, path, settings)
   end
@@ -32,6 +34,7 @@ local function start(node)
     local last = node.last_settings
     last.columns = last.columns or node.all_columns
     last.columns = last.columns or is_empty and last.header and header.after(node.tally.before) or nil
+    last.carried = last.keeps_types and column_types.after(node.tally.before) or nil
     return last
   end or nil
 end
@@ -46,6 +49,7 @@ end
 ---@param stream weir.Stream
 ---@param stage weir.private.Stage Its `prepare_file(node, path, settings)` may add to the settings of a file.
 ---@param settings table Those of csrc/stream/files/writer.h. With `is_table`, the first row can decide the columns.
+---With `keeps_types`, they gain `carried`: the types that its columns were read with.
 ---@param path_of? function For one file a key.
 ---@return weir.Stream
 function encoding.attach(stream, stage, settings, path_of)
@@ -56,7 +60,8 @@ function encoding.attach(stream, stage, settings, path_of)
     keys[#keys + 1] = settings.typed[i]
   end
   stage.class, stage.start, stage.settings, stage.rows = core.stages.writer, start, settings, stream
-  stage.keyed, stage.steps, stage.learns_columns = path_of ~= nil, selector.steps(keys), settings.wants_all
+  stage.keyed, stage.steps = path_of ~= nil, selector.steps(keys)
+  stage.learns_columns = settings.wants_all or settings.keeps_types
   return settings.wants_all and streams.extend(stream, {
     name = stage.name,
     detail = "all columns",

@@ -15,6 +15,12 @@ local relays = {
   take_until = true, throttle = true, timeout = true,
 }
 
+---@param stage weir.private.Stage
+---@return boolean
+function header.is_relay(stage)
+  return relays[stage.name] or false
+end
+
 ---@param names any[]
 ---@return string[]?
 local function if_text(names)

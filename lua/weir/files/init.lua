@@ -1,5 +1,6 @@
 -- Files and their formats.
 
+require "weir.files.parquet"
 require "weir.files.readers"
 require "weir.files.writers"
 require "weir.files.csv"

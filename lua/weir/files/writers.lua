@@ -25,14 +25,8 @@ local Stream = streams.methods
 ---@field null? string|string[] The text of a null cell; empty by default. Of a list, the first is written.
 ---@field spreadsheet? boolean Writes a byte-order mark, and keeps text that would start a formula as text.
 
-local check_all = check.that('"all" or a list of names', function(value)
-  return value == "all"
-end)
-
 local csv_checks = {
-  columns = function(caller, name, value)
-    return type(value) == "string" and check_all(caller, name, value) or csv.check_names(caller, name, value)
-  end,
+  columns = csv.check_columns,
   header = check.boolean,
   spreadsheet = check.boolean,
 }

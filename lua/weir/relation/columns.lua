@@ -18,7 +18,7 @@ local function reshaping_stage(name, reshaping)
     local reshape, kernel = core.reshape(name, reshaping, columns_known)
     return name == "select" and selector.with_paths(reshape, reshaping.columns) or reshape, kernel
   end
-  return { name = name, steps = { { role = "map", build = build } } }
+  return { name = name, steps = { { role = "map", build = build, reshaping = reshaping } } }
 end
 
 ---Keeps these columns, in this order. A dotted name may reach into nested tables.

@@ -28,6 +28,7 @@ function groups.stage(name, grouping)
     names = grouping.names,
     aggregates = grouping.aggregates,
     kind = "group",
+    reads = "only keys",
   }
 end
 
@@ -54,6 +55,7 @@ local function aggregate(stream, kind, sel)
     names = { kind },
     aggregates = { aggregation.parts(kind, { sel }) },
     of_items = sel == nil and kind ~= "count",
+    reads = "only keys",
     memory = math.maxinteger,
   })
 end
@@ -107,7 +109,8 @@ end
 ---@return weir.Stream
 local function without_repeats(stream, name, keys)
   local stage = keyed_stage(name, keys ~= nil and selector.check_keys(name, "a key", keys) or nil)
-  stage.kind, stage.start = "subset", name == "distinct" and holding.start or nil
+  stage.kind = keys ~= nil and "subset" or "subset_by_content"
+  stage.start = name == "distinct" and holding.start or nil
   return streams.extend(stream, stage)
 end
 

@@ -16,6 +16,7 @@ local Stream = {}
 ---@field callback? function The user's function, which may be lifted.
 ---@field field? string|integer Or else a field selector.
 ---@field build? fun(columns_known: boolean, node: table): function, userdata? Or else weir's own function and kernel.
+---@field reshaping? weir.private.Reshaping The arguments of that, for a stage such as `select`.
 ---@field runs_lua? string Why that calls a function of the user's.
 
 ---What a stage does: its steps, then its class. At each run it gets a node, which inherits these

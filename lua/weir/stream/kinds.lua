@@ -6,6 +6,7 @@
 ---@field columns? "known"|"kept" All its rows have all their columns: always, or if they had.
 ---@field added? (string|integer)[] Columns that a stage which keeps the others sets, after it has dropped `removed`.
 ---@field removed? (string|integer)[]
+---@field reads? "keys"|"only keys" Of its items it looks only at their keys; with the second, it gives none of them.
 ---@field calls_lua? boolean It runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
 ---@field at_hand? boolean It is a source whose items are all there.
@@ -27,23 +28,24 @@ return {
   query = { columns = "known", at_hand = true, ends = true },
 
   -- Stages that open other streams
-  defer = { batches = "gives" },
+  defer = { batches = "gives", reads = "keys" },
   flat_map = { batches = "gives" },
-  concat = { batches = "relays" },
+  concat = { batches = "relays", reads = "keys" },
   recover = { batches = "relays", boundary = true },
   zip = { interleaves = true, ends_with_any = true, calls_lua = true },
 
   -- Stages that hand on some or all of their items as they are
-  subset = { batches = "passes", columns = "kept" },
+  subset = { batches = "passes", columns = "kept", reads = "keys" },
+  subset_by_content = { batches = "passes", columns = "kept" },
   subset_by_call = { batches = "passes", columns = "kept", calls_lua = true },
 
   -- Rows
   select = { columns = "known" },
   group = { batches = "gives", columns = "known", holds = true },
-  sort = { batches = "relays", columns = "kept", holds = true },
+  sort = { batches = "relays", columns = "kept", holds = true, reads = "keys" },
   backlog = { batches = "gives", columns = "kept", holds = true },
-  join = { batches = "passes" },
-  widen = { batches = "passes", columns = "kept" },
+  join = { batches = "passes", reads = "keys" },
+  widen = { batches = "passes", columns = "kept", reads = "keys" },
 
   -- Stages that call Lua, or wait
   calling = { calls_lua = true },

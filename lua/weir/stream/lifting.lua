@@ -9,6 +9,7 @@ local selector = require "weir.stream.selector"
 ---@class weir.private.Effects
 ---@field obstacle? string Why it needs a whole row.
 ---@field fields? (string|integer)[] Or else those that it uses, the written ones first.
+---@field is_guarded boolean It holds only while the helpers that get the item stay the same.
 ---@field written integer
 ---@field returns_item boolean
 ---@field returns_other boolean Something that is neither the item nor a constant.

@@ -19,6 +19,7 @@ local weir = require "weir.api"
 ---@field of weir.private.Stage
 ---@field before? weir.private.Tally That of the stage upstream.
 ---@field header? string[] The columns that a source has found.
+---@field types? weir.private.ColumnTypes And their types.
 ---@field stated? table<weir.Stream, true>
 ---@field inputs table<weir.Stream, weir.private.Tally[]> For those of the stage's `inputs` that were opened.
 

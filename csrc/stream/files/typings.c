@@ -1,7 +1,8 @@
-#include "bind/typings.h"
+#include "stream/files/typings.h"
 
 #include "stream/run/node.h"
 #include "value/error.h"
+#include "value/read.h"
 
 Zone node_zone(lua_State *L, int node) {
   Text name = node_text(L, node, "zone");
@@ -25,4 +26,15 @@ Typings node_typings(lua_State *L, int node) {
   }
   lua_remove(L, -2);
   return (Typings){items, count};
+}
+
+LayoutOptions node_layout(lua_State *L, int node, Arena *arena) {
+  Problem problem;
+  LayoutOptions options = {node_list(L, node, "columns"), node_flag(L, node, "drops_others"),
+                           .typings = node_typings(L, node)};
+  lua_getfield(L, node, "carried");
+  if (!value_read(L, lua_gettop(L), &(Reading){.arena = arena, .problem = &problem},
+                  &options.carried))
+    error_raise(L, &problem);
+  return options;
 }

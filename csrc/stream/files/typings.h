@@ -1,11 +1,11 @@
 /* The options `types` and `zone` of any reader or writer, once lua/weir/files/types.lua has checked
  * them. */
-#ifndef WEIR_BIND_TYPINGS_H
-#define WEIR_BIND_TYPINGS_H
+#ifndef WEIR_STREAM_FILES_TYPINGS_H
+#define WEIR_STREAM_FILES_TYPINGS_H
 
 #include <lua.h>
 
-#include "format/cell/type.h"
+#include "format/columnar/layout.h"
 
 /* The node's `zone`, or UTC. */
 Zone node_zone(lua_State *L, int node);
@@ -15,5 +15,9 @@ Zone node_zone(lua_State *L, int node);
  * stand on that list, and on a userdata that is pushed.
  */
 Typings node_typings(lua_State *L, int node);
+
+/* Those, with its `columns`, `drops_others` and `carried`. They stand on the stack and the arena.
+ */
+LayoutOptions node_layout(lua_State *L, int node, Arena *arena);
 
 #endif

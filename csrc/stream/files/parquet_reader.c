@@ -1,0 +1,279 @@
+/*
+ * The stage cuts slices off a file's pages, and workers decode them as portions. What fails while
+ * it works ahead is raised only after the rows before it.
+ */
+#include "stream/files/parquet_reader.h"
+
+#include "format/parquet/scan.h"
+#include "format/source_column.h"
+#include "lift/compiler/lifted.h"
+#include "lift/machine/bounds.h"
+#include "stream/files/bad_rows.h"
+#include "stream/files/typings.h"
+#include "stream/rows/holding.h"
+#include "value/kernel_box.h"
+
+enum { SLOT_PATHS = SLOT_OWN, SLOT_TYPINGS };
+enum { CELLS_FOR_A_PORTION = 1 << 15, LEAST_PAGE_MEMORY = 512 << 20 };
+
+typedef struct ParquetReader {
+  Holding holding;
+  Typings typings;
+  Zone zone;
+  bool spells_out;
+  Text file_column;
+  lua_Integer opened; /* files so far; -1 before they are listed */
+  int64_t bytes_before, skipped;
+  /* the file in hand */
+  const char *path; /* NULL between files */
+  Scan scan;
+  int64_t next_row;
+  bool has_group; /* whose rows have been neither started nor passed over */
+  Problem failure;
+  Sifting sifting;
+} ParquetReader;
+
+/* What a portion has in place of records. */
+typedef struct Order {
+  Slice *slices;
+  int64_t first_row;
+} Order;
+
+static void set_node_count(const ParquetReader *reader, lua_State *L, const char *name,
+                           int64_t count) {
+  stage_push(&reader->holding.stage, L, SLOT_NODE);
+  lua_pushinteger(L, count);
+  lua_setfield(L, -2, name);
+  lua_pop(L, 1);
+}
+
+static Move fail(ParquetReader *reader, lua_State *L, Problem *problem) {
+  problem->file = reader->path;
+  return stage_fail_with(&reader->holding.stage, L, problem);
+}
+
+/* Portions */
+
+static bool has_rows(const Holding *holding) {
+  const ParquetReader *reader = (const ParquetReader *)holding;
+  return reader->scan.rows_left > 0 && reader->failure.code == PROBLEM_NONE;
+}
+
+static bool cut_portion(Holding *holding, Portion *portion, Problem *problem) {
+  ParquetReader *reader = (ParquetReader *)holding;
+  Feeding *feeding = &reader->scan.feeding;
+  uint32_t batches = CELLS_FOR_A_PORTION / BATCH_LANES / (reader->scan.leaf_count + 1);
+  uint32_t rows = BATCH_LANES * (batches > 0 ? batches : 1);
+  Order *order = ARENA_NEW(&portion->arena, Order, 1);
+  if (order == NULL)
+    return problem_no_memory(problem);
+  feeding->workers = holding->portions.workers;
+  feeding->used = feeding->cutting - (holding->portions.submitted - holding->portions.taken);
+  *order =
+      (Order){scan_cut(&reader->scan, &rows, &portion->arena, &reader->failure), reader->next_row};
+  feeding->cutting += order->slices != NULL;
+  portion->records[0] = (const char *)order;
+  portion->count = order->slices != NULL ? rows : 0;
+  reader->next_row += rows;
+  return true;
+}
+
+static bool decode(void *owner, Portion *portion, uint32_t done, Serving *serving) {
+  const ParquetReader *reader = owner;
+  const Order *order = (const Order *)(const void *)portion->records[0];
+  uint32_t count = portion->count - done < BATCH_LANES ? portion->count - done : BATCH_LANES;
+  Batch *batch = &serving->batch;
+  BadRows bad = {.arena = &portion->arena};
+  Problem *problem = &portion->problem;
+  if (!scan_decode(&reader->scan, order->slices, count, batch, &bad, problem) ||
+      (reader->file_column.bytes != NULL &&
+       !source_column_add(batch, reader->file_column, reader->path, bad.arena, problem))) {
+    problem->file = reader->path;
+    return false;
+  }
+  batch->origin = origin_of_rows(reader->path, order->first_row + done);
+  serving->findings = bad.problems;
+  serving->takes_no_errands = bad.problems != NULL;
+  return true;
+}
+
+/* Files */
+
+static void open_reader(Stage *stage, lua_State *L, int node) {
+  static const Outflow outflow = {has_rows, cut_portion, decode};
+  ParquetReader *reader = (ParquetReader *)stage;
+  ParquetFile *file = &reader->scan.file;
+  file->descriptor = -1;
+  reader->opened = -1;
+  holding_open(&reader->holding, L, node);
+  holding_begin_output(&reader->holding, &outflow, false);
+  file->memory = reader->holding.budget.memory;
+  file->memory = file->memory > LEAST_PAGE_MEMORY ? file->memory : LEAST_PAGE_MEMORY;
+  file->codecs[COMPRESSION_GZIP] = &gzip_codec;
+  reader->zone = node_zone(L, node);
+  reader->spells_out = node_flag(L, node, "spells_out");
+  reader->file_column = node_text(L, node, "file_column");
+  reader->typings = node_typings(L, node);
+  stage_keep(stage, L, SLOT_TYPINGS);
+}
+
+static Move keep_paths(Stage *stage, lua_State *L) {
+  stage_keep(stage, L, SLOT_PATHS);
+  ((ParquetReader *)stage)->opened = 0;
+  return MOVE_AGAIN;
+}
+
+static Move take_choice(Stage *stage, lua_State *L) {
+  ParquetReader *reader = (ParquetReader *)stage;
+  uint32_t count = (uint32_t)lua_rawlen(L, -1);
+  uint32_t *numbers = ARENA_NEW(&reader->scan.arena, uint32_t, count);
+  Problem problem;
+  for (uint32_t i = 0; numbers != NULL && i < count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, (lua_Integer)i + 1);
+    numbers[i] = (uint32_t)lua_tointeger(L, -1) - 1;
+  }
+  if (numbers == NULL)
+    return stage_fail_no_memory(stage, L);
+  return scan_choose(&reader->scan, numbers, count, &problem) ? MOVE_AGAIN
+                                                              : fail(reader, L, &problem);
+}
+
+static Move open_next_file(ParquetReader *reader, lua_State *L) {
+  Stage *stage = &reader->holding.stage;
+  Scan *scan = &reader->scan;
+  Problem problem;
+  Value types;
+  if (reader->opened < 0) {
+    stage_push_field(stage, L, "list_files");
+    stage_push(stage, L, SLOT_NODE);
+    return stage_call(stage, 1, 1, keep_paths, stage_fail);
+  }
+  stage_push(stage, L, SLOT_PATHS);
+  if (lua_rawgeti(L, -1, ++reader->opened) == LUA_TNIL)
+    return stage_end(stage, L);
+  const char *path = lua_tostring(L, -1);
+  reader->path = strcmp(path, "-") == 0 ? "stdin" : path;
+  reader->next_row = 1;
+  if (!parquet_open(&scan->file, path, &problem) ||
+      !column_type_apply(scan->file.root.type, reader->typings, reader->zone, reader->spells_out,
+                         &scan->arena, &problem))
+    return fail(reader, L, &problem);
+  if (!column_type_to_value(scan->file.root.type, &types, &scan->arena))
+    return stage_fail_no_memory(stage, L);
+  stage_push_field(stage, L, "choose");
+  stage_push(stage, L, SLOT_NODE);
+  value_push(L, types, NO_ANCHORS);
+  lua_pushstring(L, reader->path);
+  return stage_call(stage, 3, 1, take_choice, stage_fail);
+}
+
+static Move close_file(ParquetReader *reader, lua_State *L) {
+  if (reader->failure.code != PROBLEM_NONE)
+    return fail(reader, L, &reader->failure);
+  reader->bytes_before += reader->scan.file.size;
+  set_node_count(reader, L, "bytes_read", reader->bytes_before);
+  scan_close(&reader->scan);
+  reader->path = NULL;
+  return MOVE_AGAIN;
+}
+
+/* Row groups */
+
+static bool filter_drops_group(ParquetReader *reader, lua_State *L) {
+  Holding *holding = &reader->holding;
+  Scan *scan = &reader->scan;
+  if (stage_push_field(&holding->stage, L, "filter") != LUA_TUSERDATA)
+    return false;
+  const KernelBox *box = lua_touserdata(L, -1);
+  holding_reset_scratch(holding);
+  Bounds *bounds = ARENA_NEW(&holding->scratch, Bounds, scan->count);
+  return bounds != NULL && scan_bounds(scan, bounds, &holding->scratch) &&
+         program_drops_all(&((const Lifted *)box->kernel)->program, scan->shape, bounds,
+                           &holding->scratch) &&
+         (box->is_current == NULL || box->is_current(L, lua_gettop(L)));
+}
+
+static const Chunk *chunk_without_codec(const Scan *scan) {
+  for (uint32_t i = 0; i < scan->leaf_count; i++) {
+    const Chunk *chunk = &scan->file.chunks[scan->feeds[i].leaf->first_leaf];
+    if (chunk->compression != COMPRESSION_NONE &&
+        (chunk->compression == COMPRESSIONS || scan->file.codecs[chunk->compression] == NULL))
+      return chunk;
+  }
+  return NULL;
+}
+
+static Move keep_codec(Stage *stage, lua_State *L) {
+  Scan *scan = &((ParquetReader *)stage)->scan;
+  scan->file.codecs[chunk_without_codec(scan)->compression] = lua_touserdata(L, -1);
+  return MOVE_AGAIN;
+}
+
+static Move start_group(ParquetReader *reader, lua_State *L) {
+  Stage *stage = &reader->holding.stage;
+  Scan *scan = &reader->scan;
+  const Chunk *chunk = chunk_without_codec(scan);
+  if (chunk != NULL && chunk->compression != COMPRESSIONS &&
+      compression_part(chunk->compression) != NULL) {
+    stage_push_field(stage, L, "load_codec");
+    lua_pushstring(L, compression_part(chunk->compression));
+    return stage_call(stage, 1, 1, keep_codec, stage_fail);
+  }
+  reader->has_group = false;
+  scan->feeding.workers = reader->holding.portions.workers;
+  if (chunk != NULL)
+    parquet_unsupported(&reader->failure,
+                        chunk->compression == COMPRESSION_LZO ? "LZO" : "an unknown compression");
+  else
+    scan_start_group(scan, &reader->failure);
+  set_node_count(reader, L, "bytes_read", reader->bytes_before + scan->file.bytes_read);
+  return MOVE_AGAIN;
+}
+
+static Move skip_group(ParquetReader *reader, lua_State *L) {
+  reader->has_group = false;
+  reader->skipped += reader->scan.file.rows;
+  reader->next_row += reader->scan.file.rows;
+  set_node_count(reader, L, "skipped", reader->skipped);
+  return MOVE_AGAIN;
+}
+
+/* A group is passed over only once the rows before it are gone, as they may change the filter. */
+static Move pull_reader(Stage *stage, lua_State *L) {
+  ParquetReader *reader = (ParquetReader *)stage;
+  ParquetFile *file = &reader->scan.file;
+  Move move = MOVE_AGAIN;
+  if (sifting_has_rows(&reader->sifting))
+    return sifting_give(&reader->sifting, stage, L);
+  if (reader->path == NULL)
+    return open_next_file(reader, L);
+  if (reader->scan.rows_left == 0 && !reader->has_group && reader->failure.code == PROBLEM_NONE &&
+      parquet_has_group(file)) {
+    reader->has_group = parquet_next_group(file, &reader->failure);
+    if (reader->has_group && !filter_drops_group(reader, L))
+      return start_group(reader, L);
+  }
+  const Serving *serving = holding_next_serving(&reader->holding, L, &move);
+  if (serving != NULL && serving->findings != NULL) {
+    reader->sifting = (Sifting){serving->batch, serving->findings};
+    return MOVE_AGAIN;
+  }
+  if (serving != NULL)
+    return holding_give_serving(&reader->holding, serving);
+  if (move != MOVE_PULL)
+    return move;
+  if (!reader->has_group)
+    return close_file(reader, L);
+  return filter_drops_group(reader, L) ? skip_group(reader, L) : start_group(reader, L);
+}
+
+static void release_reader(Stage *stage) {
+  holding_release((Holding *)stage);
+  scan_close(&((ParquetReader *)stage)->scan);
+}
+
+const StageClass parquet_reader_stage = {.name = "parquet",
+                                         .size = sizeof(ParquetReader),
+                                         .open = open_reader,
+                                         .pull = pull_reader,
+                                         .release = release_reader};

@@ -1,0 +1,203 @@
+-- The types that columns were read with, for those that reach a writer unchanged.
+
+local core = require "weir.core"
+local header = require "weir.files.header"
+
+---A name from `types`, or an array as csrc/format/columnar/type.h makes it.
+---@alias weir.private.ColumnType string|any[]
+
+---@alias weir.private.ColumnTypes table<string, weir.private.ColumnType>
+
+local column_types = {}
+
+local NEAREST, NAME, FIRST_CHILD = 1, 2, 7
+
+local keeps_value = { min = true, max = true, first = true, last = true }
+
+---@param known? weir.private.ColumnType
+---@return boolean
+local function is_nested(known)
+  return type(known) == "table" and known[FIRST_CHILD] ~= nil
+end
+
+---The names and the types of a row type's columns.
+---@param row any[]
+---@return string[]
+---@return weir.private.ColumnTypes
+function column_types.of_row(row)
+  local names, types = {}, {}
+  for i = FIRST_CHILD, #row do
+    names[#names + 1], types[row[i][NAME]] = row[i][NAME], row[i]
+  end
+  return names, types
+end
+
+---The spelling under which a name is there.
+---@param types weir.private.ColumnTypes
+---@param name any
+---@return any
+local function key_for(types, name)
+  for known in pairs(types[name] == nil and type(name) == "string" and types or {}) do
+    if core.is_same_name(known, name) then
+      return known
+    end
+  end
+  return name
+end
+
+---@param types weir.private.ColumnTypes
+---@param names any[]
+local function forget(types, names)
+  for _, name in ipairs(names) do
+    types[key_for(types, name)] = nil
+  end
+end
+
+---@param types weir.private.ColumnTypes
+---@param from any[]
+---@param to any[]
+---@param made weir.private.ColumnTypes
+---@return weir.private.ColumnTypes
+local function move(types, from, to, made)
+  for i, name in ipairs(from) do
+    made[to[i]] = types[key_for(types, name)]
+  end
+  return made
+end
+
+---A function that makes the row anew is taken to change every column, and any may change the tables that it reads.
+---@param types weir.private.ColumnTypes
+---@param step weir.private.Step
+---@return weir.private.ColumnTypes
+local function after_callback(types, step)
+  local effects, only_looks = core.effects(step.callback), step.role == "filter" or step.role == "key"
+  local replaces = not only_looks and step.role ~= "tap" and (effects.returns_other or step.role == "flat_map")
+  if replaces or not effects.fields then
+    return {}
+  end
+  for i, name in ipairs(effects.fields) do
+    local known = types[key_for(types, name)]
+    forget(types, (i <= effects.written or not only_looks and is_nested(known)) and { name } or {})
+  end
+  return types
+end
+
+---@param types weir.private.ColumnTypes
+---@param name string The stage's.
+---@param reshaping weir.private.Reshaping
+---@return weir.private.ColumnTypes
+local function after_reshaping(types, name, reshaping)
+  if name == "select" then
+    return move(types, reshaping.columns, reshaping.columns, {})
+  end
+  local changed = name == "rename" and move(types, reshaping.columns, reshaping.targets, {}) or {}
+  forget(types, reshaping.columns)
+  forget(types, name == "rename" and reshaping.targets or {})
+  for i, column in ipairs(name == "cast" and reshaping.columns or {}) do
+    changed[column] = reshaping.targets[i]
+  end
+  for column, known in pairs(types) do
+    changed[column] = not (name == "flatten" and is_nested(known)) and known or nil
+  end
+  return changed
+end
+
+---@param types weir.private.ColumnTypes
+---@param stage weir.private.Stage
+---@return weir.private.ColumnTypes
+local function after_grouping(types, stage)
+  local made, keys = {}, #stage.names - #stage.aggregates
+  for i, name in ipairs(stage.names) do
+    local aggregate = stage.aggregates[i - keys]
+    local source = aggregate and keeps_value[aggregate.kind] and aggregate.selectors[1]
+    source = source or not aggregate and stage.steps[i].field
+    made[name] = source and types[key_for(types, source)] or nil
+  end
+  return made
+end
+
+---@param types weir.private.ColumnTypes
+---@param tally weir.private.Tally
+---@return weir.private.ColumnTypes
+local function after_join(types, tally)
+  local stage, left = tally.of, {}
+  local right = tally.inputs[stage.right]
+  local others = right and column_types.after(right[#right]) or {}
+  forget(others, stage.right_fields)
+  for _, name in ipairs(stage.suffix and header.after(tally.before) or {}) do
+    left[name] = true
+  end
+  for name, known in pairs((not stage.suffix or next(left)) and others or {}) do
+    types[left[name] and name .. stage.suffix or name] = known
+  end
+  return types
+end
+
+---@param tally weir.private.Tally
+---@return weir.private.ColumnTypes
+local function of_source(tally)
+  local types, names = {}, {}
+  for i, name in ipairs(tally.header or {}) do
+    names[name] = i
+  end
+  for column, known in pairs(tally.types or tally.of.types or {}) do
+    local name = math.type(column) and (tally.header or {})[column] or key_for(names, column)
+    types[name] = known ~= "blob" and known or nil
+  end
+  return types
+end
+
+---Those that all the inputs of a stage such as `concat` agree on, as far as they have been opened.
+---@param tally weir.private.Tally
+---@return weir.private.ColumnTypes
+local function of_inputs(tally)
+  local types
+  for _, tallies in pairs(tally.inputs) do
+    local others = column_types.after(tallies[#tallies])
+    for name, known in pairs(types or {}) do
+      types[name] = others[name] and core.key_bytes(others[name]) == core.key_bytes(known) and known or nil
+    end
+    types = types or others
+  end
+  return types or {}
+end
+
+---A new table, for the rows that come out of a stage. A source that learns its types leaves them in its tally.
+---@param tally weir.private.Tally
+---@return weir.private.ColumnTypes
+function column_types.after(tally)
+  local stage = tally.of
+  if tally.types or stage.types then
+    return of_source(tally)
+  elseif not tally.before then
+    return header.is_relay(stage) and of_inputs(tally) or {}
+  end
+  local types = column_types.after(tally.before)
+  for _, step in ipairs(stage.steps or {}) do
+    types = step.callback and after_callback(types, step)
+      or step.reshaping and after_reshaping(types, stage.name, step.reshaping)
+      or step.field and types
+      or {}
+  end
+  forget(types, stage.removed or {})
+  forget(types, stage.added or {})
+  if stage.aggregates then
+    return after_grouping(types, stage)
+  elseif stage.kind == "join" then
+    return after_join(types, tally)
+  end
+  return (not stage.class or stage.columns == "kept") and not stage.call and types or {}
+end
+
+---The same, as the nearest names in `types`.
+---@param tally weir.private.Tally
+---@return table<string, string>
+function column_types.names_after(tally)
+  local names = {}
+  for column, known in pairs(column_types.after(tally)) do
+    names[column] = type(known) == "string" and known or known[NEAREST] or nil
+  end
+  return names
+end
+
+return column_types

@@ -1,0 +1,159 @@
+-- Reading and writing Parquet.
+
+local check = require "weir.check"
+local column_types = require "weir.files.column_types"
+local config = require "weir.config"
+local core = require "weir.core"
+local csv = require "weir.files.csv"
+local destination = require "weir.files.destination"
+local errors = require "weir.errors"
+local features = require "weir.features"
+local holding = require "weir.relation.holding"
+local projection = require "weir.stream.projection"
+local source = require "weir.files.source"
+local streams = require "weir.stream.class"
+local types = require "weir.files.types"
+---@class weir
+local weir = require "weir.api"
+
+---@class weir.Stream
+local Stream = streams.methods
+
+---@param caller string
+---@param part string
+---@return lightuserdata
+local function codec_of(caller, part)
+  features.check(caller, part)
+  return require("weir.codecs_core")[part]
+end
+
+---@class weir.ParquetOptions: weir.TypeOptions
+---@field columns? string[] Those to give, in order; all unless given.
+---@field file? string The name of a column to add, with the path of each row's file.
+
+---@param wanted string[]
+---@param numbers table<string, integer>
+---@param file string
+---@return string[] names As the file spells them.
+local function find_columns(wanted, numbers, file)
+  local names, is_taken = {}, {}
+  for i, name in ipairs(wanted) do
+    for known in pairs(numbers[name] and {} or numbers) do
+      name = core.is_same_name(known, name) and known or name
+    end
+    if not numbers[name] then
+      local _, err = pcall(check.unknown, "parquet", "column", name, numbers)
+      err.file = file
+      error(err)
+    elseif is_taken[name] then
+      errors.usage("parquet", "the column %s is named twice", check.describe(name))
+    end
+    names[i], is_taken[name] = name, true
+  end
+  return names
+end
+
+---@param node weir.private.Node
+---@param row any[] The type of the file's rows.
+---@param file string
+---@return integer[]
+local function choose(node, row, file)
+  local names, known = column_types.of_row(row)
+  local numbers, chosen = {}, {}
+  for number, name in ipairs(names) do
+    numbers[name] = number
+  end
+  names = node.wanted and find_columns(node.wanted, numbers, file) or names
+  for i, name in ipairs(projection.used(node, names)) do
+    chosen[i] = numbers[name]
+  end
+  if not node.tally.types then
+    node.tally.header, node.tally.types = table.move(names, 1, #names, 1, {}), known
+    node.tally.header[#names + 1] = node.file_column
+  end
+  return chosen
+end
+
+---@param node weir.private.Node
+---@return weir.private.StepNode?
+local function filter_after(node)
+  local next_node = node.consumer
+  local step = next_node and next_node.tally.before == node.tally and next_node.step_nodes[1]
+  return step and step.role == "filter" and step.kernel and step or nil
+end
+
+---Rows that were passed over count as read, and then as dropped by the filter.
+---@param node weir.private.Node
+local function count_skipped(node)
+  if node.skipped then
+    local counts = node.consumer.tally
+    node.tally.output, counts.lifted = node.tally.output + node.skipped, true
+    counts.input, counts.dropped = counts.input + node.skipped, counts.dropped + node.skipped
+  end
+end
+
+---@param node weir.private.Node
+---@param files string[]
+local function measure_files(node, files)
+  node.bytes_total = 0
+  for _, file in ipairs(files) do
+    node.bytes_total = node.bytes_total + math.max(core.file_size(file), 0)
+  end
+end
+
+---The rows of a Parquet file. Only the columns that later stages use are decoded. Holds two pages of each of those.
+---@param path string|string[] A name, a glob, or a list of those.
+---@param options? weir.ParquetOptions
+---@return weir.Stream
+function weir.parquet(path, options)
+  if streams.is(path) then
+    errors.usage("parquet", "Parquet is read from its end, so it takes a file and not a stream")
+  end
+  local stage = check.options("parquet", options, { columns = csv.check_names }, types.reading, source.row_checks)
+  stage.wanted, stage.columns, stage.kind = stage.columns, nil, "table_reader"
+  stage.typed = types.as_list(stage.types or {})
+  stage.choose, stage.close, stage.survey = choose, count_skipped, measure_files
+  function stage.load_codec(part)
+    return codec_of("parquet", part)
+  end
+  local rows = source.new("parquet", path, stage)
+  local start = stage.start
+  stage.class = core.stages.parquet
+  function stage.start(node)
+    start(node)
+    holding.start(node)
+    node.filter = (filter_after(node) or {}).kernel
+  end
+  return rows
+end
+
+---@class weir.WriteParquetOptions: weir.TypeOptions
+---@field compression? "zstd"|"snappy"|"gzip"|"none" `zstd` unless given.
+---@field columns? string[]|"all" Those to write, in order; by default all that the first row group has.
+---@field row_group? integer The most rows in one; 131,072 unless given.
+---@field sync? boolean Flushes the file to disk before the writer returns.
+
+local write_checks = {
+  compression = check.one_of("zstd", "snappy", "gzip", "none"),
+  columns = csv.check_columns,
+  row_group = check.positive_count,
+  sync = check.boolean,
+}
+
+---Writes rows as a Parquet file, and returns their count. Holds two row groups.
+---@param path weir.Output
+---@param options? weir.WriteParquetOptions
+---@return integer
+function Stream:write_parquet(path, options)
+  streams.check("write_parquet", "self", self)
+  local settings = check.options("write_parquet", options, write_checks, types.writing)
+  local compression, is_all = settings.compression or "zstd", settings.columns == "all"
+  settings.format, settings.creator = core.encoders.parquet, "weir version " .. weir.version
+  settings.compression, settings.row_group = compression, math.min(settings.row_group or 1 << 17, 1 << 30)
+  settings.codec = (compression == "zstd" or compression == "snappy") and codec_of("write_parquet", compression) or nil
+  settings.threads = check.is_callable(path) and 1 or config.usable_threads()
+  settings.is_table, settings.header, settings.keeps_types, settings.wants_all = true, true, true, is_all
+  settings.drops_others = not is_all and settings.columns ~= nil
+  settings.columns = not is_all and settings.columns or streams.column_names(self)
+  return destination.write(self, "write_parquet", path, settings)
+end
