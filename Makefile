@@ -73,7 +73,7 @@ OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all always deps demo test test-luv test-spark test-formats fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
+.PHONY: all always deps demo test test-luv test-spark test-formats formats-deps fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -131,7 +131,7 @@ install-module: all
 
 install: install-module $(BUILD)/libweir.a
 	install -D bin/weir '$(DESTDIR)$(PREFIX)/bin/weir'
-	install -D -m 644 csrc/embed/weir.h '$(DESTDIR)$(PREFIX)/include/weir.h'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' csrc/embed/weir.h csrc/weir_arrow.h
 	install -D -m 644 $(BUILD)/libweir.a '$(DESTDIR)$(PREFIX)/lib/libweir.a'
 	mkdir -p '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
 	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' csrc/embed/weir.pc.in \
@@ -208,7 +208,9 @@ FORMATS = $(abspath $(TOOLS))/formats
 $(FORMATS)/bin/ruff:
 	$(call install_from_conda,pyarrow python-duckdb openpyxl ruff,$(FORMATS))
 
-test-formats: all $(FORMATS)/bin/ruff
+formats-deps: $(FORMATS)/bin/ruff
+
+test-formats: all formats-deps
 	$(FORMATS)/bin/ruff check --no-cache --line-length 120 spec/peers
 	@$(WITH_WEIR) PATH="$(FORMATS)/bin:$$PATH" $(TEST_ENV) busted $(or $(SPECS),$(filter-out %/python.lua,$(wildcard spec/peers/*.lua)))
 

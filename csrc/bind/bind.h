@@ -14,6 +14,7 @@ void bind_readers(lua_State *L);
 void bind_csv(lua_State *L);
 void bind_writers(lua_State *L);
 void bind_parquet(lua_State *L);
+void bind_arrow(lua_State *L);
 void bind_json(lua_State *L);
 void bind_flows(lua_State *L);
 void bind_tasks(lua_State *L);

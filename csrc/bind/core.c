@@ -25,6 +25,7 @@ int luaopen_weir_core(lua_State *L) {
   bind_csv(L);
   bind_writers(L);
   bind_parquet(L);
+  bind_arrow(L);
   bind_json(L);
   bind_flows(L);
   scheduler_register(L);

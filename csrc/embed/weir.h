@@ -2,6 +2,8 @@
 #ifndef WEIR_H
 #define WEIR_H
 
+#include "weir_arrow.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -11,10 +13,26 @@ extern "C" {
 struct lua_State;
 
 /*
- * Makes `require "weir"` work in this state with no file of weir's on disk, but for the SQLite
- * module. Call it after luaL_openlibs. It raises a Lua error only if memory runs out.
+ * Makes `require "weir"` work in this state with no file of weir's on disk, but for the modules
+ * of SQLite and the optional parts. Call it after luaL_openlibs. It raises a Lua error only if
+ * memory runs out.
  */
 WEIR_API void weir_preload(struct lua_State *L);
+
+/*
+ * These two return 0, or else nonzero with an error pushed. They take three free places on the
+ * stack, require weir, and raise no Lua error.
+ *
+ * The first takes an Arrow stream over, even if it fails, and pushes a weir stream of its rows,
+ * which can be run once.
+ */
+WEIR_API int weir_from_arrow(struct lua_State *L, struct ArrowArrayStream *stream);
+
+/*
+ * Makes an Arrow stream of the weir stream of rows at `index`. Its callbacks run Lua, so only one
+ * thread at a time may use either. The arrays are the caller's, and may outlast both.
+ */
+WEIR_API int weir_to_arrow(struct lua_State *L, int index, struct ArrowArrayStream *stream);
 
 /*
  * The rest are for a state that has required weir, and none raises a Lua error. On failure they

@@ -63,12 +63,12 @@ def as_lua(scalar):
     return number(value if isinstance(value, int) else float(value))
 
 
-def print_table(table):
-    print("local null = ... return {")
-    for row in range(table.num_rows):
-        cells = (f"[{quoted(name.encode())}]={as_lua(table[name][row])}" for name in table.column_names)
-        print("{" + ",".join(cells) + "},")
-    print("}")
+def as_lua_rows(table):
+    """A chunk that takes weir.null, and returns the rows."""
+    names = [quoted(name.encode()) for name in table.column_names]
+    rows = (zip(names, (column[row] for column in table.columns), strict=True) for row in range(table.num_rows))
+    lines = ("{" + ",".join(f"[{name}]={as_lua(cell)}" for name, cell in row) + "},\n" for row in rows)
+    return "local null = ... return {" + "".join(lines) + "}"
 
 
 def make_table(rows):
@@ -140,7 +140,7 @@ def write_files(folder):
     for version in ["v1", "v2"]:
         rows = duckdb.read_parquet(f"{folder}/none.parquet").sql_query()
         duckdb.execute(f"COPY ({rows}) TO ? (PARQUET_VERSION {version})", [f"{folder}/duckdb-{version}.parquet"])
-    print_table(table)
+    print(as_lua_rows(table))
 
 
 def write_unusual(path):
@@ -177,7 +177,7 @@ def print_types(path):
 
 
 COMMANDS = {
-    "print": lambda path: print_table(pq.read_table(path)),
+    "print": lambda path: print(as_lua_rows(pq.read_table(path))),
     "types": print_types,
     "write": write_files,
     "unusual": write_unusual,

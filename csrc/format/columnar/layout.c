@@ -132,7 +132,8 @@ static bool infer_table(Layout *layout, ColumnType *type, Value value, Place pla
   if (place.depth >= COLUMN_MAX_DEPTH)
     return problem_set(problem, PROBLEM_LIMIT, "tables are nested more than %d deep",
                        COLUMN_MAX_DEPTH);
-  if (!type->is_given && column_is_nested(type) && !type->has_value && !value_is_empty_table(value)) {
+  if (!type->is_given && column_is_nested(type) && !type->has_value &&
+      !value_is_empty_table(value)) {
     *type = (ColumnType){.name = type->name};
     is_open = true;
   }

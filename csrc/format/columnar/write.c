@@ -183,7 +183,8 @@ bool value_is_empty_table(Value value) {
     if (value.as.record->cells[i].type != VALUE_NIL)
       return false;
   }
-  return value.type == VALUE_RECORD || (value.type == VALUE_ARRAY && value.length == 0 && !value.marked);
+  return value.type == VALUE_RECORD ||
+         (value.type == VALUE_ARRAY && value.length == 0 && !value.marked);
 }
 
 static bool list_pairs(const ColumnType *type, Value value, Value *pairs, uint32_t *count,

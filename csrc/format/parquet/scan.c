@@ -8,28 +8,28 @@ static bool blame(const Branch *column, Problem *problem) {
   return shape_blame_column(value_text(column->type->name), problem);
 }
 
-bool scan_choose(Scan *scan, const uint32_t *numbers, uint32_t count, Problem *problem) {
+bool scan_choose(Scan *scan, const uint32_t *numbers, const Shape *shape, Problem *problem) {
   const Branch *root = &scan->file.root;
-  Field *fields = ARENA_NEW(&scan->arena, Field, count);
+  const uint32_t count = shape->count;
+  scan->shape = shape;
   scan->columns = ARENA_NEW(&scan->arena, const Branch *, count);
   scan->feeds = ARENA_NEW(&scan->arena, Feed, root->leaf_count);
   scan->feeding.file = &scan->file;
-  if (fields == NULL || scan->columns == NULL || scan->feeds == NULL)
+  if (scan->columns == NULL || scan->feeds == NULL)
     return problem_no_memory(problem);
   for (; scan->count < count; scan->count++) {
     const Branch *column = scan->columns[scan->count] = &root->children[numbers[scan->count]];
-    fields[scan->count] = root->type->shape->fields[numbers[scan->count]];
     if (column->refusal != NULL) {
       parquet_unsupported(problem, column->refusal);
-      problem_set(problem, problem->code, "%s; name the other columns in `columns`", problem->message);
+      problem_set(problem, problem->code, "%s; name the other columns in `columns`",
+                  problem->message);
       return blame(column, problem);
     }
     for (uint32_t i = 0; i < column->leaf_count; i++)
       scan->feeds[scan->leaf_count++] =
           (Feed){&scan->feeding, .leaf = scan->file.leaves[column->first_leaf + i]};
   }
-  scan->shape = shape_new(&scan->arena, &(Shape){SHAPE_ROW, true, count, count, .fields = fields});
-  return scan->shape != NULL || problem_no_memory(problem);
+  return true;
 }
 
 /* Statistics */

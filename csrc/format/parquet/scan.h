@@ -17,8 +17,8 @@ typedef struct Scan {
   Arena arena;
 } Scan;
 
-/* Once the file is open: which of its columns to read, by their numbers. */
-bool scan_choose(Scan *scan, const uint32_t *numbers, uint32_t count, Problem *problem);
+/* Once the file is open: which of its columns to read, by their numbers, and their shape. */
+bool scan_choose(Scan *scan, const uint32_t *numbers, const Shape *shape, Problem *problem);
 
 /*
  * Whether none of the rows of the row group in hand can be bad. If so, it sets what is known of

@@ -8,9 +8,8 @@
 #include "format/source_column.h"
 #include "lift/compiler/lifted.h"
 #include "lift/machine/bounds.h"
-#include "stream/files/bad_rows.h"
+#include "stream/files/columnar_source.h"
 #include "stream/files/typings.h"
-#include "stream/rows/holding.h"
 #include "value/kernel_box.h"
 
 enum { SLOT_PATHS = SLOT_OWN, SLOT_TYPINGS };
@@ -91,9 +90,7 @@ static bool decode(void *owner, Portion *portion, uint32_t done, Serving *servin
     problem->file = reader->path;
     return false;
   }
-  batch->origin = origin_of_rows(reader->path, order->first_row + done);
-  serving->findings = bad.problems;
-  serving->takes_no_errands = bad.problems != NULL;
+  serving_number_rows(serving, reader->path, order->first_row + done, &bad);
   return true;
 }
 
@@ -125,17 +122,13 @@ static Move keep_paths(Stage *stage, lua_State *L) {
 
 static Move take_choice(Stage *stage, lua_State *L) {
   ParquetReader *reader = (ParquetReader *)stage;
-  uint32_t count = (uint32_t)lua_rawlen(L, -1);
-  uint32_t *numbers = ARENA_NEW(&reader->scan.arena, uint32_t, count);
+  Scan *scan = &reader->scan;
+  const uint32_t *numbers = NULL;
+  const Shape *shape = NULL;
   Problem problem;
-  for (uint32_t i = 0; numbers != NULL && i < count; i++, lua_pop(L, 1)) {
-    lua_rawgeti(L, -1, (lua_Integer)i + 1);
-    numbers[i] = (uint32_t)lua_tointeger(L, -1) - 1;
-  }
-  if (numbers == NULL)
+  if (!read_chosen_columns(L, scan->file.root.type, &scan->arena, &numbers, &shape))
     return stage_fail_no_memory(stage, L);
-  return scan_choose(&reader->scan, numbers, count, &problem) ? MOVE_AGAIN
-                                                              : fail(reader, L, &problem);
+  return scan_choose(scan, numbers, shape, &problem) ? MOVE_AGAIN : fail(reader, L, &problem);
 }
 
 static Move open_next_file(ParquetReader *reader, lua_State *L) {
@@ -242,9 +235,6 @@ static Move skip_group(ParquetReader *reader, lua_State *L) {
 static Move pull_reader(Stage *stage, lua_State *L) {
   ParquetReader *reader = (ParquetReader *)stage;
   ParquetFile *file = &reader->scan.file;
-  Move move = MOVE_AGAIN;
-  if (sifting_has_rows(&reader->sifting))
-    return sifting_give(&reader->sifting, stage, L);
   if (reader->path == NULL)
     return open_next_file(reader, L);
   if (reader->scan.rows_left == 0 && !reader->has_group && reader->failure.code == PROBLEM_NONE &&
@@ -253,13 +243,7 @@ static Move pull_reader(Stage *stage, lua_State *L) {
     if (reader->has_group && !filter_drops_group(reader, L))
       return start_group(reader, L);
   }
-  const Serving *serving = holding_next_serving(&reader->holding, L, &move);
-  if (serving != NULL && serving->findings != NULL) {
-    reader->sifting = (Sifting){serving->batch, serving->findings};
-    return MOVE_AGAIN;
-  }
-  if (serving != NULL)
-    return holding_give_serving(&reader->holding, serving);
+  Move move = sifting_serve(&reader->sifting, &reader->holding, L);
   if (move != MOVE_PULL)
     return move;
   if (!reader->has_group)

@@ -32,17 +32,17 @@ end
 ---@field file? string The name of a column to add, with the path of each row's file.
 
 ---@param wanted string[]
----@param numbers table<string, integer>
+---@param columns weir.private.ColumnTypes
 ---@param file string
 ---@return string[] names As the file spells them.
-local function find_columns(wanted, numbers, file)
+local function find_columns(wanted, columns, file)
   local names, is_taken = {}, {}
   for i, name in ipairs(wanted) do
-    for known in pairs(numbers[name] and {} or numbers) do
+    for known in pairs(columns[name] and {} or columns) do
       name = core.is_same_name(known, name) and known or name
     end
-    if not numbers[name] then
-      local _, err = pcall(check.unknown, "parquet", "column", name, numbers)
+    if not columns[name] then
+      local _, err = pcall(check.unknown, "parquet", "column", name, columns)
       err.file = file
       error(err)
     elseif is_taken[name] then
@@ -58,20 +58,13 @@ end
 ---@param file string
 ---@return integer[]
 local function choose(node, row, file)
-  local names, known = column_types.of_row(row)
-  local numbers, chosen = {}, {}
-  for number, name in ipairs(names) do
-    numbers[name] = number
-  end
-  names = node.wanted and find_columns(node.wanted, numbers, file) or names
-  for i, name in ipairs(projection.used(node, names)) do
-    chosen[i] = numbers[name]
-  end
+  local all, known = column_types.of_row(row)
+  local names = node.wanted and find_columns(node.wanted, known, file) or all
   if not node.tally.types then
     node.tally.header, node.tally.types = table.move(names, 1, #names, 1, {}), known
     node.tally.header[#names + 1] = node.file_column
   end
-  return chosen
+  return projection.positions(projection.used(node, names), all)
 end
 
 ---@param node weir.private.Node

@@ -123,4 +123,18 @@ function projection.used(source, columns)
   return used
 end
 
+---@param chosen string[]
+---@param columns string[]
+---@return integer[]
+function projection.positions(chosen, columns)
+  local by_name, positions = {}, {}
+  for position, name in ipairs(columns) do
+    by_name[name] = position
+  end
+  for i, name in ipairs(chosen) do
+    positions[i] = by_name[name]
+  end
+  return positions
+end
+
 return projection

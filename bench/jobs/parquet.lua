@@ -1,0 +1,28 @@
+-- Jobs on Parquet. Usage: parquet.lua JOB
+local weir = require "weir"
+
+local jobs = {}
+
+function jobs.revenue()
+  weir.parquet("orders.parquet")
+    :filter(function(r) return r.status == "paid" end)
+    :map(function(r) r.total = r.qty * r.price; return r end)
+    :group_by("country", { revenue = weir.sum("total") })
+    :sort_by("country")
+    :write_csv("-")
+end
+
+function jobs.days()
+  weir.parquet("orders.parquet")
+    :filter(function(r) return r.qty > 2 and r.day >= "2026-04-01" end)
+    :group_by("day", { orders = weir.count(), customers = weir.sum("customer_id"), dearest = weir.max("price") })
+    :sort_by("day")
+    :write_csv("-")
+end
+
+function jobs.orders()
+  local types = { order_id = "integer", day = "date", customer_id = "integer", qty = "integer", price = "number" }
+  weir.csv("orders.csv", { types = types }):write_parquet("weir.out")
+end
+
+jobs[arg[1]]()

@@ -1,0 +1,24 @@
+/* What the sources of Parquet and Arrow share. They decode a batch whole, bad rows and all. */
+#ifndef WEIR_STREAM_FILES_COLUMNAR_SOURCE_H
+#define WEIR_STREAM_FILES_COLUMNAR_SOURCE_H
+
+#include "format/columnar/read.h"
+#include "stream/rows/holding.h"
+
+/* Reads the list at the top, of the numbers of a row's columns from 1. False without memory. */
+bool read_chosen_columns(lua_State *L, const ColumnType *row, Arena *arena,
+                         const uint32_t **numbers, const Shape **shape);
+
+/* Completes a serving that has its batch. A row's number stands in for its line. */
+void serving_number_rows(Serving *serving, const char *file, int64_t first_row, const BadRows *bad);
+
+/* What is left of a batch with bad rows. Zeroed, there is none. */
+typedef struct Sifting {
+  Batch rest;
+  const Problem *const *problems; /* by lane; NULL for a good row */
+} Sifting;
+
+/* Hands on the next good rows, or rejects a bad one. Once all portions are gone it is MOVE_PULL. */
+Move sifting_serve(Sifting *sifting, Holding *holding, lua_State *L);
+
+#endif
