@@ -217,7 +217,7 @@ test-formats: all formats-deps
 # Fuzzing
 
 FUZZ_SECONDS ?= 600
-FUZZERS ?= csv json cells bytecode pattern tzif
+FUZZERS ?= csv json cells bytecode pattern tzif parquet
 # These have a C target of their own. The others are Lua scripts, which the target `text` runs.
 C_FUZZERS = bytecode pattern tzif
 

@@ -170,6 +170,24 @@ for name in ("combinations tokens sessions channels"):gmatch("%a+") do
   add_keyed_job(name, 1, true)
 end
 
+--- Ours may be a fifth larger at most.
+local function parquet_digest(_, path)
+  assert(uv.fs_stat("weir.out").size <= 1.2 * uv.fs_stat("peer.out").size, "the file is too large")
+  return measure.output(sql(duckdb.parquet_digest(path)))
+end
+
+for name in ("revenue days orders visits"):gmatch("%a+") do
+  local writes = name == "orders" or name == "visits"
+  jobs[#jobs + 1] = {
+    name = "parquet, " .. name,
+    command = ("%s %s"):format(lua("jobs/parquet.lua"), name),
+    input = not writes and duckdb.parquet.input,
+    target = writes and 1.5 or 1.25,
+    peer = duckdb_peer(duckdb.parquet[name]),
+    answer = writes and parquet_digest or nil,
+  }
+end
+
 --- Whether two answers have the same words, and numbers that differ by no more than rounding.
 local function agree(ours, theirs)
   local next_theirs = theirs:gmatch("[^,%s]+")
@@ -223,6 +241,9 @@ end
 local function run(job)
   if job.orders then
     generate("large", job.orders)
+  end
+  if job.input and not uv.fs_stat("orders.parquet") then
+    measure.output(sql(job.input))
   end
   local commands = { job.command or lua("jobs/" .. job.name .. ".lua"), job.peer.installed and job.peer.command or nil }
   local ours, theirs = measure.in_turn(commands, math.min(job.rounds or ROUNDS, ROUNDS), { 1, job.peer_attempts })

@@ -25,4 +25,9 @@ function jobs.orders()
   weir.csv("orders.csv", { types = types }):write_parquet("weir.out")
 end
 
+function jobs.visits()
+  local types = { site = "integer", hour = "integer", session = "integer", clicks = "integer", seconds = "number" }
+  weir.csv("visits.csv", { types = types }):write_parquet("weir.out")
+end
+
 jobs[arg[1]]()

@@ -225,4 +225,27 @@ function duckdb.unordered_digest(path)
     .. "FROM (SELECT *, 1 AS one FROM read_csv('%s'))"):format(exact, floats, path)
 end
 
+-- Parquet. DuckDB writes the file that both read, and writes with snappy, its default and its quickest codec.
+
+local dated_orders = csv("orders.csv", (columns:gsub("day: 'VARCHAR'", "day: 'DATE'")))
+
+local function as_parquet(source, path)
+  return ("COPY (FROM %s) TO '%s' (FORMAT parquet)"):format(source, path)
+end
+
+duckdb.parquet = {
+  input = as_parquet(dated_orders, "orders.parquet"),
+  revenue = revenue("'orders.parquet'"),
+  days = [[
+    SELECT day, sum(customer_id) AS customers, max(price) AS dearest, count(*) AS orders FROM 'orders.parquet'
+    WHERE qty > 2 AND day >= '2026-04-01' GROUP BY 1 ORDER BY 1]],
+  orders = as_parquet(dated_orders, "peer.out"),
+  visits = as_parquet(visits, "peer.out"),
+}
+
+function duckdb.parquet_digest(path)
+  local cells = "coalesce(COLUMNS(*)::VARCHAR, '')" -- DuckDB reads an empty cell as null
+  return ("SELECT count(*), 'x' || sum(hash(t)) FROM (SELECT %s FROM read_parquet('%s')) t"):format(cells, path)
+end
+
 return duckdb

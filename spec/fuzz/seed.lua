@@ -1,5 +1,5 @@
 -- seed.lua TARGET FOLDER SPEC...: writes the specs' strings there, or for "bytecode" their functions.
--- For "tzif" it writes some of the system's smaller zones.
+-- For "tzif" it writes some of the system's smaller zones, and for "parquet" small files.
 local target, folder = ...
 local count = 0
 
@@ -9,7 +9,24 @@ local function write(bytes)
   file:write(bytes)
 end
 
-if target == "tzif" then
+if target == "parquet" then
+  local bytes, weir = dofile "spec/files/parquet_bytes.lua", require "weir"
+  local rows = weir.range(9):map(function(n)
+    return { n = n, text = "t" .. n % 2, list = { { x = n / 2 }, weir.null }, odd = n % 2 == 1, at = n, none = {} }
+  end)
+  for _, columns in ipairs { { "n", "text" }, { "list" }, { "odd", "at", "none" } } do
+    for _, type_name in ipairs { "timestamp", "scaled:2", "text" } do
+      local options = { columns = columns, compression = type_name == "text" and "gzip" or "none" }
+      options.types = { at = type_name }
+      count = count + 1
+      rows:write_parquet(("%s/seed%d"):format(folder, count), options)
+    end
+  end
+  for encoding = 0, 9 do
+    write(bytes.file { encoding = encoding, data = "\x80\1\4\2\2\2\1\0\0\0\1\0\0\0\0\0" })
+  end
+  return
+elseif target == "tzif" then
   for path in io.popen("find /usr/share/zoneinfo/[A-Z]* -type f -size -600c"):lines() do
     local file <close> = assert(io.open(path, "rb"))
     local bytes = file:read("a")

@@ -2,6 +2,7 @@
 #ifndef WEIR_LIFT_MACHINE_SCALAR_VALUE_H
 #define WEIR_LIFT_MACHINE_SCALAR_VALUE_H
 
+#include "base/word.h"
 #include "lift/machine/scalar_number.h"
 #include "lift/machine/table.h"
 
@@ -13,16 +14,9 @@ static inline bool is_truthy(Value value) {
   return value.type == VALUE_BOOLEAN ? value.as.boolean : value.type != VALUE_NIL;
 }
 
-/* Short text is the usual case, and a call of memcmp costs more than it does. */
 static ALWAYS_INLINE bool texts_are_equal(Value a, Value b, Scope *scope) {
-  if (a.length != b.length)
-    return false;
-  if (a.length == 1)
-    return a.as.bytes[0] == b.as.bytes[0];
-  if (a.length - 4 <= 4)
-    return (memcmp(a.as.bytes, b.as.bytes, 4) == 0) &
-           (memcmp(a.as.bytes + a.length - 4, b.as.bytes + a.length - 4, 4) == 0);
-  scope_pay(scope, a.length);
+  if (a.length > 2 * WORD_BYTES && a.length == b.length)
+    scope_pay(scope, a.length);
   return text_equal(value_as_text(a), value_as_text(b));
 }
 
@@ -45,6 +39,11 @@ static ALWAYS_INLINE Value ascend(Value a, Value b, bool may_be_equal, Scope *sc
   if (a.type != VALUE_TEXT || b.type != VALUE_TEXT || !scope->op->takes_text ||
       !scope_pay(scope, a.length))
     return lane_exit();
+  if (a.length >= WORD_BYTES && b.length >= WORD_BYTES) {
+    Word first = __builtin_bswap64(word_load(a.as.bytes)), second = __builtin_bswap64(word_load(b.as.bytes));
+    if (first != second)
+      return value_boolean(first < second);
+  }
   if (a.length > 0 && b.length > 0 && a.as.bytes[0] != b.as.bytes[0])
     return value_boolean((unsigned char)a.as.bytes[0] < (unsigned char)b.as.bytes[0]);
   return value_boolean(text_compare(value_as_text(a), value_as_text(b)) < (int)may_be_equal);

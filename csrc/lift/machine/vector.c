@@ -141,6 +141,38 @@ static ALWAYS_INLINE void run_pairs(Vector *vector, const Op *op, Progress *prog
     run_usual(vector, op, progress, scalar, type, outlet, (Layout){false, true, false});
 }
 
+/*
+ * Goes on while the first input is text, to compare it with a constant of up to twice `width` bytes.
+ * Whether it has that length is hard to predict, so there is no branch on it: where it has not, the
+ * constant is compared with itself.
+ */
+static ALWAYS_INLINE Progress run_text_tests(const Value *cells, Text constant, size_t width, Progress progress) {
+  for (; progress.at < progress.end && cells[*progress.at].type == VALUE_TEXT; progress.at++) {
+    const Value *cell = &cells[*progress.at];
+    bool is_as_long = cell->length == constant.length;
+    const char *const either[] = {constant.bytes, cell->as.bytes};
+    bool is_equal = is_as_long & text_ends_equal((Text){either[is_as_long], constant.length}, constant, width);
+    *progress.passing = *progress.failing = *progress.at;
+    progress.passing += is_equal;
+    progress.failing += !is_equal;
+  }
+  return progress;
+}
+
+static Progress run_equality_with_text(Cells column, Cells other, Progress progress) {
+  if (column.mask == 0 || other.mask != 0 || other.values->type != VALUE_TEXT || other.values->length > 16)
+    return progress;
+  Text constant = value_as_text(*other.values);
+  if (constant.length >= 8)
+    return run_text_tests(column.values, constant, 8, progress);
+  if (constant.length >= 4)
+    return run_text_tests(column.values, constant, 4, progress);
+  if (constant.length >= 2)
+    return run_text_tests(column.values, constant, 2, progress);
+  return constant.length == 1 ? run_text_tests(column.values, constant, 1, progress)
+                              : run_text_tests(column.values, constant, 0, progress);
+}
+
 /* The loop of every inlined operation. The C compiler leaves only what the constants call for. */
 static ALWAYS_INLINE void run_inlined(Vector *vector, const Op *op, const BasicBlock *block,
                                       OpCode code, Scalar scalar, uint32_t inputs, Outlet outlet) {
@@ -156,6 +188,8 @@ static ALWAYS_INLINE void run_inlined(Vector *vector, const Op *op, const BasicB
                        outlet == OUTLET_LISTS ? open_list(vector, failed) : NULL};
   if (inputs == 2 && usual_type(code) != VALUE_NIL)
     run_pairs(vector, op, &progress, scalar, usual_type(code), outlet);
+  if (code == OP_IS_EQUAL)
+    progress = run_equality_with_text(a.mask != 0 ? a : b, a.mask != 0 ? b : a, progress);
   for (; progress.at < progress.end; progress.at++) {
     size_t lane = *progress.at;
     put(vector, &progress, outlet, lane,

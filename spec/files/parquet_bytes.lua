@@ -1,0 +1,58 @@
+-- Parquet files made by hand, which may claim anything.
+
+local bytes = {}
+
+local function varint(number)
+  return number >> 7 == 0 and string.char(number) or string.char(number & 0x7F | 0x80) .. varint(number >> 7)
+end
+
+--- In Thrift's compact protocol: an integer, a string, a struct by its fields' numbers, or `{ list = structs }`.
+local function encode(value)
+  if type(value) ~= "table" then
+    return math.type(value) and varint(value << 1) or varint(#value) .. value, math.type(value) and 6 or 8
+  end
+  local parts, last = {}, 0
+  for i, element in ipairs(value.list or {}) do
+    parts[i] = encode(element)
+  end
+  if value.list then
+    return "\xFC" .. varint(#parts) .. table.concat(parts), 9
+  end
+  for field = 1, 15 do
+    if value[field] then
+      local text, kind = encode(value[field])
+      parts[#parts + 1], last = string.char(field - last << 4 | kind) .. text, field
+    end
+  end
+  return table.concat(parts) .. "\0", 12
+end
+
+--- A file with one page of one integer column, `n`. It is whole unless `claims` say otherwise: `rows`, `size` of the page,
+--- `codec`, `encoding`, `converted` type, `depth` of the groups around it, or how many row `groups` share the page.
+function bytes.file(claims)
+  local data, rows = claims.data or string.pack("<i8i8", 7, 8), claims.rows or 2
+  local values = { claims.page_rows or rows, claims.encoding or 0, 3, 3 }
+  local page = encode { 0, claims.size or #data, #data, [5] = values } .. data
+  local schema, groups = { { [4] = "schema", [5] = 1 } }, {}
+  for i = 1, claims.depth or 0 do
+    schema[i + 1] = { [3] = 0, [4] = "group", [5] = 1 }
+  end
+  schema[#schema + 1] = { 2, [3] = claims.repetition or 0, [4] = "n", [6] = claims.converted }
+  for i = 1, claims.groups or 1 do
+    local chunk = { [3] = { 2, [4] = claims.codec or 0, [5] = claims.values or rows, [9] = 4 } }
+    groups[i] = { { list = { chunk } }, #page, rows }
+  end
+  local footer = encode { 1, { list = schema }, rows, { list = groups } }
+  return "PAR1" .. page .. footer .. string.pack("<I4", claims.footer or #footer) .. "PAR1"
+end
+
+--- Levels as a page has them: runs of a count and a level in turn.
+function bytes.levels(...)
+  local runs, given = "", { ... }
+  for i = 1, #given, 2 do
+    runs = runs .. varint(given[i] << 1) .. string.char(given[i + 1])
+  end
+  return string.pack("<s4", runs)
+end
+
+return bytes
