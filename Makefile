@@ -61,12 +61,11 @@ flags_of = $(foreach part,$(2),$(if $(call has,$(part)),$(call own_flags,$(1),$(
 objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
 SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
 EMBED_SOURCES = $(wildcard csrc/embed/*.c)
-CODEC_SOURCES = $(wildcard csrc/codecs/*.c)
 OPTIONAL_SOURCES = $(wildcard csrc/optional/*.c)
 SOURCES = $(sort $(shell find csrc -name '*.c'))
-CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(CODEC_SOURCES) $(OPTIONAL_SOURCES),$(SOURCES))
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(OPTIONAL_SOURCES),$(SOURCES))
 OBJECTS = $(call objects,$(SOURCES))
-MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(BUILD)/weir/codecs_core.so $(OPTIONAL_MODULES)
+MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(OPTIONAL_MODULES)
 OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 
 # Runs a command with this checkout's weir on Lua's paths.
@@ -81,10 +80,8 @@ all: $(MODULES)
 $(BUILD)/weir/core.so: $(call objects,$(CORE_SOURCES))
 $(BUILD)/weir/sqlite_core.so: $(call objects,$(SQLITE_SOURCES))
 $(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
-$(BUILD)/weir/codecs_core.so: $(call objects,$(CODEC_SOURCES))
-$(BUILD)/weir/codecs_core.so: LIBS = $(call flags_of,libs,zstd snappy lz4 brotli)
-$(call objects,$(CODEC_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,zstd snappy lz4 brotli)
 # Each file of csrc/optional is a module, with the libraries of these parts.
+codecs_USES = zstd snappy lz4 brotli
 packing_USES = zstd xz bzip2
 zip_USES = zip
 $(OPTIONAL_MODULES): $(BUILD)/weir/%_core.so: $(BUILD)/objects/optional/%.o
@@ -221,7 +218,7 @@ FUZZERS ?= csv json cells bytecode pattern tzif parquet
 # These have a C target of their own. The others are Lua scripts, which the target `text` runs.
 C_FUZZERS = bytecode pattern tzif
 
-fuzz:
+fuzz: all
 	$(call install_missing,clang libclang-rt-dev)
 	@$(MAKE) -s run-fuzzers BUILD=$(BUILD)/fuzz ASSERTS=1 CC=clang \
 	  CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
@@ -236,7 +233,7 @@ run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
 
 run-fuzzer-%: $(FUZZ_TARGETS)
 	@mkdir -p $(BUILD)/$*
-	@$(LUA) spec/fuzz/seed.lua $* $(BUILD)/$* spec/files/*.lua spec/lift/*.lua
+	@$(WITH_WEIR) LUA_CPATH='$(abspath $(BUILD))/../?.so;;' $(LUA) spec/fuzz/seed.lua $* $(BUILD)/$* spec/files/*.lua spec/lift/*.lua
 	@WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(or $(filter $(C_FUZZERS),$*),text) \
 	  -max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=30 -detect_leaks=0 \
 	  -artifact_prefix=$(BUILD)/$*- $(BUILD)/$* \

@@ -85,6 +85,22 @@ local function overlapping_members()
   refuses("claim", weir.lines(save("many.zip", front .. table.concat(entries) .. ending), { member = "*" }))
 end
 
+--- Files of a few bytes, whose claims would take gigabytes.
+local function parquet_claims()
+  local bytes = dofile(script:match("(.*)/") .. "/../spec/files/parquet_bytes.lua")
+  local levels = bytes.levels(1, 0, (1 << 25) - 1, 1) .. bytes.levels(1 << 25, 0)
+  for cause, claims in pairs {
+    ["256 MiB"] = { size = (1 << 31) - 1, codec = 6 },
+    ["cannot be unpacked"] = { size = 1 << 28, codec = 6 },
+    ["64 deep"] = { depth = 100000 },
+    ["in one column"] = { repetition = 2, rows = 1, values = 1 << 25, page_rows = 1 << 25, data = levels },
+    damaged = { rows = 1 << 60, page_rows = 2 },
+  } do
+    weir.of(bytes.file(claims)):write_bytes("claims.parquet")
+    refuses(cause, weir.parquet("claims.parquet"))
+  end
+end
+
 local function endless_rounds()
   local inlet = weir.flow():inlet()
   inlet:insert(1)
@@ -161,6 +177,7 @@ local cases = {
   { "a `defer` that returns itself", 256, opens_itself },
   { "a union with itself, 70 times", 64, doubled_unions },
   { "`flatten` of a 100 kB key over 40,000 elements", 64, long_flat_names },
+  { "Parquet files that claim gigabytes", 160, parquet_claims },
   { "1 GiB from 3 MB of gzip", 64, bomb(".gz", 1024) },
   { "1 GiB from 200 kB of zstd", 64, bomb(".zst", 1024) },
   { "1 GiB from 400 kB of xz", 64, bomb(".xz", 1024) },

@@ -18,14 +18,22 @@ static inline Text text_of(const char *string) {
   return (Text){string, strlen(string)};
 }
 
+/* 0, 1, 2, 4 or 8 bytes as a number. Each has a type of its own, or GCC would go by the stack. */
+static ALWAYS_INLINE uint64_t text_load(const char *bytes, size_t width) {
+  uint64_t eight = 0;
+  uint32_t four = 0;
+  uint16_t two = 0;
+  if (width < 2)
+    return width == 1 ? (unsigned char)*bytes : 0;
+  memcpy(width == 8 ? (void *)&eight : width == 4 ? (void *)&four : &two, bytes, width);
+  return eight | four | two;
+}
+
 /* Compares the two ends, `width` bytes of each, which cover texts of up to twice that. */
 static ALWAYS_INLINE bool text_ends_equal(Text a, Text b, size_t width) {
-  uint64_t ends[4] = {0};
-  memcpy(&ends[0], a.bytes, width);
-  memcpy(&ends[1], b.bytes, width);
-  memcpy(&ends[2], a.bytes + a.length - width, width);
-  memcpy(&ends[3], b.bytes + a.length - width, width);
-  return ((ends[0] ^ ends[1]) | (ends[2] ^ ends[3])) == 0;
+  size_t last = a.length - width;
+  return ((text_load(a.bytes, width) ^ text_load(b.bytes, width)) |
+          (text_load(a.bytes + last, width) ^ text_load(b.bytes + last, width))) == 0;
 }
 
 /* Most keys and names are short, and take no call. */

@@ -24,10 +24,10 @@ static Encoder *new_encoder(lua_State *L, int settings) {
   static const Compression compressions[] = {COMPRESSION_NONE, COMPRESSION_SNAPPY, COMPRESSION_GZIP,
                                              COMPRESSION_ZSTD};
   lua_getfield(L, settings, "compression");
-  lua_getfield(L, settings, "codec");
+  lua_getfield(L, settings, "page_codec");
   Compression compression = compressions[luaL_checkoption(L, -2, NULL, names)];
   ParquetOptions options = {.compression = compression,
-                            .codec = compression == COMPRESSION_GZIP ? &gzip_codec
+                            .codec = compression == COMPRESSION_GZIP ? &gzip_block_codec
                                                                      : lua_touserdata(L, -1),
                             .row_group = (size_t)node_integer(L, settings, "row_group"),
                             .threads = (size_t)node_integer(L, settings, "threads"),

@@ -27,8 +27,8 @@ local function encode(value)
   return table.concat(parts) .. "\0", 12
 end
 
---- A file with one page of one integer column, `n`. It is whole unless `claims` say otherwise: `rows`, `size` of the page,
---- `codec`, `encoding`, `converted` type, `depth` of the groups around it, or how many row `groups` share the page.
+--- A file with one page of one integer column, `n`. It is whole unless `claims` say otherwise: its `rows`, the
+--- `size` of the page, the `depth` of the groups around it, how many row `groups` share the page, and so on.
 function bytes.file(claims)
   local data, rows = claims.data or string.pack("<i8i8", 7, 8), claims.rows or 2
   local values = { claims.page_rows or rows, claims.encoding or 0, 3, 3 }

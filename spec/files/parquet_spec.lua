@@ -10,7 +10,8 @@ local CASES = tonumber(os.getenv("WEIR_CASES") or "30")
 
 --- Returns a function that makes values of one random type.
 local function random_type(depth)
-  local kind, make = math.random(depth > 0 and 7 or 5)
+  local kind = math.random(depth > 0 and 7 or 5)
+  local make
   if kind <= 5 then
     local spread = model.pick { 2, 300, math.maxinteger }
     make = function()
@@ -93,7 +94,8 @@ describe("Parquet", function()
     assert.equal("19.5," .. at, shown(source:rename { cents = "sum" }:select("sum", "AT")))
     assert.equal(at .. ",1950,19.5", shown(source:group_by("at", { a = weir.sum("cents"), b = weir.max("cents") })))
     assert.equal("1,,19.5", shown(weir.of { k = 1, note = "" }:join(source:select("note", "cents"), { on = "note" })))
-    assert.equal(at .. ",19", shown(source:map(function(r) r.cents = r.cents // 100; return r end):select("at", "cents")))
+    local whole_units = source:map(function(r) r.cents = r.cents // 100; return r end)
+    assert.equal(at .. ",19", shown(whole_units:select("at", "cents")))
     assert.equal("1950", shown(source:map(function(r) return { cents = r.cents } end)))
     assert.equal("1950", shown(source:over({}, { cents = weir.sum("cents") }):select("cents")))
   end)
@@ -145,6 +147,7 @@ describe("Parquet", function()
     raises("data", late.write_parquet, late, path, { row_group = 1 })
     late:write_parquet(path, { row_group = 1, columns = "all", types = { b = "integer" } })
     assert.same({ { a = 1, b = null }, { a = null, b = 2 } }, weir.parquet(path):collect())
+    mentions(raises("usage", late.write, late, path .. ".gz"), "compression")
     mentions(raises("usage", late.write_parquet, late, path, { append = true }), "append")
     mentions(raises("usage", late.write_parquet, late, path, { compression = "lzo" }), "zstd")
   end)
@@ -202,7 +205,8 @@ describe("Parquet", function()
           return model.pick { "r.odd", "r.gap ~= weir.null", "r.text == 5", "not r.odd" }, ("%s(%s %s %s)")
             :format(model.pick { "", "not " }, sides[1], model.pick { "<", "<=", ">", ">=", "==", "~=" }, sides[2])
         end
-        local code = ("%s %s %s"):format((select(math.random(2), test())), model.pick { "and", "or" }, select(2, test()))
+        local first = select(math.random(2), test())
+        local code = ("%s %s %s"):format(first, model.pick { "and", "or" }, select(2, test()))
         local f = load("local weir = ... return function(r) return " .. code .. " end")(weir)
         assert.same(outcome(weir.parquet(path):drop(0), f), outcome(weir.parquet(path), f), code)
       end

@@ -31,7 +31,8 @@ describe("Parquet, beside its peers,", function()
 
   it("writes them back with the same types and values", function()
     for _, options in ipairs {
-      {}, { compression = "snappy", row_group = 100 }, { compression = "gzip", row_group = 1 }, { compression = "none" },
+      {}, { compression = "snappy", row_group = 100 }, { compression = "gzip", row_group = 1 },
+      { compression = "none" },
     } do
       weir.read(folder:file("none.parquet")):write_parquet(folder:file("copy"), options)
       python.run("compare", folder:file("none.parquet"), folder:file("copy"))

@@ -164,7 +164,7 @@ static void put_levels(Buffer *page, const Buffer *levels, size_t first, size_t 
 
 /* Adds the page in hand, after its header. */
 static void end_page(ChunkWriter *writer, int type, size_t count, int encoding) {
-  Text bytes = buffer_text(&writer->page);
+  Text bytes = writer->page.bytes != NULL ? buffer_text(&writer->page) : text_of("");
   size_t start = writer->pages.length;
   if (writer->codec != NULL) {
     size_t length = codec_room(bytes.length);
@@ -172,7 +172,7 @@ static void end_page(ChunkWriter *writer, int type, size_t count, int encoding) 
     bool is_packed =
         room != NULL && !writer->page.failed && writer->codec->pack(bytes, room, &length);
     writer->pages.failed |= !is_packed;
-    bytes = (Text){room, is_packed ? length : 0};
+    bytes = is_packed ? (Text){room, length} : text_of("");
   }
   ThriftOut header = {&writer->pages, 0};
   thrift_put(&header, HEADER_TYPE, THRIFT_I32, type);

@@ -11,43 +11,30 @@ const char *compression_part(Compression compression) {
   return parts[compression];
 }
 
-static z_stream stream_of(Text from, char *to, size_t room) {
-  z_stream stream = gzip_new_stream();
-  stream.next_in = (Bytef *)from.bytes;
-  stream.avail_in = (uInt)from.length;
-  stream.next_out = (Bytef *)to;
-  stream.avail_out = (uInt)room;
-  return stream;
+/* Runs a coder over all the bytes, as one member after another. */
+static bool run_gzip(const Coder *coder, Text from, char *to, size_t *length) {
+  CodecStep step = {from, to, .room = *length};
+  CodecStatus status = CODEC_ENDED;
+  do {
+    void *state = coder->open(NULL);
+    if (state == NULL)
+      return false;
+    status = coder->step(state, &step, CODEC_END);
+    coder->close(state);
+  } while (status == CODEC_ENDED && step.from.length > 0);
+  *length -= step.room;
+  return status == CODEC_ENDED;
 }
 
-/* A page may have several members. */
 static bool unpack_gzip(Text block, char *to, size_t *length) {
-  enum { ANY_HEADER = 32 };
-  z_stream stream = stream_of(block, to, *length);
-  int status = inflateInit2(&stream, MAX_WBITS + ANY_HEADER);
-  if (status != Z_OK)
-    return false;
-  do
-    status = inflate(&stream, Z_FINISH);
-  while (status == Z_STREAM_END && stream.avail_in > 0 && inflateReset(&stream) == Z_OK);
-  *length -= stream.avail_out;
-  (void)inflateEnd(&stream);
-  return status == Z_STREAM_END;
+  return run_gzip(&gzip_codec.unpacker, block, to, length);
 }
 
 static bool pack_gzip(Text bytes, char *to, size_t *length) {
-  enum { MEMORY_LEVEL = 8 };
-  z_stream stream = stream_of(bytes, to, *length);
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                   Z_DEFAULT_STRATEGY) != Z_OK)
-    return false;
-  int status = deflate(&stream, Z_FINISH);
-  *length -= stream.avail_out;
-  (void)deflateEnd(&stream);
-  return status == Z_STREAM_END;
+  return run_gzip(&gzip_codec.packer, bytes, to, length);
 }
 
-const Codec gzip_codec = {unpack_gzip, pack_gzip};
+const Codec gzip_block_codec = {unpack_gzip, pack_gzip};
 
 static size_t load_big_endian(const char *bytes) {
   size_t number = 0;

@@ -10,7 +10,7 @@
 const char *compression_part(Compression compression);
 
 /* The codec of gzip, which is always there. */
-extern const Codec gzip_codec;
+extern const Codec gzip_block_codec;
 
 /* Fills all the room, or else the block is damaged. */
 bool compression_unpack(Compression compression, const Codec *codec, Text block, char *to,

@@ -97,12 +97,11 @@ static uint32_t add_words(Gathered *gathered, ValueType usual, const Value *cell
 
 /* Copies the two ends of text of up to twice that width, and returns their bits together. */
 static ALWAYS_INLINE Word copy_ends(char *to, Text text, size_t width) {
-  Word ends[2] = {0};
-  memcpy(&ends[0], text.bytes, width);
-  memcpy(&ends[1], text.bytes + text.length - width, width);
-  memcpy(to, &ends[0], width);
-  memcpy(to + text.length - width, &ends[1], width);
-  return ends[0] | ends[1];
+  size_t last = text.length - width;
+  Word bits = text_load(text.bytes, width) | text_load(text.bytes + last, width);
+  memcpy(to, text.bytes, width);
+  memcpy(to + last, text.bytes + last, width);
+  return bits;
 }
 
 /* Says whether it is all ASCII. */

@@ -40,7 +40,8 @@ static ALWAYS_INLINE Value ascend(Value a, Value b, bool may_be_equal, Scope *sc
       !scope_pay(scope, a.length))
     return lane_exit();
   if (a.length >= WORD_BYTES && b.length >= WORD_BYTES) {
-    Word first = __builtin_bswap64(word_load(a.as.bytes)), second = __builtin_bswap64(word_load(b.as.bytes));
+    Word first = __builtin_bswap64(word_load(a.as.bytes)),
+         second = __builtin_bswap64(word_load(b.as.bytes));
     if (first != second)
       return value_boolean(first < second);
   }

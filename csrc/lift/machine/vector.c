@@ -142,25 +142,29 @@ static ALWAYS_INLINE void run_pairs(Vector *vector, const Op *op, Progress *prog
 }
 
 /*
- * Goes on while the first input is text, to compare it with a constant of up to twice `width` bytes.
- * Whether it has that length is hard to predict, so there is no branch on it: where it has not, the
- * constant is compared with itself.
+ * Goes on while the first input is text, to compare it with a constant of up to twice `width`
+ * bytes. Whether it has that length is hard to predict, so there is no branch on it: where it has
+ * not, the constant is compared with itself.
  */
-static ALWAYS_INLINE Progress run_text_tests(const Value *cells, Text constant, size_t width, Progress progress) {
-  for (; progress.at < progress.end && cells[*progress.at].type == VALUE_TEXT; progress.at++) {
-    const Value *cell = &cells[*progress.at];
-    bool is_as_long = cell->length == constant.length;
-    const char *const either[] = {constant.bytes, cell->as.bytes};
-    bool is_equal = is_as_long & text_ends_equal((Text){either[is_as_long], constant.length}, constant, width);
-    *progress.passing = *progress.failing = *progress.at;
-    progress.passing += is_equal;
-    progress.failing += !is_equal;
+static ALWAYS_INLINE Progress run_text_tests(const Value *cells, Text constant, size_t width,
+                                             Progress progress) {
+  Lane *at = progress.at, *passing = progress.passing, *failing = progress.failing;
+  for (; at < progress.end && cells[*at].type == VALUE_TEXT; at++) {
+    Lane lane = *at;
+    bool is_as_long = cells[lane].length == constant.length;
+    const char *const either[] = {constant.bytes, cells[lane].as.bytes};
+    bool is_equal =
+        is_as_long & text_ends_equal((Text){either[is_as_long], constant.length}, constant, width);
+    *passing = *failing = lane;
+    passing += is_equal;
+    failing += !is_equal;
   }
-  return progress;
+  return (Progress){at, progress.end, NULL, passing, failing};
 }
 
 static Progress run_equality_with_text(Cells column, Cells other, Progress progress) {
-  if (column.mask == 0 || other.mask != 0 || other.values->type != VALUE_TEXT || other.values->length > 16)
+  if (column.mask == 0 || other.mask != 0 || other.values->type != VALUE_TEXT ||
+      other.values->length > 16)
     return progress;
   Text constant = value_as_text(*other.values);
   if (constant.length >= 8)

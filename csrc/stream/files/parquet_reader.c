@@ -106,7 +106,7 @@ static void open_reader(Stage *stage, lua_State *L, int node) {
   holding_begin_output(&reader->holding, &outflow, false);
   file->memory = reader->holding.budget.memory;
   file->memory = file->memory > LEAST_PAGE_MEMORY ? file->memory : LEAST_PAGE_MEMORY;
-  file->codecs[COMPRESSION_GZIP] = &gzip_codec;
+  file->codecs[COMPRESSION_GZIP] = &gzip_block_codec;
   reader->zone = node_zone(L, node);
   reader->spells_out = node_flag(L, node, "spells_out");
   reader->file_column = node_text(L, node, "file_column");
@@ -144,7 +144,7 @@ static Move open_next_file(ParquetReader *reader, lua_State *L) {
   stage_push(stage, L, SLOT_PATHS);
   if (lua_rawgeti(L, -1, ++reader->opened) == LUA_TNIL)
     return stage_end(stage, L);
-  const char *path = lua_tostring(L, -1);
+  const char *path = node_text(L, lua_gettop(L), "name").bytes;
   reader->path = strcmp(path, "-") == 0 ? "stdin" : path;
   reader->next_row = 1;
   if (!parquet_open(&scan->file, path, &problem) ||

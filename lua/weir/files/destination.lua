@@ -95,6 +95,9 @@ end
 ---@param settings table
 local function choose_packing(caller, path, settings)
   local packed = (caller == "write_bytes" and packing.of_bytes or packing.of)(path)
+  if packed and settings.packs_itself then
+    errors.usage(caller, "the name %s promises a packed file; set `compression` instead", check.describe(path))
+  end
   settings.codec = packing.codec(caller, packed)
   if packed == "zip" and settings.append then
     errors.usage(caller, "a zip archive cannot be appended to; use a name that ends in .gz or .zst")

@@ -42,7 +42,7 @@ local function find_columns(wanted, columns, file)
       name = core.is_same_name(known, name) and known or name
     end
     if not columns[name] then
-      local _, err = pcall(check.unknown, "parquet", "column", name, columns)
+      local err = select(2, pcall(check.unknown, "parquet", "column", name, columns)) --[[@as table]]
       err.file = file
       error(err)
     elseif is_taken[name] then
@@ -85,13 +85,14 @@ local function count_skipped(node)
   end
 end
 
+---Its pages are packed one by one, so a name such as `a.parquet.gz` says nothing of the whole.
 ---@param node weir.private.Node
----@param files string[]
-local function measure_files(node, files)
-  node.bytes_total = 0
-  for _, file in ipairs(files) do
-    node.bytes_total = node.bytes_total + math.max(core.file_size(file), 0)
-  end
+---@param path string
+---@return weir.private.File[]
+local function files_in(node, path)
+  local size = core.file_size(path)
+  node.bytes_total = (node.bytes_total or 0) + math.max(size, 0)
+  return { { name = path, size = size } }
 end
 
 ---The rows of a Parquet file. Only the columns that later stages use are decoded. Holds two pages of each of those.
@@ -105,13 +106,13 @@ function weir.parquet(path, options)
   local stage = check.options("parquet", options, { columns = csv.check_names }, types.reading, source.row_checks)
   stage.wanted, stage.columns, stage.kind = stage.columns, nil, "table_reader"
   stage.typed = types.as_list(stage.types or {})
-  stage.choose, stage.close, stage.survey = choose, count_skipped, measure_files
+  stage.choose, stage.files_in = choose, files_in
   function stage.load_codec(part)
     return codec_of("parquet", part)
   end
   local rows = source.new("parquet", path, stage)
   local start = stage.start
-  stage.class = core.stages.parquet
+  stage.class, stage.close = core.stages.parquet, count_skipped
   function stage.start(node)
     start(node)
     holding.start(node)
@@ -125,6 +126,8 @@ end
 ---@field columns? string[]|"all" Those to write, in order; by default all that the first row group has.
 ---@field row_group? integer The most rows in one; 131,072 unless given.
 ---@field sync? boolean Flushes the file to disk before the writer returns.
+
+local USUAL_ROW_GROUP = 1 << 17
 
 local write_checks = {
   compression = check.one_of("zstd", "snappy", "gzip", "none"),
@@ -142,8 +145,9 @@ function Stream:write_parquet(path, options)
   local settings = check.options("write_parquet", options, write_checks, types.writing)
   local compression, is_all = settings.compression or "zstd", settings.columns == "all"
   settings.format, settings.creator = core.encoders.parquet, "weir version " .. weir.version
-  settings.compression, settings.row_group = compression, math.min(settings.row_group or 1 << 17, 1 << 30)
-  settings.codec = (compression == "zstd" or compression == "snappy") and codec_of("write_parquet", compression) or nil
+  settings.compression, settings.row_group = compression, math.min(settings.row_group or USUAL_ROW_GROUP, 1 << 30)
+  settings.packs_itself = true
+  settings.page_codec = (compression == "zstd" or compression == "snappy") and codec_of("write_parquet", compression)
   settings.threads = check.is_callable(path) and 1 or config.usable_threads()
   settings.is_table, settings.header, settings.keeps_types, settings.wants_all = true, true, true, is_all
   settings.drops_others = not is_all and settings.columns ~= nil
