@@ -69,9 +69,10 @@ end
 ---@param source weir.private.Node
 ---@return weir.private.Demand?
 local function demand_on(source)
-  local demand, node = { names = {}, added = {}, suffixes = {} }, source.consumer
-  local is_input = node ~= nil and node.tally.before ~= source.tally
-  while node and not (source.catcher or node.catcher) do
+  local demand, above = { names = {}, added = {}, suffixes = {} }, source
+  while above.consumer and not (above.catcher or above.consumer.catcher) do
+    local node = above.consumer --[[@as weir.private.Node]]
+    local is_input = node.tally.before ~= above.tally
     for _, step in ipairs(not is_input and node.step_nodes or {}) do
       local verdict = follow_step(demand, step, source.lua_follows or false)
       if verdict then
@@ -82,7 +83,7 @@ local function demand_on(source)
     if verdict then
       return verdict == "done" and demand or nil
     end
-    node, is_input = node.consumer, node.consumer ~= nil and node.consumer.tally.before ~= node.tally
+    above = node
   end
 end
 
