@@ -118,6 +118,12 @@ describe("weir", function()
     assert.equal("a,b\n", run("echo 'a;b' | WEIR convert - - --to csv"))
   end)
 
+  it("converts keys that differ only in letter case to one column, unless a row has both", function()
+    folder:file("a.jsonl", '{"id":1,"to":2}\n{"ID":3,"to":4,"TO":5}\n')
+    assert.equal("id,to,TO\n1,2,\n3,4,5\n", run("WEIR convert a.jsonl - --to csv"))
+    assert.equal("id,to,TO\n1,2,\n3,4,5\n", run("cat a.jsonl | WEIR convert - - --from jsonl --to csv --columns all"))
+  end)
+
   it("describes a column whose later cells are of another type", function()
     folder:file("b.csv", "n,m\n" .. ("1,1\n"):rep(2000) .. "1.5,x\n")
     assert.matches("\nn +number +2001 .*1%.5.*\nm +mixed +2001 ", run("WEIR describe b.csv"))

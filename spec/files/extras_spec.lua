@@ -119,6 +119,13 @@ describe('columns = "all"', function()
     mentions(raises("usage", rows.write_csv, rows, "-", { columns = "every" }), '"all"')
   end)
 
+  it("parts names that differ in letter case only if a row has both, and writes each value once", function()
+    local rows = weir.jsonl(weir.of('{"ab":1}\n{"AB":2,"ab":3}\n{"AB":4}\n{"Ab":5}\n'))
+    for _, options in ipairs { ALL, { columns = { "ab", "AB" } } } do
+      assert.equal("ab,AB\n1,\n3,2\n,4\n5,\n", joined(rows:encode("csv", options)))
+    end
+  end)
+
   it("keeps many rows on disk, with their places", function()
     local lines = {}
     for n = 1, 60000 do

@@ -60,12 +60,21 @@ static bool take_columns_from(CsvEncoder *csv, Value row, Problem *problem) {
   return set_columns(csv, names, width) || problem_no_memory(problem);
 }
 
-static void list_others(CsvEncoder *csv, const Shape *shape) {
+/* A name in another letter case takes a field only if no other name does. */
+static void assign_fields(CsvEncoder *csv, const Shape *shape) {
   uint32_t *has_column = csv->others; /* the list overwrites only marks that it has read */
   memset(has_column, 0, shape->count * sizeof *has_column);
   for (uint32_t i = 0; i < csv->encoding.width; i++) {
+    csv->fields[i] = shape_find_exact(shape, csv->encoding.names[i]);
     if (csv->fields[i] >= 0)
       has_column[csv->fields[i]] = true;
+  }
+  for (uint32_t i = 0; i < csv->encoding.width; i++) {
+    int field = csv->fields[i] < 0 ? shape_find(shape, csv->encoding.names[i]) : -1;
+    if (field >= 0 && !has_column[field]) {
+      csv->fields[i] = field;
+      has_column[field] = true;
+    }
   }
   csv->other_count = 0;
   for (uint32_t i = 0; i < shape->count && !csv->encoding.drops_others; i++) {
@@ -84,9 +93,7 @@ static bool match_shape(CsvEncoder *csv, const Shape *shape) {
   csv->others = ARENA_NEW(&csv->shape_arena, uint32_t, shape->count);
   if (csv->fields == NULL || csv->others == NULL)
     return false;
-  for (uint32_t i = 0; i < csv->encoding.width; i++)
-    csv->fields[i] = shape_find(shape, csv->encoding.names[i]);
-  list_others(csv, shape);
+  assign_fields(csv, shape);
   csv->shape = shape_new(&csv->shape_arena, shape);
   return csv->shape != NULL;
 }

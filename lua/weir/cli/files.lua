@@ -94,12 +94,18 @@ function files.describe(options)
   read_tolerantly(options):describe():show(math.maxinteger)
 end
 
+---Names that differ only in letter case are left to the writer, which sees whether a row has both.
 ---@param rows weir.Stream
----@return string[]?
+---@return string[]|"all"|nil
 local function all_columns(rows)
-  local columns = {}
+  local columns, seen = {}, {}
   for _, name in ipairs(rows:columns()) do
-    columns[#columns + 1] = type(name) == "string" and name or nil
+    if type(name) == "string" then
+      if seen[name:lower()] then
+        return "all"
+      end
+      columns[#columns + 1], seen[name:lower()] = name, true
+    end
   end
   return columns[1] and columns
 end
