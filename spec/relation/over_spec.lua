@@ -168,6 +168,21 @@ describe("over", function()
     end
   end)
 
+  it("keeps a row that is skipped out of its folds", function()
+    local rows = rows_of("n", 1, 2, 3, 4)
+    local function checked(r) return r.n ~= 2 and r.n or error("no two") end
+    local total = weir.fold(function(sum, r) return sum + r.n end, 0)
+    local picky = weir.fold(function(sum, r) return sum + checked(r) end, 0)
+    for frame, expected in pairs { running = "1 4 8", all = "8 8 8", [2] = "1 4 7" } do
+      for _, columns in ipairs { { a = total, b = weir.sum(checked) }, { a = picky, b = total } } do
+        local skipping = rows:over({ frame = frame }, columns):on_error("skip")
+        assert.same({ expected, expected }, { column(skipping, "a"), column(skipping, "b") })
+      end
+    end
+    local too_late = rows:over({}, { a = total, b = picky }):on_error("skip")
+    raises("callback", too_late.collect, too_late)
+  end)
+
   it("takes a fold whose accumulator is a table, or null", function()
     local function note(seen, r)
       seen[#seen + 1] = r.n

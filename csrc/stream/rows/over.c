@@ -19,8 +19,9 @@ static void read_window(Over *over, lua_State *L, Window *window, Field *field) 
   WindowKind kind = (WindowKind)luaL_checkoption(L, -1, NULL, kinds);
   AggregateForm form = aggregate_form(node_list(L, top, "form"));
   Value selectors = node_list(L, top, "selectors");
-  *window = (Window){kind, form, node_integer(L, top, "reach"), over->key_count,
-                     .is_wrapped = node_flag(L, top, "is_wrapped")};
+  *window =
+      (Window){kind, form, node_integer(L, top, "reach"), (uint32_t)node_integer(L, top, "key"),
+               .is_wrapped = node_flag(L, top, "is_wrapped")};
   window->field = form.arity > 0 ? selector_field(selectors.as.items[0]) : value_nil();
   uint32_t ordered = kind >= WINDOW_RANK ? form.arity : aggregate_order_count(form);
   if (!ordering_open(&window->ordering, ordered, form.descending, &over->fixed))

@@ -101,13 +101,14 @@ function folds.framed_step(aggregate, reach, wraps)
     return function(item)
       local group, accumulator = node.group, nil
       if reach then
-        local frame = states[group] or {}
-        states[group], frame[#frame + 1] = frame, copy(item, {})
-        if #frame > reach then
-          table.remove(frame, 1)
-        end
+        local frame, kept = states[group] or {}, copy(item, {}) -- the rows before it
         for _, earlier in ipairs(frame) do
           accumulator = advance(fold, accumulator, earlier)
+        end
+        accumulator = advance(fold, accumulator, kept)
+        states[group], frame[#frame + 1] = frame, kept
+        if #frame == reach then
+          table.remove(frame, 1)
         end
       else
         accumulator = advance(fold, states[group], item)

@@ -21,6 +21,7 @@ local Stream = streams.methods
 ---A column of `over`, as csrc/relation/window.h has it.
 ---@class weir.private.Window: weir.private.Aggregate
 ---@field way "frame"|"lag"|"lead"|"whole"|"rank"|"dense_rank"
+---@field key integer How many of the stage's keys come before its own.
 ---@field reach? integer
 ---@field is_wrapped? boolean
 
@@ -132,6 +133,31 @@ local function fold_as_key(window)
   return step
 end
 
+---The steps that give the stage's keys. Folds come last, so that they never see a row that another step fails.
+---@param per weir.Selector[]
+---@param windows weir.private.Window[]
+---@return weir.private.Step[]
+---@return integer per How many of them make a group.
+local function key_steps(per, windows)
+  local folding = {}
+  for _, window in ipairs(windows) do
+    folding[#folding + 1] = window.callback and window or nil
+  end
+  local steps = folding[1] and { folds.group_step(per) } or selector.steps(per)
+  local count = #steps
+  for _, window in ipairs(windows) do
+    window.key = #steps
+    if not window.callback then
+      table.move(selector.steps(window.selectors), 1, #window.selectors, #steps + 1, steps)
+    end
+  end
+  for i, window in ipairs(folding) do
+    window.key, steps[#steps + 1] = #steps, fold_as_key(window)
+    steps[#steps].is_unskippable = i > 1 -- the folds before it have taken the row
+  end
+  return steps, count
+end
+
 ---@class weir.OverOptions
 ---@field per? weir.Keys Rows with equal keys make a group. Without it, all rows make one.
 ---@field frame? "running"|"all"|integer The rows of its group that an aggregate sees; `running` unless given.
@@ -154,19 +180,16 @@ function Stream:over(options, columns)
   if #windows == 0 or #windows > MOST_COLUMNS then
     errors.usage("over", "give from 1 to %d columns, not %d", MOST_COLUMNS, #windows)
   end
-  local per, steps, added, holds, has_fold = selector.steps(given.per or {}), {}, {}, false, false
+  local steps, per = key_steps(given.per or {}, windows)
+  local added, holds = {}, false
   for i, window in ipairs(windows) do
-    local own = window.callback and { fold_as_key(window) } or selector.steps(window.selectors)
-    table.move(own, 1, #own, #steps + 1, steps)
-    added[i], has_fold = window.name, has_fold or window.callback ~= nil
-    holds = holds or window.way == "whole" or window.way:find("rank") ~= nil
+    added[i], holds = window.name, holds or window.way == "whole" or window.way:find("rank") ~= nil
   end
-  per = has_fold and { folds.group_step(given.per or {}) } or per
   return streams.extend(self, {
     name = "over",
     detail = given.frame and tostring(given.frame),
-    per = #per,
-    steps = table.move(steps, 1, #steps, #per + 1, per),
+    per = per,
+    steps = steps,
     class = core.stages.over,
     start = holding.start,
     windows = windows,

@@ -18,6 +18,7 @@ local Stream = {}
 ---@field build? fun(columns_known: boolean, node: table): function, userdata? Or else weir's own function and kernel.
 ---@field reshaping? weir.private.Reshaping The arguments of that, for a stage such as `select`.
 ---@field runs_lua? string Why that calls a function of the user's.
+---@field is_unskippable? boolean Its failure is the run's, whatever `on_error` says.
 
 ---What a stage does: its steps, then its class. At each run it gets a node, which inherits these
 ---fields and those that its class reads.

@@ -56,7 +56,7 @@ function failure.handle(raised, node, of_one_item, item, file, line)
   if of_one_item and not errors.is(err, "cancelled") then
     node.tally.failed = node.tally.failed + 1
   end
-  if not (of_one_item and catcher and is_skippable(err)) then
+  if not (of_one_item and catcher and not node.is_unskippable and is_skippable(err)) then
     error(err, 0)
   end
   local handled, problem = pcall(catcher.handler, err, catcher, node.name, item, file, line)
