@@ -68,3 +68,54 @@ bool shape_may_nest(const Shape *shape, Value key) {
   }
   return false;
 }
+
+/* Changing a cell */
+
+static const Value *cells_of(Value table) {
+  return table.type == VALUE_ARRAY ? table.as.items : table.as.record->cells;
+}
+
+/* The number of a table's cell under a key, or under the position that it spells; or -1. */
+static int find_cell(Value table, Value key) {
+  int64_t position = key.type == VALUE_TEXT ? path_position(value_as_text(key)) : key.as.integer;
+  if (table.type == VALUE_ARRAY)
+    return position <= table.length ? (int)position - 1 : -1;
+  int field = shape_find(table.as.record->shape, key);
+  if (field < 0 && position > 0)
+    field = shape_find(table.as.record->shape, value_integer(position));
+  return field >= 0 && cells_of(table)[field].type != VALUE_NIL ? field : -1;
+}
+
+/* Makes a table a copy of itself, and returns the cells of that. NULL without memory. */
+static Value *copy_table(Value *table, Arena *arena) {
+  if (table->type == VALUE_ARRAY) {
+    Value *items = arena_copy(arena, table->as.items, table->length * sizeof *items);
+    table->as.items = items;
+    return items;
+  }
+  size_t size = sizeof(Record) + table->as.record->shape->count * sizeof(Value);
+  Record *copy = arena_copy(arena, table->as.record, size);
+  table->as.record = copy;
+  return copy != NULL ? copy->cells : NULL;
+}
+
+bool value_open_path(Value *table, Value key, Arena *arena, Value **cell) {
+  *cell = NULL;
+  if (!value_is_table(*table))
+    return true;
+  int number = find_cell(*table, key);
+  Value rest = value_nil();
+  for (size_t dot = 0; number < 0 && key.type == VALUE_TEXT && dot < key.length; dot++) {
+    Value start = value_text((Text){key.as.bytes, dot});
+    int inner = key.as.bytes[dot] == '.' ? find_cell(*table, start) : -1;
+    number = inner >= 0 && value_is_table(cells_of(*table)[inner]) ? inner : -1;
+    rest = value_text(text_after(value_as_text(key), dot + 1));
+  }
+  if (number < 0)
+    return true;
+  Value *cells = copy_table(table, arena);
+  if (cells == NULL)
+    return false;
+  *cell = &cells[number];
+  return rest.type == VALUE_NIL || value_open_path(&cells[number], rest, arena, cell);
+}

@@ -20,6 +20,12 @@ Value value_select(Value table, Value key);
 /* The same in a lane of a batch of rows. It decodes only the columns that it looks at. */
 Value batch_select(const Batch *batch, Lane lane, Value key);
 
+/*
+ * Finds the cell that value_select reads, to be changed: `*table` and the tables on the way become
+ * copies. `*cell` is NULL where there is none. False without memory.
+ */
+bool value_open_path(Value *table, Value key, Arena *arena, Value **cell);
+
 /* Whether the shape has a field under a start of the name, which a selector may reach into. */
 bool shape_may_nest(const Shape *shape, Value key);
 

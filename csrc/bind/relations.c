@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 
+#include "batch/rows.h"
 #include "bind/bind.h"
 #include "relation/reshape.h"
 #include "relation/sort_key.h"
@@ -25,7 +26,16 @@ static int push_reshaped(lua_State *L) {
   bool goes_deep = reshape->kind == RESHAPE_FLATTEN;
   Reading reading = {&((Scratch *)lua_touserdata(L, 3))->arena, &problem, lua_gettop(L),
                      .shallow = !goes_deep};
-  if (!value_read(L, 1, &reading, &item) || !reshape_item(reshape, &item, reading.arena, &problem))
+  const Record *row = NULL;
+  bool is_read = value_read(L, 1, &reading, &item);
+  if (is_read && reshape->kind == RESHAPE_CAST &&
+      value_as_row(item, &row, reading.arena, &problem) &&
+      reshape_may_cast_nested(reshape, row->shape)) {
+    reading.shallow = false;
+    reading.keeps_objects = !table_is_object(L, 1);
+    is_read = value_read(L, 1, &reading, &item);
+  }
+  if (!is_read || !reshape_item(reshape, &item, reading.arena, &problem))
     return error_raise(L, &problem);
   value_push(L, item, reading.anchors);
   return 1;

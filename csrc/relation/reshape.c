@@ -20,7 +20,7 @@ typedef struct Plan {
   const Shape *from, *to;
   Slot *slots;
   bool is_for_one_row; /* it holds only because some fields of that row are absent */
-  bool may_nest;       /* some slot does */
+  bool may_nest;       /* some slot does, or some name that is cast */
   const Nesting *nesting;
 } Plan;
 
@@ -32,6 +32,14 @@ static bool find_columns(const Reshape *reshape, const Shape *shape, int *found,
       return shape_refuse_column(shape, reshape->columns[i], "", problem);
   }
   return true;
+}
+
+bool reshape_may_cast_nested(const Reshape *reshape, const Shape *shape) {
+  for (uint32_t i = 0; reshape->kind == RESHAPE_CAST && i < reshape->count; i++) {
+    if (shape_may_nest(shape, reshape->columns[i]))
+      return true;
+  }
+  return false;
 }
 
 static void plan_select(const Reshape *reshape, const int *found, Plan *plan, Shape *draft) {
@@ -115,6 +123,7 @@ static bool make_plan(const Reshape *reshape, const Shape *shape, const Record *
     plan_select(reshape, found, plan, &draft);
   } else {
     edit_slots(reshape, found, plan);
+    plan->may_nest = reshape_may_cast_nested(reshape, shape);
     if (reshape->kind == RESHAPE_RENAME && !settle_clashes(reshape, found, row, plan, problem))
       return false;
     tidy_slots(reshape, plan, &draft);
@@ -128,6 +137,26 @@ static bool make_plan(const Reshape *reshape, const Shape *shape, const Record *
 
 /* Items */
 
+static bool cast_cell(Value type_name, Zone zone, Value *cell, Arena *arena, Problem *problem) {
+  CellType type;
+  return cell_type_parse(value_as_text(type_name), zone, &type, problem) &&
+         cast_value(&type, cell, arena, problem);
+}
+
+/* For the names that are no field of the row itself. */
+static bool cast_nested(const Reshape *reshape, Value *row, Arena *arena, Problem *problem) {
+  for (uint32_t i = 0; i < reshape->count; i++) {
+    Value name = reshape->columns[i], *cell = NULL;
+    if (!key_is_path(name) || value_get(*row, name).type != VALUE_NIL)
+      continue;
+    if (!value_open_path(row, name, arena, &cell))
+      return problem_no_memory(problem);
+    if (cell != NULL && !cast_cell(reshape->targets[i], reshape->zone, cell, arena, problem))
+      return shape_blame_column(name, problem);
+  }
+  return true;
+}
+
 static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *item, Arena *arena,
                         Problem *problem) {
   Record *made = record_new(arena, plan->to);
@@ -135,12 +164,10 @@ static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *i
     return problem_no_memory(problem);
   for (uint32_t i = 0; i < plan->to->count; i++) {
     Slot slot = plan->slots[i];
-    CellType type;
     made->cells[i] = slot.source < 0 ? value_nil() : row->cells[slot.source];
     if (slot.may_nest)
       made->cells[i] = value_select(value_record(row), slot.field.key);
-    if (slot.type != NULL && !(cell_type_parse(value_as_text(*slot.type), zone, &type, problem) &&
-                               cast_value(&type, &made->cells[i], arena, problem)))
+    if (slot.type != NULL && !cast_cell(*slot.type, zone, &made->cells[i], arena, problem))
       return shape_blame_column(slot.field.key, problem);
   }
   *item = value_record(made);
@@ -159,7 +186,9 @@ static bool reshape_next(const Reshape *reshape, Plan *plan, Value *item, Arena 
     return flatten_row(row, &plan->to, item, arena, problem);
   bool fits = plan->to != NULL && !plan->is_for_one_row && shape_equal(plan->from, row->shape);
   return (fits || make_plan(reshape, row->shape, row, plan, arena, problem)) &&
-         follow_plan(plan, reshape->zone, row, item, arena, problem);
+         follow_plan(plan, reshape->zone, row, item, arena, problem) &&
+         (reshape->kind != RESHAPE_CAST || !plan->may_nest ||
+          cast_nested(reshape, item, arena, problem));
 }
 
 bool reshape_item(const Reshape *reshape, Value *item, Arena *arena, Problem *problem) {

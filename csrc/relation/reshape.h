@@ -30,4 +30,7 @@ void reshape_open(Reshape *reshape);
 /* Reshapes one item. The result stands on the item and the arena. */
 bool reshape_item(const Reshape *reshape, Value *item, Arena *arena, Problem *problem);
 
+/* Whether it is a cast with a dotted name that may reach into the tables of such a row. */
+bool reshape_may_cast_nested(const Reshape *reshape, const Shape *shape);
+
 #endif

@@ -84,6 +84,18 @@ describe("a writer's types", function()
     assert.equal(('{"n":"1","lines":[{"p":5},{"p":0.6}]}\n'):rep(2), written(rows, "a.jsonl", options))
   end)
 
+  it("reach as far when the file is read back, and in a cast", function()
+    local item = { order = { total = 1950, times = { 5, 1500 } } }
+    local options = { types = { ["order.total"] = "scaled:2", ["order.times.2"] = "timestamp" } }
+    local text = written(weir.of(item), "a.jsonl", options)
+    local own = weir.from_json(text)
+    assert.same({ item }, weir.jsonl(weir.of(text), options):collect())
+    assert.same({ item }, weir.of(own):cast(options.types):collect())
+    assert.equal(19.5, own.order.total)
+    local wrong = weir.jsonl(weir.of(text), { types = { ["order.total"] = "integer" } })
+    assert.equal("order.total", raises("data", wrong.collect, wrong).column)
+  end)
+
   it("give back a large file as it was, but for its bad rows", function()
     local folder <close> = support.folder()
     local lines, kept = { "n,at,price\n" }, { "n,at,price\n" }

@@ -124,6 +124,20 @@ describe("explode", function()
     assert.same({ { a = 1, b = 1 }, { a = 2, b = 1 }, { a = null, b = 3 } }, stream:on_error("skip"):collect())
   end)
 
+  it("puts the elements of a nested list in its place", function()
+    local lines = { '{"o":{"n":1,"a":[{"s":1},{"s":2}]}}', '{"o":{"a":[]}}', '{"o":{"n":3}}', '{"o":4,"o.a":[5]}' }
+    local expected = '{"o":{"n":1,"a":{"s":1}}} {"o":{"n":1,"a":{"s":2}}} '
+      .. '{"o":{"a":null}} {"o":{"n":3}} {"o":4,"o.a":5}'
+    local own = weir.from(lines):map(weir.from_json):collect()
+    for _, source in ipairs { weir.jsonl(weir.of(table.concat(lines, "\n"))), weir.from(own) } do
+      assert.equal(expected, table.concat(source:explode("o.a"):map(weir.to_json):collect(), " "))
+      assert.equal(3, source:explode("o.a"):sum("o.a.s"))
+    end
+    assert.equal(lines[1], weir.to_json(own[1]))
+    local sealed = weir.of { o = setmetatable({ a = { 1 } }, {}) }:explode("o.a")
+    mentions(raises("data", sealed.collect, sealed), "metatable")
+  end)
+
   it("keeps the elements of Lua's own list as they are", function()
     local object = setmetatable({}, { __name = "mine" })
     local rows = weir.of { list = { object, print } }:explode("list"):collect()
@@ -203,5 +217,9 @@ describe("a dotted selector", function()
     inlet:load(known)
     assert.same({ { ["user.name"] = "ada", n = 1 } }, counts:rows())
     assert.same({ { ["user.name"] = "ada" } }, names:rows())
+    local users = inlet:select("user")
+    assert.same(names:rows(), users:select("user.name"):collect())
+    assert.equal(1, #users:view { by = "user.name", order = "user.name" }:rows("ada"))
+    mentions(raises("usage", users.without, users, "user.name"), "unknown column")
   end)
 end)

@@ -11,55 +11,13 @@ typedef struct TypedEncoder {
   Arena arena, batch_arena; /* of those; of the batch in hand */
 } TypedEncoder;
 
-static const Value *cells_of(Value table) {
-  return table.type == VALUE_ARRAY ? table.as.items : table.as.record->cells;
-}
-
-/* The number of the cell that a table has under a key, or under the position that it spells; or -1.
- */
-static int find_cell(Value table, Value key) {
-  int64_t position = key.type == VALUE_TEXT ? path_position(value_as_text(key)) : key.as.integer;
-  if (table.type == VALUE_ARRAY)
-    return position <= table.length ? (int)position - 1 : -1;
-  int field = shape_find(table.as.record->shape, key);
-  if (field < 0 && position > 0)
-    field = shape_find(table.as.record->shape, value_integer(position));
-  return field >= 0 && cells_of(table)[field].type != VALUE_NIL ? field : -1;
-}
-
-/* Makes a table a copy of itself, and returns the cells of that. NULL without memory. */
-static Value *copy_table(Value *table, Arena *arena) {
-  if (table->type == VALUE_ARRAY) {
-    Value *items = arena_copy(arena, table->as.items, table->length * sizeof *items);
-    table->as.items = items;
-    return items;
-  }
-  size_t size = sizeof(Record) + table->as.record->shape->count * sizeof(Value);
-  Record *copy = arena_copy(arena, table->as.record, size);
-  table->as.record = copy;
-  return copy != NULL ? copy->cells : NULL;
-}
-
 /* Makes `*value` a copy in which the cell that value_select reads is written; with nil, itself. */
 static bool write_at(const CellType *type, Value *value, Value path, Arena *arena,
                      Problem *problem) {
-  if (path.type == VALUE_NIL)
-    return cell_write(type, value, arena, problem);
-  if (!value_is_table(*value))
-    return true;
-  int number = find_cell(*value, path);
-  Value rest = value_nil();
-  for (size_t dot = 0; number < 0 && path.type == VALUE_TEXT && dot < path.length; dot++) {
-    Value start = value_text((Text){path.as.bytes, dot});
-    int inner = path.as.bytes[dot] == '.' ? find_cell(*value, start) : -1;
-    number = inner >= 0 && value_is_table(cells_of(*value)[inner]) ? inner : -1;
-    rest = value_text(text_after(value_as_text(path), dot + 1));
-  }
-  if (number < 0)
-    return true;
-  Value *cells = copy_table(value, arena);
-  return cells == NULL ? problem_no_memory(problem)
-                       : write_at(type, &cells[number], rest, arena, problem);
+  Value *cell = value;
+  if (path.type != VALUE_NIL && !value_open_path(value, path, arena, &cell))
+    return problem_no_memory(problem);
+  return cell == NULL || cell_write(type, cell, arena, problem);
 }
 
 /* Gives the batch a list of columns of its own: one of whole items, if a name may reach into them.

@@ -1,8 +1,10 @@
 /*
- * Stages that make several rows of each. Their nodes have `sources`, the columns that are the keys,
- * and `added`, the names of the columns that they set. explode: a row for each element of its one
- * key unpivot: a row for each key, with its name and its cell, and without those columns
+ * Stages that make several rows of each. Their nodes have `sources`, the columns that are the keys.
+ *
+ * explode gives a row for each element of its one key. unpivot gives a row for each key, without
+ * those columns, and with its name and its cell in the two that are `added`.
  */
+#include "batch/path.h"
 #include "batch/rows.h"
 #include "stream/rows/relations.h"
 #include "stream/rows/shaper.h"
@@ -26,7 +28,7 @@ static bool explodes(const Expand *expand) {
 
 static void open_expand(Stage *stage, lua_State *L, int node) {
   Expand *expand = (Expand *)stage;
-  Value added = node_list(L, node, "added");
+  Value added = node_list(L, node, explodes(expand) ? "sources" : "added");
   for (uint32_t i = 0; i < added.length; i++)
     expand->added[i].key = added.as.items[i];
   expand->columns = node_list(L, node, "sources");
@@ -53,6 +55,28 @@ static bool make_cells(const Expand *expand, Lane lane, Column *const *made, uin
   return expand->given + 1 == expand->columns.length;
 }
 
+static bool may_explode_nested(const Expand *expand) {
+  return explodes(expand) && shape_may_nest(expand->rows.shape, expand->added[0].key);
+}
+
+/* Makes a batch of whole rows, each with its element in the place of the list. */
+static bool put_nested(Expand *expand, Batch *batch, const Value *elements) {
+  Batch made;
+  if (!batch_new(&made, &expand->arena, NULL, batch->size))
+    return false;
+  for (uint32_t lane = 0; lane < batch->size; lane++) {
+    Value *row = &made.columns[0]->cells[lane], *cell = NULL;
+    if (!batch_item(batch, (Lane)lane, &expand->arena, row) ||
+        !value_open_path(row, expand->added[0].key, &expand->arena, &cell))
+      return false;
+    if (cell != NULL)
+      *cell = elements[lane];
+  }
+  batch->shape = NULL;
+  batch->columns = made.columns;
+  return true;
+}
+
 static Move give_rows(Expand *expand, lua_State *L) {
   Arena *arena = &expand->arena;
   Selection *rest = &expand->rows.selection;
@@ -71,7 +95,8 @@ static Move give_rows(Expand *expand, lua_State *L) {
   }
   made[0]->is_full = made[1]->is_full = true;
   if (!batch_repeat_lanes(&batch, lanes, count, arena) ||
-      !edit_apply(&expand->shaper.edit, &batch, made, arena))
+      !(may_explode_nested(expand) ? put_nested(expand, &batch, made[0]->cells)
+                                   : edit_apply(&expand->shaper.edit, &batch, made, arena)))
     return stage_fail_no_memory(&expand->stage, L);
   batch.original = expand->rows.original;
   return shaper_give(&expand->shaper, &expand->stage, L, &batch);
@@ -117,6 +142,22 @@ static bool check_list(Expand *expand, lua_State *L, Problem *problem) {
   return is_list(*list) || shape_blame_column(expand->columns.as.items[0], problem);
 }
 
+/* A loose item is read again, with its tables, if the list may be in one of them. */
+static bool check_place(Expand *expand, lua_State *L, const Batch *given, Problem *problem) {
+  Batch *rows = &expand->rows;
+  if (given->original == 0 || !may_explode_nested(expand))
+    return true;
+  *rows = *given;
+  if (!shaper_take(&expand->shaper, &expand->stage, L, 1, true, rows, problem))
+    return false;
+  Lane lane = rows->selection.lanes[0];
+  if (value_is_missing(rows->keys[0].cells[lane]) ||
+      batch_select(rows, lane, expand->added[0].key).type != VALUE_NIL)
+    return true;
+  problem_set(problem, PROBLEM_DATA, "the list is inside a table with a metatable of its own");
+  return shape_blame_column(expand->added[0].key, problem);
+}
+
 static bool plan_rows(Expand *expand, Problem *problem) {
   Shaper *shaper = &expand->shaper;
   const Batch *rows = &expand->rows;
@@ -140,7 +181,8 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   expand->rows = given;
   bool is_skippable = !shaper_take(&expand->shaper, stage, L, most > 0 ? most : 1, false,
                                    &expand->rows, &problem) ||
-                      (explodes(expand) && !check_list(expand, L, &problem));
+                      (explodes(expand) && !(check_place(expand, L, &given, &problem) &&
+                                             check_list(expand, L, &problem)));
   if (!is_skippable && plan_rows(expand, &problem))
     return give_rows(expand, L);
   expand->rows.selection.count = 0;

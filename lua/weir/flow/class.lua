@@ -146,12 +146,28 @@ function flows.collection(part)
   return setmetatable({ [PART] = part }, flows.metatable)
 end
 
+---Whether a selector names one of these columns, or may reach into one.
+---@param known table<string|integer, true>
+---@param selector weir.Selector
+---@param is_column? boolean
+---@return boolean
+local function is_known(known, selector, is_column)
+  local name = tostring(selector):lower()
+  for dot in name:gmatch("()%.") do
+    if not is_column and known[name:sub(1, dot - 1)] then
+      return true
+    end
+  end
+  return known[name] ~= nil
+end
+
 ---Selectors as csrc/flow/selector.h has them. Functions become callbacks of the part.
 ---@param part table
 ---@param input weir.private.Part The one whose items they are for.
 ---@param selectors (weir.Selector|false)[]
+---@param are_columns? boolean They do not reach into nested tables.
 ---@return table
-function flows.selectors(part, input, selectors)
+function flows.selectors(part, input, selectors, are_columns)
   local list, known = {}, {}
   for _, name in ipairs(input.names or {}) do
     known[name], known[tostring(name):lower()] = true, true
@@ -162,7 +178,7 @@ function flows.selectors(part, input, selectors)
       part[#part + 1] = selector
       list[i], part.steps = { #part }, part.steps or {}
       part.steps[#part] = { role = "key", callback = selector }
-    elseif selector and input.names and not known[tostring(selector):lower()] then
+    elseif selector and input.names and not is_known(known, selector, are_columns) then
       check.unknown(part.name, "column", selector, known)
     elseif selector and not input.names then
       part.fields = part.fields or {}

@@ -108,7 +108,7 @@ end
 ---@return weir.Collection
 local function reshape(name, input, reshaping, names)
   local part = { name = name, class = "map", inputs = { input }, names = names, settings = reshaping, given = {} }
-  flows.selectors(part, input, reshaping.columns)
+  flows.selectors(part, input, reshaping.columns, name ~= "select")
   local call, kernel = core.reshape(name, reshaping, false)
   part[1], part.steps, part.paths = call, { { role = "map", kernel = kernel } }, input.paths
   part.detail = describe(reshaping.columns)

@@ -48,7 +48,8 @@ function Stream:rename(names)
   return streams.extend(self, reshaping_stage("rename", arguments.rename(names)))
 end
 
----Gives columns a type, as `types` does in `weir.csv`. A value that does not fit fails its row.
+---Gives columns a type, as `types` does in `weir.csv`. A value that does not fit fails its row. A dotted name may
+---reach into nested tables.
 ---@param types table<string|integer, weir.Type>
 ---@param options? {zone?: weir.Zone} For times without an offset.
 ---@return weir.Stream

@@ -66,13 +66,13 @@ function Stream:unpivot(columns, options)
 end
 
 ---A row for each element of the list in this column, with the element in its place. An empty list or a null gives one
----row, with null. Holds one batch.
+---row, with null. A dotted name may reach into nested tables. Holds one batch.
 ---@param name string|integer
 ---@return weir.Stream
 function Stream:explode(name)
   streams.check("explode", "self", self)
   local column = arguments.columns("explode", { name }).columns
   local stage = { name = "explode", class = core.stages.explode, steps = selector.steps(column), kind = "widen" }
-  stage.sources, stage.added = column, column
+  stage.sources = column
   return streams.extend(self, stage)
 end
