@@ -96,6 +96,19 @@ describe("unpivot", function()
   end)
 end)
 
+describe("the header after unpivot and over", function()
+  it("has names that differ only in letter case as the rows do, also without rows", function()
+    local function header(stream) return stream:encode("csv"):first():match("[^\n]*") end
+    for _, text in ipairs { "Name,ab,AB\n1,2,3\n", "Name,ab,AB\n" } do
+      local known, n = weir.csv(weir.of(text)):select("Name", "ab", "AB"), weir.count()
+      assert.equal("Name,AB,name,value", header(known:unpivot("ab")))
+      assert.equal("ab,AB,name,value", header(known:unpivot("NAME")))
+      assert.equal("Name,ab,AB,Ab", header(known:over({}, { Ab = n, name = n })))
+      assert.equal("Name,ab,AB,NAME", header(known:over({}, { NAME = n, Name = n })))
+    end
+  end)
+end)
+
 describe("explode", function()
   it("agrees with a naive model", function()
     each_case(function()

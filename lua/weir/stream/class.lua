@@ -156,7 +156,20 @@ function streams.metatable.__tostring(stream)
   return ("weir.Stream (%s); run it with show() or another sink"):format(table.concat(titles, " | "))
 end
 
----What a stage that keeps columns makes of them. Like its rows, it matches names in any letter case.
+---As a row finds a column: by its very name, or else if it is the only one in any letter case.
+---@param names string[]
+---@return fun(name: string|integer): string?
+local function finder_of(names)
+  local exact, folded = {}, {}
+  for _, name in ipairs(names) do
+    exact[name], folded[name:lower()] = name, folded[name:lower()] == nil and name
+  end
+  return function(name)
+    return exact[name] or folded[tostring(name):lower()] or nil
+  end
+end
+
+---What a stage that keeps columns makes of them, as in csrc/batch/edit.h.
 ---@param stage weir.private.Stage
 ---@param names? string[]
 ---@return string[]?
@@ -164,17 +177,20 @@ function streams.names_after(stage, names)
   if not (names and stage.added) then
     return names
   end
-  local after, is_removed, has = {}, {}, {}
-  for _, name in ipairs(stage.removed or {}) do
-    is_removed[tostring(name):lower()] = true
+  local find, after, is_taken = finder_of(names), {}, {}
+  for _, name in ipairs(stage.removed or stage.added) do
+    is_taken[stage.removed and find(name) or name] = true
   end
   for _, name in ipairs(names) do
-    if not is_removed[name:lower()] then
-      after[#after + 1], has[name:lower()] = name, true
-    end
+    after[#after + 1] = not (stage.removed and is_taken[name]) and name or nil
   end
   for _, name in ipairs(stage.added) do
-    after[#after + 1] = not has[tostring(name):lower()] and tostring(name) or nil
+    local replaced = not stage.removed and find(name)
+    if replaced and (replaced == name or not is_taken[replaced]) then
+      is_taken[replaced] = true
+    else
+      after[#after + 1] = name
+    end
   end
   return after
 end
