@@ -62,13 +62,15 @@ types.check_column = check.that("a name or a position from 1", function(value)
   return type(value) == "string" or math.type(value) == "integer" and value >= 1
 end)
 
+---A check of a table from columns to the names of types, which returns a copy.
+---@param check_column weir.private.Check
 ---@param check_type weir.private.Check
 ---@return weir.private.Check
-local function check_all(check_type)
+function types.table_checker(check_column, check_type)
   return function(caller, name, value)
     local copy = {}
     for column, type_name in pairs(check.table(caller, name, value)) do
-      types.check_column(caller, "a column in " .. name, column)
+      check_column(caller, "a column in " .. name, column)
       copy[column] = check_type(caller, "the type of " .. check.describe(column), type_name)
     end
     return copy
@@ -76,11 +78,11 @@ local function check_all(check_type)
 end
 
 ---Checks a table from columns to the names of types that are read, and returns a copy.
-types.check_all = check_all(types.checker(false))
+types.check_all = types.table_checker(types.check_column, types.checker(false))
 
 ---The checks of `weir.TypeOptions`.
 types.reading = { types = types.check_all, zone = zones.check }
-types.writing = { types = check_all(types.checker(true)), zone = zones.check }
+types.writing = { types = types.table_checker(types.check_column, types.checker(true)), zone = zones.check }
 
 ---Columns and the names of their types in turn, in an order that never changes.
 ---@param by_column table<string|integer, string>

@@ -8,22 +8,9 @@ local types = require "weir.files.types"
 
 local sqlite_types = {}
 
----@param check_type weir.private.Check
----@return weir.private.Check
-local function check_all(check_type)
-  return function(caller, name, value)
-    local copy = {}
-    for column, type_name in pairs(check.table(caller, name, value)) do
-      check.string(caller, "a column in " .. name, column)
-      copy[column] = check_type(caller, "the type of " .. check.describe(column), type_name)
-    end
-    return copy
-  end
-end
-
 ---Each returns a copy.
-sqlite_types.check_for_reading = check_all(types.checker(false, "blob"))
-sqlite_types.check_for_writing = check_all(types.checker(true, "blob"))
+sqlite_types.check_for_reading = types.table_checker(check.string, types.checker(false, "blob"))
+sqlite_types.check_for_writing = types.table_checker(check.string, types.checker(true, "blob"))
 
 ---@param value any
 ---@param expected string
