@@ -2,11 +2,13 @@
 local common = dofile "spec/fuzz/common.lua"
 local weir = require "weir"
 
+-- One run a cell, as a run costs far more than its cell. csv.lua compares the scanners.
 local function read(text, kind, decimal)
   local file = 'v\n"' .. text:gsub('"', '""') .. '"\n'
-  local rows = common.read_both_ways(weir.csv, file, { types = { v = kind }, separator = ";", decimal = decimal })
-  local row = rows and rows:first()
-  return row and row.v ~= weir.null and row.v or nil
+  local rows = weir.csv(weir.of(file), { types = { v = kind }, separator = ";", decimal = decimal })
+  local is_read, row = pcall(rows.first, rows)
+  common.assert_good_or_refused(is_read, row)
+  return is_read and row and row.v ~= weir.null and row.v or nil
 end
 
 return function(bytes)
@@ -16,8 +18,9 @@ return function(bytes)
     if type(value) == "number" and kind ~= "timestamp" and tonumber(bytes) then
       common.assert_same("weir and tonumber", value + 0.0, tonumber(bytes) + 0.0)
     end
-    if value and kind ~= "timestamp" then
-      common.assert_same("a value and its text", value, read(weir.to_json(value):gsub('"', ""), kind, "."))
+    if value and value == value and kind ~= "timestamp" then
+      local text = weir.to_json(value, { nan = true }):gsub('"', "")
+      common.assert_same("a value and its text", value, read(text, kind, "."))
     end
   end
   local cents, number = read(bytes, "scaled:2", "."), read(bytes, "number", ".")

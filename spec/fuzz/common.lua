@@ -3,13 +3,20 @@ local weir = require "weir"
 
 local common = { scratch = os.getenv("WEIR_FUZZ_SCRATCH") }
 
---- The items as JSON, a line each, and then the error if there is one. Only bad input may be its cause.
+--- Only bad input may be the cause of an error.
+function common.assert_good_or_refused(ended, err)
+  assert(ended or err.code == "parse" or err.code == "data" or err.code == "limit" or err.code == "usage", err)
+end
+
+--- The items as JSON, a line each, and then the error if there is one.
 function common.outcome(stream)
   local lines = {}
-  local ended, err = pcall(stream.each, stream, function(item)
-    lines[#lines + 1] = weir.to_json(item)
+  local ended, err = pcall(function()
+    for item in stream:iter() do -- a callback would be analysed at each run, which takes longer than the reading
+      lines[#lines + 1] = weir.to_json(item)
+    end
   end)
-  assert(ended or err.code == "parse" or err.code == "data" or err.code == "limit" or err.code == "usage", err)
+  common.assert_good_or_refused(ended, err)
   return table.concat(lines, "\n") .. (ended and "" or "\n" .. err.code .. " at " .. tostring(err.line)), ended
 end
 
