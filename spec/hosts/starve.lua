@@ -69,6 +69,42 @@ function jobs.spill()
   return run, function(...) expect(465, ...) end
 end
 
+-- The stages that relate rows to each other, in memory or on disk.
+local function of_windows(memory)
+  weir.configure { memory = memory }
+  local rows = weir.range(6):map(function(n) return { k = n % 2, n = n, ["a.text"] = ("long text " .. n):rep(2) } end)
+  local sliding = { low = weir.min("a.text"), middle = weir.median("n"), following = weir.lead("n") }
+  local function run()
+    return rows:over({ per = "k", frame = 2 }, sliding)
+      :over({ per = "n", frame = "all" }, { place = weir.rank("n"), all = weir.list("middle") })
+      :join(rows:select("k", "n"), { on = "k", asof = "n", suffix = "_right" })
+      :tail(5)
+      :sample(5)
+      :pivot("k", { names = "n_right", value = weir.first("all") })
+      :sum(function(r) return r.k == 0 and r["6"][1] or r["5"][1] end)
+  end
+  return run, function(...) expect(9, ...) end
+end
+
+function jobs.windows()
+  return of_windows(1 << 30)
+end
+
+function jobs.spilled_windows()
+  return of_windows(1)
+end
+
+function jobs.nested()
+  local text = '{"a.list":["1","2"],"a.x":3,"y":4}'
+  local function total(rows)
+    return rows:unflatten():explode("a.list"):cast { ["a.list"] = "integer" }:unpivot { "y" }:sum("a.list")
+  end
+  local function run()
+    return total(weir.jsonl(weir.of(text))) + total(weir.of(weir.from_json(text)))
+  end
+  return run, function(...) expect(6, ...) end
+end
+
 function jobs.pipe()
   local function run()
     return weir.range(5):through(weir.pipe(function(p)
