@@ -42,11 +42,14 @@ lz4_NEEDS = liblz4
 lz4_PACKAGES = liblz4-dev
 brotli_NEEDS = libbrotlidec
 brotli_PACKAGES = libbrotli-dev
-PARTS += xz bzip2 zip
+PARTS += xz bzip2 zip xlsx
 xz_NEEDS = liblzma
 xz_PACKAGES = liblzma-dev
 zip_NEEDS = libzip
 zip_PACKAGES = libzip-dev
+xlsx_NEEDS = expat libzip
+xlsx_PARTS = zip
+xlsx_PACKAGES = libexpat1-dev libzip-dev
 # pkg-config does not know this one, so its header is looked for.
 bzip2_NEEDS = bz2
 bzip2_HEADER = bzlib.h
@@ -54,7 +57,7 @@ bzip2_PACKAGES = libbz2-dev
 
 # These are for recipes alone, which run after `deps`.
 finds = $(if $($(1)_HEADER),$(CC) $(CPPFLAGS) -E -include $($(1)_HEADER) -xc /dev/null >/dev/null 2>&1,pkg-config --exists $($(1)_NEEDS))
-has = $(if $($(1)_NEEDS),$(if $(filter all $(1),$(WITHOUT)),,$(shell $(call finds,$(1)) && echo $(1))),$(1))
+has = $(if $($(1)_NEEDS),$(if $(filter all $(1) $($(1)_PARTS),$(WITHOUT)),,$(shell $(call finds,$(1)) && echo $(1))),$(1))
 own_flags = $(if $($(2)_HEADER),$(if $(filter libs,$(1)),-l$($(2)_NEEDS)),$(shell pkg-config --$(1) $($(2)_NEEDS)))
 flags_of = $(foreach part,$(2),$(if $(call has,$(part)),$(call own_flags,$(1),$(part))))
 
@@ -84,6 +87,7 @@ $(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
 codecs_USES = zstd snappy lz4 brotli
 packing_USES = zstd xz bzip2
 zip_USES = zip
+xml_USES = xlsx
 $(OPTIONAL_MODULES): $(BUILD)/weir/%_core.so: $(BUILD)/objects/optional/%.o
 $(OPTIONAL_MODULES): LIBS = $(call flags_of,libs,$($(@F:_core.so=)_USES))
 $(call objects,$(OPTIONAL_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,$($(@F:.o=)_USES))
@@ -214,7 +218,7 @@ test-formats: all formats-deps
 # Fuzzing
 
 FUZZ_SECONDS ?= 600
-FUZZERS ?= csv json cells bytecode pattern tzif parquet
+FUZZERS ?= csv json cells bytecode pattern tzif parquet xlsx
 # These have a C target of their own. The others are Lua scripts, which the target `text` runs.
 C_FUZZERS = bytecode pattern tzif
 
@@ -224,17 +228,18 @@ fuzz: all
 	  CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 
 $(BUILD)/fuzz_%: spec/fuzz/%.c $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
-	@$(CC) $(REQUIRED_CFLAGS) -Icsrc/embed $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
+	@$(CC) $(REQUIRED_CFLAGS) -Icsrc/embed $(CFLAGS) -fsanitize=fuzzer -rdynamic -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
 
 FUZZ_TARGETS = $(addprefix $(BUILD)/fuzz_,text $(C_FUZZERS))
 .SECONDARY: $(FUZZ_TARGETS)
 
 run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
 
-run-fuzzer-%: $(FUZZ_TARGETS)
+run-fuzzer-%: $(FUZZ_TARGETS) $(OPTIONAL_MODULES)
 	@mkdir -p $(BUILD)/$*
 	@$(WITH_WEIR) LUA_CPATH='$(abspath $(BUILD))/../?.so;;' $(LUA) spec/fuzz/seed.lua $* $(BUILD)/$* spec/files/*.lua spec/lift/*.lua
-	@WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(or $(filter $(C_FUZZERS),$*),text) \
+	@LUA_CPATH_5_4='$(BUILD)/?.so;;' \
+	  WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(or $(filter $(C_FUZZERS),$*),text) \
 	  -max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=30 -detect_leaks=0 \
 	  -artifact_prefix=$(BUILD)/$*- $(BUILD)/$* \
 	  >$(BUILD)/$*.log 2>&1 || { grep -av '^#[0-9]' $(BUILD)/$*.log | tail -n 60; exit 1; }

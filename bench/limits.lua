@@ -101,6 +101,39 @@ local function parquet_claims()
   end
 end
 
+--- A workbook with a part that is made as by `repeated`. With `is_noisy`, it packs little better than real rows.
+local function swollen(cause, part, first, text, megabytes, is_noisy)
+  return function()
+    local parts = dofile(script:match("(.*)/") .. "/../spec/files/workbooks.lua").parts { { "Data", "" } }
+    measure.output("rm -rf book book.xlsx && mkdir -p book/_rels book/xl/_rels book/xl/worksheets")
+    for name, xml in pairs(parts) do
+      save("book/" .. name, xml)
+    end
+    local noise = is_noisy and numbered(1500, function() return ("%x"):format(math.random(1 << 60)) end):collect()
+    repeated(first, text, megabytes):map(function(block)
+      return noise and block ~= first and block .. table.concat(noise) or block
+    end):write_bytes("book/xl/" .. part)
+    measure.output("cd book && zip -qr ../book.xlsx . && cd .. && rm -r book")
+    weir.configure { memory = 128 << 20 }
+    refuses(cause, weir.xlsx("book.xlsx"))
+  end
+end
+
+local SHEET, SHEET_START = "worksheets/1.xml", "<worksheet><sheetData>"
+
+local function widest_sheet()
+  local names = numbered(16384, function(n) return "c" .. n end):collect()
+  numbered(5000, function(n) return { [names[n]] = n } end):write_xlsx("wide.xlsx", { columns = names })
+  assert(weir.xlsx("wide.xlsx", { title = false }):sum("c7") == 7)
+end
+
+local function longest_sheet()
+  local endless = numbered(math.huge, function(n) return { n = n } end)
+  assert(select(2, pcall(endless.write_xlsx, endless, "long.xlsx")).message:find("1048576"))
+  endless:take((1 << 20) - 1):write_xlsx("long.xlsx")
+  assert(weir.xlsx("long.xlsx"):count() == (1 << 20) - 1)
+end
+
 local function endless_rounds()
   local inlet = weir.flow():inlet()
   inlet:insert(1)
@@ -179,11 +212,21 @@ local cases = {
   { "`flatten` of a 100 kB key over 40,000 elements", 64, long_flat_names },
   { "Parquet files that claim gigabytes", 160, parquet_claims },
   { "1 GiB from 3 MB of gzip", 64, bomb(".gz", 1024) },
-  { "1 GiB from 200 kB of zstd", 64, bomb(".zst", 1024) },
-  { "1 GiB from 400 kB of xz", 64, bomb(".xz", 1024) },
-  { "256 MiB from 30 kB of bzip2", 64, bomb(".bz2", 256) },
+  { "1 GiB from 120 kB of zstd", 64, bomb(".zst", 1024) },
+  { "1 GiB from 300 kB of xz", 64, bomb(".xz", 1024) },
+  { "256 MiB from 12 kB of bzip2", 64, bomb(".bz2", 256) },
   { "zstd and xz that ask for windows of 2 and 4 GiB", 64, wide_windows },
   { "a zip of 60,000 files that share 16 MiB", 128, overlapping_members },
+  { "a sheet of 128 MiB in 130 kB", 64, swollen("times its size", SHEET, SHEET_START, " ", 128) },
+  { "a sheet that nests without end", 64, swollen("nests", SHEET, SHEET_START, "<a>", 30) },
+  { "a sheet with an endless tag", 64, swollen("too long", SHEET, SHEET_START .. '<row r="', "1", 30) },
+  { "a sheet with endless rows", 64, swollen("1048576", SHEET, SHEET_START, "<row/>", 30) },
+  { "a sheet with an endless cell", 256, swollen("max_row", SHEET, SHEET_START .. "<row><c><v>", "1", 80, true) },
+  { "endless shared strings, with `memory` at 128 MiB", 128,
+    swollen("shared strings", "sharedStrings.xml", "<sst><si><t>", "x", 60, true) },
+  { "endless styles", 128, swollen("entries", "styles.xml", "<styleSheet><cellXfs>", "<xf/>", 30) },
+  { "a sparse sheet of 16,384 columns", 128, widest_sheet },
+  { "one row more than a sheet holds, and all that it does", 64, longest_sheet },
   { "keys that are multiples of 2^32", 256, with_keys(function(n) return n << 32 end) },
   { "keys that differ in their last bytes", 256, with_keys(function(n) return ("x"):rep(60) .. n end) },
   { "keys that repeat themselves, nested", 256, with_keys(function(n) return { n, { n } } end) },

@@ -22,11 +22,13 @@ int luaopen_weir_core(lua_State *L) {
   bind_lifting(L);
   bind_relations(L);
   bind_readers(L);
+  bind_headings(L);
   bind_csv(L);
   bind_writers(L);
   bind_parquet(L);
   bind_arrow(L);
   bind_json(L);
+  bind_xlsx(L);
   bind_flows(L);
   scheduler_register(L);
   bind_tasks(L);

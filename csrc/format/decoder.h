@@ -20,6 +20,7 @@ typedef enum DecodeStatus {
 typedef struct Heading {
   const Value *names; /* of the columns, if they have any */
   const bool *is_own; /* for each, whether this file has it, and not only another */
+  const Value *types; /* for each, the name of a type that its cells show, or false; or NULL */
   uint32_t count;
   Text title; /* lines that were passed over on a guess */
 } Heading;

@@ -197,6 +197,19 @@ describe("weir", function()
     assert.equal('{"n":1.5}\n', run("printf 'x\\nn\\n1,5' | WEIR convert - - " .. options))
   end)
 
+  local it_with_xlsx = require("weir").features.xlsx and it or pending
+
+  it_with_xlsx("converts to a workbook and back, and spells its times out", function()
+    run("WEIR convert a.csv a.xlsx --sheet May && WEIR convert a.xlsx a.zip --sheet May --to csv")
+    assert.equal(support.read(folder:file("a.csv")), run("WEIR convert a.zip - --member a.csv --to csv"))
+    folder:file("t.jsonl", '{"at":1500}\n{"day":"2026-12-25"}\n')
+    run("WEIR convert t.jsonl t.xlsx --write-types at=timestamp --write-types day=date && WEIR convert t.xlsx u.xlsx")
+    assert.equal("at,day\n1970-01-01T00:00:01.500Z,\n,2026-12-25\n", run("WEIR convert u.xlsx - --to csv"))
+    mentions(run("WEIR show t.xlsx"), "1970-01-01T00:00:01.500Z")
+    folder:file("n.jsonl", '{"n":9007199254740993}')
+    mentions(run("WEIR convert n.jsonl n.xlsx"), "column n", "9007199254740993")
+  end)
+
   it("shows, describes, and tells what each stage did", function()
     mentions(run("WEIR show a.csv"), "00501", "\\x1B[31m")
     mentions(run("WEIR describe a.csv"), "distinct", "price")

@@ -288,7 +288,7 @@ describe("a writer", function()
       weir.of({ n = 1, s = "x,y" }):write(folder:file(name))
       assert.equal('{"n":1,"s":"x,y"}', as_json(weir.read(folder:file(name))))
     end
-    mentions(raises("usage", weir.read, "a.xlsx"), "a.xlsx", ".csv")
+    mentions(raises("usage", weir.read, "a.ods"), "a.ods", ".csv")
   end)
 
   it("names `separator` when it would append commas to a file of semicolons", function()

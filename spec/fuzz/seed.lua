@@ -1,5 +1,5 @@
 -- seed.lua TARGET FOLDER SPEC...: writes the specs' strings there, or for "bytecode" their functions.
--- For "tzif" it writes some of the system's smaller zones, and for "parquet" small files.
+-- For "tzif" it writes some of the system's smaller zones, for "parquet" small files, and for "xlsx" parts of one.
 local target, folder = ...
 local count = 0
 
@@ -32,6 +32,26 @@ elseif target == "tzif" then
     local bytes = file:read("a")
     write(bytes)
     write((bytes:gsub("[^\n]*\n$", count % 4 == 1 and "A-1B,M3.5.0,M10.5.0/3\n" or "<-03>3B2:30,J60/-2,300/25\n")))
+  end
+  return
+end
+
+if target == "xlsx" then
+  local workbooks = dofile "spec/files/workbooks.lua"
+  local strings = "<si><r><t>a_x000D_</t></r><rPh><t>b</t></rPh></si>"
+  local parts = workbooks.parts { { "Data", "" }, strings = strings, formats = { '[$-409]d"x" h:mm;@', "[h]" } }
+  local cells = { "a_x0041_", 1.5, { 46381, 1 }, { 60.5, 2 }, { 0.5, 3 }, { 2, 4 }, false, '<c t="s"><v>0</v></c>',
+    '<c t="b"><v>1</v></c>', '<c t="e"><v>#N/A</v></c>', '<c t="d"><v>2026-12-25T01:02:03Z</v></c>',
+    '<c r="F2" t="str"><f>A1</f><v>x</v></c>' }
+  for choice = 0, 79 do
+    local cell, other = cells[choice % #cells + 1], cells[choice // 7 + 1]
+    write(string.char(choice | 8) .. workbooks.rows { { "A b" }, { "a", "b" }, { cell, other } } .. '<row r="9"/>')
+    write(string.char(7, choice * 3, choice % 8, 255))
+  end
+  for _, part in pairs(parts) do
+    for choice = 1, 6 do
+      write(string.char(choice) .. part)
+    end
   end
   return
 end

@@ -46,6 +46,22 @@ function jobs.file()
   end
 end
 
+function jobs.workbook()
+  local path = os.tmpname()
+  local book, packed = path .. ".xlsx", path .. ".csv.zip"
+  local function run()
+    weir.of({ a = "x", t = 0 }, { a = 2 }):write_xlsx(book, { types = { t = "timestamp" } })
+    weir.xlsx({ book, book }, { types = { a = "text" } }):write(packed)
+    return table.concat(weir.lines(packed):collect(), " ")
+  end
+  return run, function(...)
+    assert(os.remove(path))
+    os.remove(book)
+    os.remove(packed)
+    expect("a,t x,0 2, x,0 2,", ...)
+  end
+end
+
 function jobs.encode()
   local options = { types = { t = "timestamp", p = "scaled:2" }, zone = "Europe/Berlin", columns = "all" }
   local function run()

@@ -89,3 +89,17 @@ bool cell_type_check_readable(const CellType *type, Problem *problem) {
          problem_set(problem, PROBLEM_USAGE, "the format has no year, as in \"%s:%%d/%%m/%%Y\"",
                      kind_names[type->kind]);
 }
+
+bool typings_copy(Typings *typings, Arena *arena) {
+  if (typings->count == 0)
+    return true;
+  Typing *items = arena_copy(arena, typings->items, typings->count * sizeof *items);
+  typings->items = items;
+  for (uint32_t i = 0; items != NULL && i < typings->count; i++) {
+    Value format = value_text(items[i].type.format);
+    if (!value_copy(&items[i].column, arena) || (format.length > 0 && !value_copy(&format, arena)))
+      return false;
+    items[i].type.format = value_as_text(format);
+  }
+  return items != NULL;
+}

@@ -40,6 +40,9 @@ typedef struct Typings {
   uint32_t count;
 } Typings;
 
+/* Makes them stand on the arena alone. False without memory. */
+bool typings_copy(Typings *typings, Arena *arena);
+
 /* As in "timestamp". */
 const char *cell_kind_name(CellKind kind);
 

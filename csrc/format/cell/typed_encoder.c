@@ -108,19 +108,6 @@ static void free_typed(Encoder *encoder) {
   memory_free(typed);
 }
 
-static bool copy_typings(TypedEncoder *typed, Typings typings) {
-  Typing *items = arena_copy(&typed->arena, typings.items, typings.count * sizeof *items);
-  typed->typings = (Typings){items, typings.count};
-  for (uint32_t i = 0; items != NULL && i < typings.count; i++) {
-    Value format = value_text(items[i].type.format);
-    if (!value_copy(&items[i].column, &typed->arena) ||
-        (format.length > 0 && !value_copy(&format, &typed->arena)))
-      return false;
-    items[i].type.format = value_as_text(format);
-  }
-  return items != NULL;
-}
-
 Encoder *typed_encoder_new(Encoder *inner, Typings typings) {
   static const EncoderClass class = {.encode = encode_typed,
                                      .finish = finish_typed,
@@ -134,8 +121,8 @@ Encoder *typed_encoder_new(Encoder *inner, Typings typings) {
     inner->class->free(inner);
     return NULL;
   }
-  *typed = (TypedEncoder){.encoder = {&class}, .inner = inner};
-  if (copy_typings(typed, typings))
+  *typed = (TypedEncoder){.encoder = {&class}, .inner = inner, .typings = typings};
+  if (typings_copy(&typed->typings, &typed->arena))
     return &typed->encoder;
   free_typed(&typed->encoder);
   return NULL;

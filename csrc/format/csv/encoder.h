@@ -1,16 +1,14 @@
-/* Rows as CSV. A record's fields go under their names, and an array's items by position. */
+/* Rows as CSV. */
 #ifndef WEIR_FORMAT_CSV_ENCODER_H
 #define WEIR_FORMAT_CSV_ENCODER_H
 
 #include "format/csv/quoting.h"
 #include "format/encoder.h"
+#include "format/table/columns.h"
 
 typedef struct CsvEncoding {
   CsvStyle style;
-  const Value *names; /* of the columns, or NULL for those of the first row */
-  uint32_t width;     /* how many names there are */
-  Value expected;     /* an array of names that count even if they are absent from the first row */
-  bool drops_others;  /* a field that is not among the names is left out, and not refused */
+  TablePlan plan;
   bool has_header;
   bool continues; /* the file has its first line already */
 } CsvEncoding;

@@ -229,7 +229,10 @@ static Move tell_heading(Reader *reader, lua_State *L, const Heading *heading) {
   value_push(L, value_array(heading->names, heading->count, false), NO_ANCHORS);
   lua_pushlstring(L, heading->title.bytes, heading->title.length);
   lua_pushstring(L, reader->file);
-  return stage_call(&reader->stage, 4, 0, stage_again, stage_fail);
+  value_push(
+      L, heading->types != NULL ? value_array(heading->types, heading->count, false) : value_nil(),
+      NO_ANCHORS);
+  return stage_call(&reader->stage, 5, 0, stage_again, stage_fail);
 }
 
 /* Gives what a decoder made of the text that starts on `reader->line`, and moves past it. */

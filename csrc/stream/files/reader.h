@@ -5,7 +5,7 @@
  *   list_files(node): the *files* to read in turn; absent if an input stage gives the bytes
  *   file_column: the name of one that rows gain, with the path of their file
  *   follow: the input stage may give `false`, to drop an unfinished line and start again
- *   take_heading(node, names, title, file): for a format that has a Heading
+ *   take_heading(node, names, title, file, types): for a format that has a Heading
  *   wait(descriptor): returns once that can be read
  *   is_text, refuses_binary, encoding, block_size: see InputOptions
  *   threads: the most that may decode a file

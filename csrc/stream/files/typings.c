@@ -38,3 +38,9 @@ LayoutOptions node_layout(lua_State *L, int node, Arena *arena) {
     error_raise(L, &problem);
   return options;
 }
+
+TablePlan node_table_plan(lua_State *L, int node) {
+  Value names = node_list(L, node, "columns");
+  return (TablePlan){names.as.items, names.length, node_list(L, node, "expected"),
+                     node_flag(L, node, "drops_others")};
+}

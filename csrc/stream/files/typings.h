@@ -6,6 +6,7 @@
 #include <lua.h>
 
 #include "format/columnar/layout.h"
+#include "format/table/columns.h"
 
 /* The node's `zone`, or UTC. */
 Zone node_zone(lua_State *L, int node);
@@ -19,5 +20,8 @@ Typings node_typings(lua_State *L, int node);
 /* Those, with its `columns`, `drops_others` and `carried`. They stand on the stack and the arena.
  */
 LayoutOptions node_layout(lua_State *L, int node, Arena *arena);
+
+/* A writer's `columns`, `expected` and `drops_others`. It stands on what is pushed. */
+TablePlan node_table_plan(lua_State *L, int node);
 
 #endif

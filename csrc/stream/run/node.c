@@ -49,3 +49,9 @@ Value node_list(lua_State *L, int node, const char *name) {
   lua_remove(L, -2);
   return value_array(items, length, false);
 }
+
+Value node_kept_list(lua_State *L, int node, const char *name, const char *keeper) {
+  Value list = node_list(L, node, name);
+  lua_setfield(L, node, keeper);
+  return list;
+}

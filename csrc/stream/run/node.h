@@ -20,6 +20,9 @@ const void *node_pointer(lua_State *L, int node, const char *name);
 /* The same for a list of scalars. It stands on the list, and on a userdata that is pushed. */
 Value node_list(lua_State *L, int node, const char *name);
 
+/* As node_list, but what it stands on is kept in the node, under the name `keeper`. */
+Value node_kept_list(lua_State *L, int node, const char *name, const char *keeper);
+
 /* A selector from such a list, for messages: its name or index, or nil for a function. */
 static inline Value selector_field(Value selector) {
   return selector.type == VALUE_OPAQUE ? value_nil() : selector;

@@ -50,6 +50,7 @@ local function read_file(options, infers)
     end
   end
   local is_json = input_format(options):find("^json")
+  reading.sheet = (input_format(options) == "xlsx" or options.command ~= "convert") and options.sheet or nil
   local given, casts_later = as_types(options.types), is_json and options.flatten
   reading.nan, reading.types = is_json and options.nan, not casts_later and given or nil
   local rows = by_name.read(options.input, reading, infers, input_ending(options))
@@ -121,13 +122,15 @@ local function can_be_read_twice(input)
   return true
 end
 
----The columns for CSV, where the first row does not tell: any row of JSON may bring a new one.
+---The columns for CSV or a sheet, where the first row does not tell: any row of JSON may bring a new one.
 ---@param rows weir.Stream
 ---@param options table
 ---@return string[]|"all"|nil
 local function find_columns(rows, options)
   if streams.column_names(rows) or input_format(options) == "csv" then
     return nil
+  elseif input_format(options) == "xlsx" then -- which is slow to read twice
+    return "all"
   end
   return can_be_read_twice(options.input) and all_columns(rows) or wants_all_columns(options) and "all" or nil
 end
@@ -140,7 +143,8 @@ function files.convert(options)
   local writing = { nan = format:find("^json") and options.nan, types = as_types(options.write_types) }
   writing.zone = writing.types and options.zone
   check.options("convert", { types = writing.types }, types.writing) -- before the columns are looked for
-  writing.columns = format == "csv" and find_columns(rows, options) or nil
+  writing.sheet = input_format(options) ~= "xlsx" and options.sheet or nil
+  writing.columns = (format == "csv" or format == "xlsx") and find_columns(rows, options) or nil
   by_name.write(rows, options.output, writing, ending)
 end
 

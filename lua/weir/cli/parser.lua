@@ -16,7 +16,7 @@ Examples:
 
 Exit status: 0 on success, 1 on failure, 2 for wrong usage, 130 on Ctrl-C.]]
 
-local FORMATS = { "csv", "tsv", "jsonl", "json", "parquet", "txt" }
+local FORMATS = { "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "txt" }
 
 ---@param word string
 ---@return integer?
@@ -38,6 +38,7 @@ local function add_reading_options(command)
   command:argument("input", 'A file, a quoted glob, or "-" for standard input.')
   command:option("--from", "The input's format, if its name does not tell."):choices(FORMATS)
   command:option("--member", "The files to read of a .zip that holds several: a name or a quoted glob.")
+  command:option("--sheet", "xlsx: the sheet, by name or position. If only the output is a workbook, its sheet.")
   command:option("--encoding", "The input's encoding, such as CP1252.")
   command:option("--separator", "CSV: the input's separator.")
   command:option("--skip", "CSV: lines to pass over."):convert(as_count)

@@ -21,6 +21,8 @@ local FORMATS = {
   ndjson = { name = "jsonl" },
   json = { name = "json" },
   parquet = { name = "parquet" },
+  xlsx = { name = "xlsx" },
+  xlsm = { name = "xlsx" },
   txt = { name = "lines" },
   log = { name = "lines" },
 }
@@ -32,7 +34,7 @@ local FORMATS = {
 function by_name.format(caller, path, ending)
   local format = FORMATS[ending or packing.inner_ending(path)]
   if not format then
-    local known = ".csv, .tsv, .jsonl, .ndjson, .json, .parquet, .txt or .log"
+    local known = ".csv, .tsv, .jsonl, .ndjson, .json, .parquet, .xlsx, .txt or .log"
     errors.usage(caller, "cannot tell the format of %s, which does not end in %s", check.describe(path), known)
   end
   return format
@@ -100,7 +102,7 @@ function by_name.write(stream, path, options, ending)
 end
 
 ---The items of a file, in the format of its ending: `.csv`, `.tsv`, `.jsonl`, `.ndjson`, `.json`,
----`.parquet`, `.txt` or `.log`, before any ending that says how it is packed. CSV has its types inferred.
+---`.parquet`, `.xlsx`, `.txt` or `.log`, before any ending that says how it is packed. CSV has its types inferred.
 ---@param path string|string[]
 ---@param options? table Those of the format's reader.
 ---@return weir.Stream

@@ -49,7 +49,7 @@ local function is_connection(value)
 end
 
 local FOREIGN_ENDINGS = {}
-for ending in ("zst xz bz2 lz4 br zip 7z xlsx xls ods parquet arrow feather orc avro sqlite"):gmatch("%S+") do
+for ending in ("zst xz bz2 lz4 br zip 7z xlsx xlsm xls ods parquet arrow feather orc avro sqlite"):gmatch("%S+") do
   FOREIGN_ENDINGS[ending] = true
 end
 
@@ -96,9 +96,9 @@ end
 local function choose_packing(caller, path, settings)
   local packed = (caller == "write_bytes" and packing.of_bytes or packing.of)(path)
   if packed and settings.packs_itself then
-    errors.usage(caller, "the name %s promises a packed file; set `compression` instead", check.describe(path))
+    errors.usage(caller, "the name %s promises a packed file; %s", check.describe(path), settings.packs_itself)
   end
-  settings.codec = packing.codec(caller, packed)
+  settings.codec = packing.codec(caller, packed) or settings.codec
   if packed == "zip" and settings.append then
     errors.usage(caller, "a zip archive cannot be appended to; use a name that ends in .gz or .zst")
   elseif packed == "zip" then
@@ -137,8 +137,8 @@ end
 ---@param stream weir.Stream
 ---@param name string The writer's.
 ---@param path weir.Output Is checked here.
----@param settings table As for `encoding.attach`. `ending` is the format's usual one. To append,
----`continue_file(settings, path)` may add to them.
+---@param settings table As for `encoding.attach`. `ending` is the format's usual one, and `packs_itself` the advice
+---for a name that is packed, if the format takes none. To append, `continue_file(settings, path)` may add to them.
 ---@return integer
 function destination.write(stream, name, path, settings)
   local sink = { name = name, wait = wait_for_room, close = appending.finish, prepare_file = prepare_file }

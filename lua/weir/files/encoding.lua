@@ -9,6 +9,26 @@ local types = require "weir.files.types"
 
 local encoding = {}
 
+---Makes the settings of a format with `columns` say which columns are known, and which are wanted.
+---@param settings table
+---@param stream weir.Stream
+function encoding.settle_columns(settings, stream)
+  local given, known = settings.columns ~= "all" and settings.columns or nil, streams.column_names(stream)
+  settings.wants_all, settings.columns = settings.columns == "all" and not known, given or known
+  settings.is_table, settings.drops_others = true, given
+end
+
+---@param node weir.private.Node
+---@param settings table
+---@param are_known boolean The first row has come, or none will.
+local function carry_types(node, settings, are_known)
+  if settings.settle_types then
+    settings:settle_types(are_known and column_types.names_after(node.tally.before) or {})
+  elseif settings.keeps_types and are_known then
+    settings.carried = column_types.after(node.tally.before)
+  end
+end
+
 ---The settings of one file in one run.
 ---@param node weir.private.Node
 ---@param path? string
@@ -16,7 +36,7 @@ local encoding = {}
 local function settings_for(node, path)
   local settings = setmetatable({ columns = node.all_columns }, { __index = node.settings })
   settings.expected, node.last_settings = node.uneven, settings
-  settings.carried = settings.keeps_types and node.keyed and column_types.after(node.tally.before) or nil
+  carry_types(node, settings, node.keyed)
   if path or node.keyed then
     node.prepare_file(node, path, settings)
   end
@@ -34,7 +54,7 @@ local function start(node)
     local last = node.last_settings
     last.columns = last.columns or node.all_columns
     last.columns = last.columns or is_empty and last.header and header.after(node.tally.before) or nil
-    last.carried = last.keeps_types and column_types.after(node.tally.before) or nil
+    carry_types(node, last, true)
     return last
   end or nil
 end
@@ -49,7 +69,8 @@ end
 ---@param stream weir.Stream
 ---@param stage weir.private.Stage Its `prepare_file(node, path, settings)` may add to the settings of a file.
 ---@param settings table Those of csrc/stream/files/writer.h. With `is_table`, the first row can decide the columns.
----With `keeps_types`, they gain `carried`: the types that its columns were read with.
+---With `keeps_types`, they gain `carried`: the types that its columns were read with; or if they have
+---`settle_types`, that is given the names of those.
 ---@param path_of? function For one file a key.
 ---@return weir.Stream
 function encoding.attach(stream, stage, settings, path_of)

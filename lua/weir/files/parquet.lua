@@ -8,6 +8,7 @@ local csv = require "weir.files.csv"
 local destination = require "weir.files.destination"
 local errors = require "weir.errors"
 local features = require "weir.features"
+local headings = require "weir.files.headings"
 local holding = require "weir.relation.holding"
 local projection = require "weir.stream.projection"
 local source = require "weir.files.source"
@@ -103,7 +104,7 @@ function weir.parquet(path, options)
   if streams.is(path) then
     errors.usage("parquet", "Parquet is read from its end, so it takes a file and not a stream")
   end
-  local stage = check.options("parquet", options, { columns = csv.check_names }, types.reading, source.row_checks)
+  local stage = check.options("parquet", options, { columns = headings.check_names }, types.reading, source.row_checks)
   stage.wanted, stage.columns, stage.kind = stage.columns, nil, "table_reader"
   stage.typed = types.as_list(stage.types or {})
   stage.choose, stage.files_in = choose, files_in
@@ -146,7 +147,7 @@ function Stream:write_parquet(path, options)
   local compression, is_all = settings.compression or "zstd", settings.columns == "all"
   settings.format, settings.creator = core.encoders.parquet, "weir version " .. weir.version
   settings.compression, settings.row_group = compression, math.min(settings.row_group or USUAL_ROW_GROUP, 1 << 30)
-  settings.packs_itself = true
+  settings.packs_itself = "set `compression` instead"
   settings.page_codec = (compression == "zstd" or compression == "snappy") and codec_of("write_parquet", compression)
   settings.threads = check.is_callable(path) and 1 or config.usable_threads()
   settings.is_table, settings.header, settings.keeps_types, settings.wants_all = true, true, true, is_all

@@ -79,6 +79,11 @@ source.row_checks = {
   end),
 }
 
+---@param options table
+function source.settle_max_row(options)
+  options.max_row = math.min(options.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
+end
+
 ---Checks the options of a text format: those of `weir.ReadOptions`, and its own.
 ---@param caller string
 ---@param options any
@@ -87,7 +92,7 @@ source.row_checks = {
 function source.options(caller, options, ...)
   local checks = { encoding = check_encoding, max_row = check.positive_count, member = source.check_one_path }
   local checked = check.options(caller, options, checks, ...)
-  checked.max_row = math.min(checked.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
+  source.settle_max_row(checked)
   checked.is_text, checked.refuses_binary = true, caller ~= "lines"
   return checked
 end
@@ -211,7 +216,7 @@ function source.new(name, path, stage)
   stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
   stage.paths, stage.at_hand, stage.ends = paths, paths[1] ~= "-", has_only_regular_files
   stage.list_files, stage.start, stage.wait = new_file_lister(), take_settings, wait_for_bytes
-  stage.close = archive.release
+  stage.close = stage.close or archive.release
   return streams.source(stage)
 end
 

@@ -70,10 +70,9 @@ end
 ---@param settings table
 ---@param stream weir.Stream
 local function settle_csv(caller, settings, stream)
-  local given, known = settings.columns ~= "all" and settings.columns or nil, streams.column_names(stream)
-  settings.wants_all, settings.columns = settings.columns == "all" and not known, given or known
+  encoding.settle_columns(settings, stream)
   settings.separator, settings.header = settings.separator or ",", settings.header ~= false
-  settings.is_table, settings.drops_others, settings.continue_file = true, given, continue_file
+  settings.continue_file = continue_file
   csv.settle_dialect(caller, settings)
   local null = settings.null and settings.null[1] or ""
   if null:find("[\r\n]") or null:find(settings.separator, 1, true) or null:find(settings.quote or "\n", 1, true) then

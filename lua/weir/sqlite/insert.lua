@@ -3,8 +3,8 @@ local Backlog = require "weir.sqlite.backlog"
 local Database = require "weir.sqlite.database"
 local check = require "weir.check"
 local core = require "weir.core"
-local csv = require "weir.files.csv"
 local errors = require "weir.errors"
+local headings = require "weir.files.headings"
 local header = require "weir.files.header"
 local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
@@ -324,7 +324,7 @@ end)
 
 local checks = {
   key = function(caller, name, value)
-    return csv.check_names(caller, name, type(value) == "string" and { value } or value)
+    return headings.check_names(caller, name, type(value) == "string" and { value } or value)
   end,
   truncate = check.boolean,
   commit_every = check.positive_count,
