@@ -221,6 +221,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS ?= csv json cells bytecode pattern tzif parquet xlsx
 # These have a C target of their own. The others are Lua scripts, which the target `text` runs.
 C_FUZZERS = bytecode pattern tzif
+parquet_LENGTH = 4000
 
 fuzz: all
 	$(call install_missing,clang libclang-rt-dev)
@@ -240,7 +241,7 @@ run-fuzzer-%: $(FUZZ_TARGETS) $(OPTIONAL_MODULES)
 	@$(WITH_WEIR) LUA_CPATH='$(abspath $(BUILD))/../?.so;;' $(LUA) spec/fuzz/seed.lua $* $(BUILD)/$* spec/files/*.lua spec/lift/*.lua
 	@LUA_CPATH_5_4='$(BUILD)/?.so;;' \
 	  WEIR_FUZZ=spec/fuzz/$*.lua WEIR_FUZZ_SCRATCH=$(BUILD)/$*.out $(BUILD)/fuzz_$(or $(filter $(C_FUZZERS),$*),text) \
-	  -max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=30 -detect_leaks=0 \
+	  -max_total_time=$(FUZZ_SECONDS) -max_len=$(or $($*_LENGTH),600) -timeout=30 -detect_leaks=0 \
 	  -artifact_prefix=$(BUILD)/$*- $(BUILD)/$* \
 	  >$(BUILD)/$*.log 2>&1 || { grep -av '^#[0-9]' $(BUILD)/$*.log | tail -n 60; exit 1; }
 	@echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"

@@ -16,7 +16,7 @@ return function(bytes)
   file:write(bytes):flush()
   local rows, copy = weir.parquet(common.scratch), common.scratch .. ".copy"
   local first = outcome(rows)
-  outcome(rows:filter(function(r) return r.n > 2 end))
+  outcome(rows:filter(function(r) return r.n == 2 or r.id == 1 end))
   if first and first ~= "" and pcall(rows.write_parquet, rows:take(MOST_ROWS), copy, SMALL_GROUPS) then
     common.assert_same("what was written and what is read", first, outcome(weir.parquet(copy)))
   end
