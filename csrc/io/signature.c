@@ -9,7 +9,7 @@ static const struct {
   Text bytes;
   const char *format;
 } SIGNATURES[] = {
-    {BYTES("PAR1\x15"), "a Parquet file"},
+    {BYTES("PAR1\x15"), "a Parquet file, which weir.parquet reads"},
     {BYTES("PK\x03\x04"),
      "a zip archive or an xlsx workbook, which takes a name that ends in .zip or .xlsx"},
     {BYTES("PK\x05\x06"), "a zip archive"},

@@ -62,6 +62,18 @@ function jobs.workbook()
   end
 end
 
+function jobs.parquet()
+  local path = os.tmpname()
+  local function run()
+    weir.of({ a = "x", n = { 1, 2 } }, { a = "y", r = { b = 0.5 } }):write_parquet(path, { compression = "none" })
+    return table.concat(weir.parquet(path):filter(function(r) return r.a ~= "z" end):encode("jsonl"):collect())
+  end
+  return run, function(...)
+    assert(os.remove(path))
+    expect('{"a":"x","n":[1,2],"r":null}\n{"a":"y","n":null,"r":{"b":0.5}}\n', ...)
+  end
+end
+
 function jobs.encode()
   local options = { types = { t = "timestamp", p = "scaled:2" }, zone = "Europe/Berlin", columns = "all" }
   local function run()

@@ -6,7 +6,11 @@ local mentions = support.mentions
 
 describe("weir spark, with no Spark", function()
   it("runs a job in this process", function()
-    for _, ending in ipairs { "jsonl", "csv", "csv.gz", weir.features.zstd and "jsonl.zst" } do
+    local endings = { "jsonl", "csv", "csv.gz" }
+    for ending, part in pairs { ["jsonl.zst"] = "zstd", parquet = "zstd", xlsx = "xlsx" } do
+      endings[#endings + 1] = weir.features[part] and ending or nil
+    end
+    for _, ending in ipairs(endings) do
       local folder <close> = support.folder()
       local expected = jobs.write_orders(folder, ending)
       assert.same({ "", 0 }, { jobs.run(folder, jobs.REVENUE .. " --input 'orders*' --output out --master none") })
