@@ -9,18 +9,24 @@ static bool run_out(Problem *problem) {
   return parquet_damaged(problem, "a column has not as many values as its row group has rows");
 }
 
+static Retired *retired_like(Feed *feed, const PageHeader *header) {
+  return header->type == PAGE_DICTIONARY ? &feed->dictionaries : &feed->pages;
+}
+
 static void retire(Feed *feed, Page *page) {
+  Retired *retired = retired_like(feed, &page->header);
   page->retired_at = feed->feeding->cutting;
   page->next_retired = NULL;
-  *(feed->retired == NULL ? &feed->retired : &feed->last_retired->next_retired) = page;
-  feed->last_retired = page;
+  *(retired->first == NULL ? &retired->first : &retired->last->next_retired) = page;
+  retired->last = page;
 }
 
 static Page *new_page(Feed *feed, PageHeader header) {
   Feeding *feeding = feed->feeding;
-  Page *page = feed->retired;
+  Retired *retired = retired_like(feed, &header);
+  Page *page = retired->first;
   if (page != NULL && page->retired_at < feeding->used)
-    feed->retired = page->next_retired;
+    retired->first = page->next_retired;
   else
     page = memory_zeroed(1, sizeof *page);
   if (page == NULL)
@@ -176,15 +182,20 @@ bool feeding_check(Feeding *feeding, const Chunk *chunk, Problem *problem) {
   return true;
 }
 
+static void free_retired(Retired *retired) {
+  while (retired->first != NULL) {
+    Page *page = retired->first;
+    retired->first = page->next_retired;
+    page_free(page);
+    memory_free(page);
+  }
+}
+
 void feed_free(Feed *feed) {
   for (Page *page = feed->page; page != NULL; page = page->next)
     retire(feed, page);
   if (feed->dictionary != NULL)
     retire(feed, feed->dictionary);
-  while (feed->retired != NULL) {
-    Page *page = feed->retired;
-    feed->retired = page->next_retired;
-    page_free(page);
-    memory_free(page);
-  }
+  free_retired(&feed->pages);
+  free_retired(&feed->dictionaries);
 }

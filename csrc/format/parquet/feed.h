@@ -23,6 +23,11 @@ typedef struct Feeding {
   Buffer header;
 } Feeding;
 
+/* Pages that slices may still need, oldest first. After that their memory is used again. */
+typedef struct Retired {
+  Page *first, *last;
+} Retired;
+
 /* Zero it, then set the first two. */
 typedef struct Feed {
   Feeding *feeding;
@@ -32,7 +37,7 @@ typedef struct Feed {
   bool has_checked_dictionary;
   bool is_ready; /* the page has been loaded and checked */
   uint32_t level, value;
-  Page *retired, *last_retired; /* that slices may still need, oldest first */
+  Retired pages, dictionaries; /* apart, as they need room for different things */
 } Feed;
 
 /* Goes on to a chunk, and begins to load it. */

@@ -13,7 +13,7 @@
 #include "value/kernel_box.h"
 
 enum { SLOT_PATHS = SLOT_OWN, SLOT_TYPINGS };
-enum { CELLS_FOR_A_PORTION = 1 << 15, LEAST_PAGE_MEMORY = 512 << 20 };
+enum { CELLS_FOR_A_PORTION = 1 << 14, LEAST_PAGE_MEMORY = 512 << 20 };
 
 typedef struct ParquetReader {
   Holding holding;
