@@ -68,6 +68,7 @@ OPTIONAL_SOURCES = $(wildcard csrc/optional/*.c)
 SOURCES = $(sort $(shell find csrc -name '*.c'))
 CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(OPTIONAL_SOURCES),$(SOURCES))
 OBJECTS = $(call objects,$(SOURCES))
+CORE_OBJECTS = $(call objects,$(CORE_SOURCES)) $(BUILD)/compiled_modules.o
 MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(OPTIONAL_MODULES)
 OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 
@@ -80,7 +81,7 @@ WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
 
 all: $(MODULES)
 
-$(BUILD)/weir/core.so: $(call objects,$(CORE_SOURCES))
+$(BUILD)/weir/core.so: $(CORE_OBJECTS)
 $(BUILD)/weir/sqlite_core.so: $(call objects,$(SQLITE_SOURCES))
 $(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
 # Each file of csrc/optional is a module, with the libraries of these parts.
@@ -111,17 +112,16 @@ $(BUILD)/objects/%.o: csrc/%.c | $(BUILD)/parts.h
 
 -include $(OBJECTS:.o=.d)
 
-# The C library has the Lua modules inside, and shows no symbol but those of weir.h.
-LIBRARY_MODULES = $(sort $(shell find lua -name '*.lua' ! -path '*/cli/*' ! -path '*/spark/*'))
-
-$(BUILD)/modules.c: csrc/embed/pack_modules.lua $(LIBRARY_MODULES)
-	@mkdir -p $(@D)
+$(BUILD)/compiled_modules.c: csrc/bind/pack_modules.lua $(sort $(shell find lua -name '*.lua')) | $(BUILD)/parts.h
 	@$(LUA) $^ >$@
 
-$(BUILD)/libweir.a: $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
+$(BUILD)/compiled_modules.o: $(BUILD)/compiled_modules.c csrc/bind/modules.h
+	@$(CC) $(REQUIRED_CFLAGS) -c -o $@ $<
+
+# The C library shows no symbol but those of weir.h.
+$(BUILD)/libweir.a: $(CORE_OBJECTS) $(call objects,$(EMBED_SOURCES))
 	@echo "link $@"
-	@$(CC) $(REQUIRED_CFLAGS) -c -o $(BUILD)/modules.o $(BUILD)/modules.c
-	@$(LD) -r -o $(BUILD)/weir.o $(filter %.o,$^) $(BUILD)/modules.o
+	@$(LD) -r -o $(BUILD)/weir.o $^
 	@objcopy --localize-hidden --localize-symbol=luaopen_weir_core $(BUILD)/weir.o
 	@$(AR) rcs $@ $(BUILD)/weir.o
 
@@ -228,7 +228,7 @@ fuzz: all
 	@$(MAKE) -s run-fuzzers BUILD=$(BUILD)/fuzz ASSERTS=1 CC=clang \
 	  CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 
-$(BUILD)/fuzz_%: spec/fuzz/%.c $(call objects,$(CORE_SOURCES) $(EMBED_SOURCES)) $(BUILD)/modules.c
+$(BUILD)/fuzz_%: spec/fuzz/%.c $(CORE_OBJECTS) $(call objects,$(EMBED_SOURCES))
 	@$(CC) $(REQUIRED_CFLAGS) -Icsrc/embed $(CFLAGS) -fsanitize=fuzzer -rdynamic -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
 
 FUZZ_TARGETS = $(addprefix $(BUILD)/fuzz_,text $(C_FUZZERS))

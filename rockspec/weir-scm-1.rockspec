@@ -30,6 +30,7 @@ build = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
     LIBFLAG = "$(LIBFLAG)",
+    LUA = "$(LUA)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",
     CPPFLAGS = "-I$(LIBUV_INCDIR) -I$(SQLITE_INCDIR) -I$(XXHASH_INCDIR) -I$(ZLIB_INCDIR)",
     LDFLAGS = "-L$(LIBUV_LIBDIR) -L$(SQLITE_LIBDIR) -L$(ZLIB_LIBDIR)",

@@ -1,6 +1,7 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "bind/modules.h"
 #include "parts.h"
 #include "task/task.h"
 
@@ -12,6 +13,7 @@ _Static_assert(sizeof(lua_Integer) == 8 && LUA_FLOAT_TYPE == LUA_FLOAT_DOUBLE,
 
 int luaopen_weir_core(lua_State *L) {
   luaL_checkversion(L);
+  modules_preload(L);
   lua_newtable(L);
   lua_pushliteral(L, WEIR_PARTS);
   lua_setfield(L, -2, "parts");

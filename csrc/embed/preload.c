@@ -1,25 +1,13 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
-#include "embed/modules.h"
+#include "bind/modules.h"
 #include "embed/weir.h"
-
-static int load_module(lua_State *L) {
-  const Module *module = lua_touserdata(L, lua_upvalueindex(1));
-  if (luaL_loadbufferx(L, module->source, module->length, module->chunk_name, "t") != LUA_OK)
-    return lua_error(L);
-  lua_call(L, 0, 1);
-  return 1;
-}
 
 void weir_preload(lua_State *L) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   lua_pushcfunction(L, luaopen_weir_core);
   lua_setfield(L, -2, "weir.core");
-  for (const Module *module = embedded_modules; module->name != NULL; module++) {
-    lua_pushlightuserdata(L, (void *)module);
-    lua_pushcclosure(L, load_module, 1);
-    lua_setfield(L, -2, module->name);
-  }
   lua_pop(L, 1);
+  modules_preload(L);
 }

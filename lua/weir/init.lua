@@ -1,6 +1,7 @@
 -- weir: lazy streams written in plain Lua, with the hot loop in C.
 
 require "weir.host"
+require "weir.core" -- It holds the other modules, compiled: after a change to one, run `make`.
 require "weir.config"
 require "weir.features"
 require "weir.stream"

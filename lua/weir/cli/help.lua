@@ -13,7 +13,7 @@ local WIDTH = 100
 
 ---@return weir.private.Reference
 local function read_reference()
-  local folder = debug.getinfo(1, "S").source:match("^@(.*)/cli/help%.lua$"):gsub("[*?[\\]", "\\%0")
+  local folder = assert(package.searchpath("weir.api", package.path)):match("^(.*)/"):gsub("[*?[\\]", "\\%0")
   local paths, nested = core.glob(folder .. "/*.lua"), core.glob(folder .. "/*/*.lua")
   return reference.read(table.move(nested, 1, #nested, #paths + 1, paths))
 end

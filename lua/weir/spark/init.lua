@@ -10,7 +10,7 @@ local weir = require "weir"
 
 local spark = {}
 
-local DRIVER = debug.getinfo(1, "S").source:match("^@(.*/)") .. "driver.py"
+local DRIVER = assert(package.searchpath("weir.spark.job", package.path)):match("^(.*/)") .. "driver.py"
 local OWN_COMMAND = { uv.exepath(), (uv.fs_realpath(arg[0])) }
 
 -- How driver.py starts the line that names the cause of a failure.
