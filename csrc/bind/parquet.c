@@ -1,10 +1,14 @@
 #include <lauxlib.h>
 
 #include "bind/bind.h"
+#include "format/columnar/read.h"
 #include "format/parquet/encoder.h"
+#include "format/parquet/file.h"
 #include "stream/files/parquet_reader.h"
 #include "stream/files/typings.h"
 #include "stream/files/writer.h"
+#include "value/error.h"
+#include "value/push.h"
 #include "value/scratch.h"
 
 /* (settings, options, scratch) */
@@ -39,7 +43,38 @@ static Encoder *new_encoder(lua_State *L, int settings) {
   return lua_touserdata(L, -1);
 }
 
+/* (file, scratch). Nothing raises while the file is open. */
+static int push_row_type(lua_State *L) {
+  Arena *arena = &((Scratch *)lua_touserdata(L, 2))->arena;
+  const Zone zone = node_zone(L, 1);
+  const Typings typings = node_typings(L, 1);
+  const char *path = node_text(L, 1, "name").bytes;
+  ParquetFile file = {.descriptor = -1};
+  Problem problem = {0};
+  Value type = value_nil();
+  if (parquet_open(&file, path, &problem)) {
+    column_type_apply(file.root.type, typings, zone, false, arena, &problem);
+    if (!column_type_to_value(file.root.type, &type, arena) || !value_copy(&type, arena))
+      problem_no_memory(&problem);
+  }
+  parquet_close(&file);
+  if (problem.code == PROBLEM_MEMORY)
+    error_raise(L, &problem);
+  value_push(L, type, NO_ANCHORS);
+  return 1;
+}
+
+/*
+ * core.parquet_row_type(file): the type of its rows, under those of its `typed` that fit a column.
+ * Nil if its footer cannot be read.
+ */
+static int row_type(lua_State *L) {
+  return scratch_call(L, push_row_type, 1);
+}
+
 void bind_parquet(lua_State *L) {
+  lua_pushcfunction(L, row_type);
+  lua_setfield(L, -2, "parquet_row_type");
   static const WriterFormat format = {"parquet", new_encoder};
   writer_register_format(L, &format);
   stage_register(L, &parquet_reader_stage);

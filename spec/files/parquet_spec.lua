@@ -119,6 +119,46 @@ describe("Parquet", function()
     end
   end)
 
+  describe("reads several files as one table:", function()
+    local function write(name, row, types)
+      weir.of(row):write_parquet(folder:file(name .. ".part.parquet"), { types = types })
+    end
+    local function parts(options)
+      return weir.parquet(folder:file("*.part.parquet"), options)
+    end
+
+    it("a column is absent where a file lacks it, and has its first spelling", function()
+      write("a", { id = 1 })
+      write("b", { ID = 2, qty = 5 })
+      write("c", { other = true })
+      assert.same({ { id = 1 }, { id = 2, qty = 5 }, { other = true } }, parts():collect())
+      assert.equal(5, parts():sum("qty"))
+      assert.equal(2, parts():filter(function(r) return r.qty == nil end):count())
+      assert.same({ {}, { qty = "5" }, {} }, parts({ columns = { "qty" }, types = { qty = "text" } }):collect())
+      assert.equal("id,qty,other\n1,,\n2,5,\n,,true\n", table.concat(parts():encode("csv"):collect()))
+      parts():write_parquet(path, { row_group = 1 })
+      assert.same({ id = 2, qty = 5, other = null }, weir.parquet(path):collect()[2])
+      local misspelt = parts { types = { qyt = "text" } }
+      mentions(tostring(select(2, pcall(misspelt.count, misspelt))), "qyt")
+    end)
+
+    it("a writer takes the type that holds the values of all", function()
+      local types = { at = "timestamp", day = "date", cents = "scaled:2" }
+      write("a", { at = 1, n = 1, day = "2026-01-01", cents = 150 }, types)
+      write("b", { at = 5, n = 2.5, day = "soon", cents = 1125 }, { cents = "scaled:3" })
+      parts():write_parquet(path, { row_group = 1 })
+      local rows = weir.parquet(path, { types = { at = "text", cents = "text" } }):collect()
+      assert.same({ at = "1", n = 1.0, day = "2026-01-01", cents = "1.500" }, rows[1])
+      assert.same({ at = "5", n = 2.5, day = "soon", cents = "1.125" }, rows[2])
+    end)
+
+    it("`file` never hides a column", function()
+      write("a", { id = 1, n = 2 })
+      local rows = parts { file = "id" }
+      mentions(tostring(select(2, pcall(rows.sum, rows, "n"))), '"id"')
+    end)
+  end)
+
   it("writes the columns of a stream with no rows", function()
     weir.csv(folder:file("a.csv", "a,b\n"), { types = { b = "integer" } }):write_parquet(path)
     assert.same({ "a", "b" }, weir.parquet(path):columns())

@@ -15,6 +15,9 @@ bool column_read(const ColumnType *type, Raw raw, Value *value, Arena *arena, Pr
 bool column_read_map(const ColumnType *type, const Value *pairs, uint32_t count, Value *value,
                      Arena *arena, Problem *problem);
 
+/* In place of the number of a column that only other files have. */
+#define COLUMN_ABSENT UINT32_MAX
+
 /* The rows of a batch that have a value which cannot be read. Zero it, then set `arena`. */
 typedef struct BadRows {
   Arena *arena;             /* of the batch */

@@ -4,6 +4,9 @@
 
 #include "batch/compare.h"
 
+/* Stands for a column that the file lacks. It has no leaves. */
+static const Branch absent;
+
 static bool blame(const Branch *column, Problem *problem) {
   return shape_blame_column(value_text(column->type->name), problem);
 }
@@ -18,7 +21,9 @@ bool scan_choose(Scan *scan, const uint32_t *numbers, const Shape *shape, Proble
   if (scan->columns == NULL || scan->feeds == NULL)
     return problem_no_memory(problem);
   for (; scan->count < count; scan->count++) {
-    const Branch *column = scan->columns[scan->count] = &root->children[numbers[scan->count]];
+    const uint32_t number = numbers[scan->count];
+    const Branch *column = number == COLUMN_ABSENT ? &absent : &root->children[number];
+    scan->columns[scan->count] = column;
     if (column->refusal != NULL) {
       parquet_unsupported(problem, column->refusal);
       problem_set(problem, problem->code, "%s; name the other columns in `columns`",
@@ -87,7 +92,8 @@ static bool find_bounds(const Branch *column, const Chunk *chunk, Bounds *bounds
 bool scan_bounds(Scan *scan, Bounds *bounds, Arena *arena) {
   for (uint32_t i = 0; i < scan->count; i++) {
     const Branch *column = scan->columns[i];
-    if (!find_bounds(column, &scan->file.chunks[column->first_leaf], &bounds[i], arena))
+    if (column == &absent ||
+        !find_bounds(column, &scan->file.chunks[column->first_leaf], &bounds[i], arena))
       return false;
   }
   return true;
@@ -142,8 +148,11 @@ bool scan_decode(const Scan *scan, Slice *slices, uint32_t count, Batch *batch, 
   if (!batch_new(batch, bad->arena, scan->shape, count))
     return problem_no_memory(problem);
   for (uint32_t i = 0; i < scan->count; slices += scan->columns[i++]->leaf_count) {
-    batch->columns[i]->is_full = true;
-    if (!assemble_column(scan->columns[i], slices, batch->columns[i]->cells, count, bad, problem))
+    batch->columns[i]->is_full = scan->columns[i] != &absent;
+    if (scan->columns[i] == &absent)
+      memset(batch->columns[i]->cells, 0, count * sizeof(Value));
+    else if (!assemble_column(scan->columns[i], slices, batch->columns[i]->cells, count, bad,
+                              problem))
       return blame(scan->columns[i], problem);
   }
   return true;

@@ -2,16 +2,19 @@
 
 #include <uv.h>
 
-bool read_chosen_columns(lua_State *L, const ColumnType *row, Arena *arena,
-                         const uint32_t **numbers, const Shape **shape) {
+bool read_chosen_columns(lua_State *L, Arena *arena, const uint32_t **numbers,
+                         const Shape **shape) {
   uint32_t count = (uint32_t)lua_rawlen(L, -1), *chosen = ARENA_NEW(arena, uint32_t, count);
   Field *fields = ARENA_NEW(arena, Field, count);
   if (chosen == NULL || fields == NULL)
     return false;
-  for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {
-    lua_rawgeti(L, -1, (lua_Integer)i + 1);
-    chosen[i] = (uint32_t)lua_tointeger(L, -1) - 1;
-    fields[i] = row->shape->fields[chosen[i]];
+  for (uint32_t i = 0; i < count; i++, lua_pop(L, 2)) {
+    Text name;
+    lua_rawgeti(L, -2, (lua_Integer)i + 1);
+    lua_rawgeti(L, -2, (lua_Integer)i + 1);
+    chosen[i] = lua_tointeger(L, -2) > 0 ? (uint32_t)lua_tointeger(L, -2) - 1 : COLUMN_ABSENT;
+    name.bytes = lua_tolstring(L, -1, &name.length);
+    fields[i] = (Field){.key = value_text(name)};
   }
   *numbers = chosen;
   *shape = shape_new(arena, &(Shape){SHAPE_ROW, true, count, count, .fields = fields});

@@ -5,9 +5,11 @@
 #include "format/columnar/read.h"
 #include "stream/rows/holding.h"
 
-/* Reads the list at the top, of the numbers of a row's columns from 1. False without memory. */
-bool read_chosen_columns(lua_State *L, const ColumnType *row, Arena *arena,
-                         const uint32_t **numbers, const Shape **shape);
+/*
+ * Reads the two lists at the top: the numbers of columns from 1, or 0 for COLUMN_ABSENT, and their
+ * names. False without memory.
+ */
+bool read_chosen_columns(lua_State *L, Arena *arena, const uint32_t **numbers, const Shape **shape);
 
 /* Completes a serving that has its batch. A row's number stands in for its line. */
 void serving_number_rows(Serving *serving, const char *file, int64_t first_row, const BadRows *bad);

@@ -63,8 +63,7 @@ static Move take_choice(Stage *stage, lua_State *L) {
   stage_push_field(stage, L, "import");
   from->import = lua_touserdata(L, -1);
   lua_pop(L, 1);
-  if (!read_chosen_columns(L, from->import->row.type, &from->holding.scratch, &from->numbers,
-                           &from->shape))
+  if (!read_chosen_columns(L, &from->holding.scratch, &from->numbers, &from->shape))
     return stage_fail_no_memory(stage, L);
   return MOVE_AGAIN;
 }
@@ -94,7 +93,7 @@ static Move pull_from_arrow(Stage *stage, lua_State *L) {
   if (from->import == NULL) {
     stage_push_field(stage, L, "choose");
     stage_push(stage, L, SLOT_NODE);
-    return stage_call(stage, 1, 1, take_choice, stage_fail);
+    return stage_call(stage, 1, 2, take_choice, stage_fail);
   }
   Move move = sifting_serve(&from->sifting, &from->holding, L);
   return move == MOVE_PULL ? take_array(from, L) : move;

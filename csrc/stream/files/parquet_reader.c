@@ -17,7 +17,6 @@ enum { CELLS_FOR_A_PORTION = 1 << 14, LEAST_PAGE_MEMORY = 512 << 20 };
 
 typedef struct ParquetReader {
   Holding holding;
-  Typings typings;
   Zone zone;
   bool spells_out;
   Text file_column;
@@ -110,8 +109,6 @@ static void open_reader(Stage *stage, lua_State *L, int node) {
   reader->zone = node_zone(L, node);
   reader->spells_out = node_flag(L, node, "spells_out");
   reader->file_column = node_text(L, node, "file_column");
-  reader->typings = node_typings(L, node);
-  stage_keep(stage, L, SLOT_TYPINGS);
 }
 
 static Move keep_paths(Stage *stage, lua_State *L) {
@@ -126,7 +123,7 @@ static Move take_choice(Stage *stage, lua_State *L) {
   const uint32_t *numbers = NULL;
   const Shape *shape = NULL;
   Problem problem;
-  if (!read_chosen_columns(L, scan->file.root.type, &scan->arena, &numbers, &shape))
+  if (!read_chosen_columns(L, &scan->arena, &numbers, &shape))
     return stage_fail_no_memory(stage, L);
   return scan_choose(scan, numbers, shape, &problem) ? MOVE_AGAIN : fail(reader, L, &problem);
 }
@@ -144,11 +141,14 @@ static Move open_next_file(ParquetReader *reader, lua_State *L) {
   stage_push(stage, L, SLOT_PATHS);
   if (lua_rawgeti(L, -1, ++reader->opened) == LUA_TNIL)
     return stage_end(stage, L);
-  const char *path = node_text(L, lua_gettop(L), "name").bytes;
+  const int file = lua_gettop(L);
+  const char *path = node_text(L, file, "name").bytes;
+  const Typings typings = node_typings(L, file);
+  stage_keep(stage, L, SLOT_TYPINGS);
   reader->path = strcmp(path, "-") == 0 ? "stdin" : path;
   reader->next_row = 1;
   if (!parquet_open(&scan->file, path, &problem) ||
-      !column_type_apply(scan->file.root.type, reader->typings, reader->zone, reader->spells_out,
+      !column_type_apply(scan->file.root.type, typings, reader->zone, reader->spells_out,
                          &scan->arena, &problem))
     return fail(reader, L, &problem);
   if (!column_type_to_value(scan->file.root.type, &types, &scan->arena))
@@ -157,7 +157,7 @@ static Move open_next_file(ParquetReader *reader, lua_State *L) {
   stage_push(stage, L, SLOT_NODE);
   value_push(L, types, NO_ANCHORS);
   lua_pushstring(L, reader->path);
-  return stage_call(stage, 3, 1, take_choice, stage_fail);
+  return stage_call(stage, 3, 2, take_choice, stage_fail);
 }
 
 static Move close_file(ParquetReader *reader, lua_State *L) {

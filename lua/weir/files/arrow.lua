@@ -26,7 +26,8 @@ function arrow.from(pointer)
       errors.usage("arrow", "an Arrow stream can be read only once; for several results, use fork")
     end
     was_read, node.tally.header, node.tally.types = true, names, types
-    return projection.positions(projection.used(node, names), names)
+    local used = projection.used(node, names)
+    return projection.positions(used, names), used
   end
   local stage = { name = "arrow", class = core.stages.from_arrow, kind = "table_reader", at_hand = true, ends = true }
   stage.import, stage.choose, stage.start = import, choose, holding.start

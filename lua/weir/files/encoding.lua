@@ -53,7 +53,8 @@ local function start(node)
   node.prepare_late = settings.is_table and not node.keyed and function(is_empty)
     local last = node.last_settings
     last.columns = last.columns or node.all_columns
-    last.columns = last.columns or is_empty and last.header and header.after(node.tally.before) or nil
+    local needs_names = is_empty and last.header or node.uneven and last.takes_more_columns
+    last.columns = last.columns or needs_names and header.after(node.tally.before) or nil
     carry_types(node, last, true)
     return last
   end or nil
@@ -70,7 +71,7 @@ end
 ---@param stage weir.private.Stage Its `prepare_file(node, path, settings)` may add to the settings of a file.
 ---@param settings table Those of csrc/stream/files/writer.h. With `is_table`, the first row can decide the columns.
 ---With `keeps_types`, they gain `carried`: the types that its columns were read with; or if they have
----`settle_types`, that is given the names of those.
+---`settle_types`, that is given the names of those. With `takes_more_columns`, the first rows may add to `columns`.
 ---@param path_of? function For one file a key.
 ---@return weir.Stream
 function encoding.attach(stream, stage, settings, path_of)

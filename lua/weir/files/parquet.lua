@@ -11,6 +11,7 @@ local features = require "weir.features"
 local headings = require "weir.files.headings"
 local holding = require "weir.relation.holding"
 local projection = require "weir.stream.projection"
+local schemas = require "weir.files.parquet_schemas"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 local types = require "weir.files.types"
@@ -33,16 +34,16 @@ end
 ---@field file? string The name of a column to add, with the path of each row's file.
 
 ---@param wanted string[]
----@param columns weir.private.ColumnTypes
+---@param columns table<string, any>
 ---@param file string
 ---@return string[] names As the file spells them.
 local function find_columns(wanted, columns, file)
   local names, is_taken = {}, {}
   for i, name in ipairs(wanted) do
-    for known in pairs(columns[name] and {} or columns) do
+    for known in pairs(columns[name] == nil and columns or {}) do
       name = core.is_same_name(known, name) and known or name
     end
-    if not columns[name] then
+    if columns[name] == nil then
       local err = select(2, pcall(check.unknown, "parquet", "column", name, columns)) --[[@as table]]
       err.file = file
       error(err)
@@ -57,15 +58,41 @@ end
 ---@param node weir.private.Node
 ---@param row any[] The type of the file's rows.
 ---@param file string
----@return integer[]
+---@return integer[] positions
+---@return string[] names
 local function choose(node, row, file)
-  local all, known = column_types.of_row(row)
-  local names = node.wanted and find_columns(node.wanted, known, file) or all
+  local schema = node.schema or schemas.unite { row }
+  local own, known = schemas.respell(schema, (column_types.of_row(row))), schema.types
+  for _, name in ipairs(own) do
+    if known[name] == nil then -- the file was replaced after the survey
+      schema.names[#schema.names + 1], known[name] = name, false
+    end
+  end
+  local names = node.wanted and find_columns(node.wanted, known, file) or schema.names
   if not node.tally.types then
     node.tally.header, node.tally.types = table.move(names, 1, #names, 1, {}), known
     node.tally.header[#names + 1] = node.file_column
   end
-  return projection.positions(projection.used(node, names), all)
+  local used = projection.used(node, names)
+  return projection.positions(used, own), used
+end
+
+---@param node weir.private.Node
+---@param files weir.private.File[]
+local function survey(node, files)
+  node.schema = schemas.survey(files)
+end
+
+---A glob that matches nothing is left for the run to report.
+---@param stage weir.private.Stage
+---@return string[]?
+local function find_uneven(stage)
+  local is_listed, paths = pcall(source.list, stage)
+  local files = {}
+  for i, path in ipairs(is_listed and paths or {}) do
+    files[i] = { name = path, size = core.file_size(path), typed = {} }
+  end
+  return (schemas.survey(files) or {}).uneven
 end
 
 ---@param node weir.private.Node
@@ -93,7 +120,7 @@ end
 local function files_in(node, path)
   local size = core.file_size(path)
   node.bytes_total = (node.bytes_total or 0) + math.max(size, 0)
-  return { { name = path, size = size } }
+  return { { name = path, size = size, typed = node.typed, zone = node.zone } }
 end
 
 ---The rows of a Parquet file. Only the columns that later stages use are decoded. Holds two pages of each of those.
@@ -107,7 +134,7 @@ function weir.parquet(path, options)
   local stage = check.options("parquet", options, { columns = headings.check_names }, types.reading, source.row_checks)
   stage.wanted, stage.columns, stage.kind = stage.columns, nil, "table_reader"
   stage.typed = types.as_list(stage.types or {})
-  stage.choose, stage.files_in = choose, files_in
+  stage.choose, stage.files_in, stage.survey, stage.find_uneven = choose, files_in, survey, find_uneven
   function stage.load_codec(part)
     return codec_of("parquet", part)
   end
@@ -147,7 +174,7 @@ function Stream:write_parquet(path, options)
   local compression, is_all = settings.compression or "zstd", settings.columns == "all"
   settings.format, settings.creator = core.encoders.parquet, "weir version " .. weir.version
   settings.compression, settings.row_group = compression, math.min(settings.row_group or USUAL_ROW_GROUP, 1 << 30)
-  settings.packs_itself = "set `compression` instead"
+  settings.packs_itself, settings.takes_more_columns = "set `compression` instead", true
   settings.page_codec = (compression == "zstd" or compression == "snappy") and codec_of("write_parquet", compression)
   settings.threads = check.is_callable(path) and 1 or config.usable_threads()
   settings.is_table, settings.header, settings.keeps_types, settings.wants_all = true, true, true, is_all

@@ -119,21 +119,22 @@ function projection.used(source, columns)
     end
   end
   for _, column in ipairs(columns) do
-    used[#used + 1] = (not demand or is_used[column]) and column or nil
+    local clashes = source.file_column and core.is_same_name(source.file_column, column)
+    used[#used + 1] = (not demand or is_used[column] or clashes) and column or nil
   end
   return used
 end
 
 ---@param chosen string[]
 ---@param columns string[]
----@return integer[]
+---@return integer[] positions Zero for one that is not there.
 function projection.positions(chosen, columns)
   local by_name, positions = {}, {}
   for position, name in ipairs(columns) do
     by_name[name] = position
   end
   for i, name in ipairs(chosen) do
-    positions[i] = by_name[name]
+    positions[i] = by_name[name] or 0
   end
   return positions
 end
