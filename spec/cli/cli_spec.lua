@@ -210,6 +210,16 @@ describe("weir", function()
     mentions(run("WEIR convert n.jsonl n.xlsx"), "column n", "9007199254740993")
   end)
 
+  it_with_xlsx("keeps the clocks of --zone through a workbook and Parquet", function()
+    local tokyo = "at\n2026-01-02T03:04:05+09:00\n"
+    folder:file("t.csv", "at\n2026-01-02 03:04:05\n")
+    run("WEIR convert t.csv t.xlsx --types at=timestamp --zone +09:00 && WEIR convert t.xlsx u.xlsx --zone +09:00")
+    assert.equal(tokyo, run("WEIR convert u.xlsx - --to csv --zone +09:00"))
+    run("WEIR convert u.xlsx u.parquet --zone +09:00")
+    assert.equal("at\n2026-01-01T18:04:05Z\n", run("WEIR convert u.parquet - --to csv"))
+    assert.equal(tokyo, run("WEIR convert u.parquet - --to csv --zone +09:00"))
+  end)
+
   it("shows, describes, and tells what each stage did", function()
     mentions(run("WEIR show a.csv"), "00501", "\\x1B[31m")
     mentions(run("WEIR describe a.csv"), "distinct", "price")

@@ -137,12 +137,28 @@ static bool read_decimal(const ColumnType *type, Raw raw, Value *value, Arena *a
   return refuse(type, raw, value, arena, problem);
 }
 
+/* Respells a timestamp with the offset of the type's zone. One in UTC that has none stays so. */
+static bool move_to_zone(const ColumnType *type, Raw raw, Value *value, Arena *arena,
+                         Problem *problem) {
+  const CellType cell = {CELL_TIMESTAMP, .zone = type->cell.zone,
+                         .counts_nano = raw.instant.nanosecond % 1000 != 0};
+  char text[WIDE_DECIMAL_TEXT_SIZE];
+  Buffer spelled = {text, .capacity = sizeof text};
+  Value count = *value;
+  if (!cast_value(&cell, &count, arena, problem) ||
+      !timestamp_format(&cell, count, &spelled, problem))
+    return !type->is_local && problem->code != PROBLEM_MEMORY;
+  *value = value_text(buffer_text(&spelled));
+  return value_copy(value, arena) || problem_no_memory(problem);
+}
+
 static bool read_timestamp(const ColumnType *type, Raw raw, Value *value, Arena *arena,
                            Problem *problem) {
   bool counts_nano = type->has_cell && type->cell.counts_nano;
   char text[WIDE_DECIMAL_TEXT_SIZE];
   if (type->spells_out && !type->has_cell && spell(type, raw, text) > 0)
-    return read_spelled(type, raw, value, arena, problem);
+    return read_spelled(type, raw, value, arena, problem) &&
+           (zone_is_utc(type->cell.zone) || move_to_zone(type, raw, value, arena, problem));
   if (raw.instant.seconds >= INT64_MAX / 1000 || raw.instant.seconds <= INT64_MIN / 1000)
     return read_spelled(type, raw, value, arena, problem);
   if (timestamp_from_instant(raw.instant, counts_nano, value, problem))
@@ -284,8 +300,8 @@ static bool apply(const Applying *applying, ColumnType *type, Text path, int64_t
   if (!column_is_nested(type) && typing != NULL) {
     applying->is_used[typing - applying->typings.items] = type->has_cell = true;
     type->cell = typing->type;
-  } else if (type->kind == COLUMN_TIMESTAMP && type->is_local && !zone_is_utc(applying->zone)) {
-    type->has_cell = true;
+  } else if (type->kind == COLUMN_TIMESTAMP && !zone_is_utc(applying->zone)) {
+    type->has_cell = type->is_local && !applying->spells_out;
     type->cell = (CellType){CELL_TIMESTAMP, .zone = applying->zone};
   }
   for (uint32_t i = 0; i < type->count; i++) {

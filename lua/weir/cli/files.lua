@@ -141,7 +141,7 @@ function files.convert(options)
   local rows, ending = read(options, false), options.to or options.output == "-" and "jsonl" or nil
   local format = by_name.format("convert", options.output, ending).name
   local writing = { nan = format:find("^json") and options.nan, types = as_types(options.write_types) }
-  writing.zone = writing.types and options.zone
+  writing.zone = (writing.types or format == "xlsx") and options.zone or nil
   check.options("convert", { types = writing.types }, types.writing) -- before the columns are looked for
   writing.sheet = input_format(options) ~= "xlsx" and options.sheet or nil
   writing.columns = (format == "csv" or format == "xlsx") and find_columns(rows, options) or nil
