@@ -28,22 +28,33 @@ local function encode(value)
 end
 
 --- A file with one page of one integer column, `n`. It is whole unless `claims` say otherwise: its `rows`, the
---- `size` of the page, the `depth` of the groups around it, how many row `groups` share the page, and so on.
+--- `size` of the page, the `depth` of the groups around it, how many row `groups` share the page, and so on. With
+--- an `entry`, the column is of strings, and has a dictionary of that one.
 function bytes.file(claims)
   local data, rows = claims.data or string.pack("<i8i8", 7, 8), claims.rows or 2
   local values = { claims.page_rows or rows, claims.encoding or 0, 3, 3 }
   local page = encode { 0, claims.size or #data, #data, [5] = values } .. data
+  if claims.entry then
+    local entry = string.pack("<s4", claims.entry)
+    page = encode { 2, #entry, #entry, [7] = { 1, 0 } } .. entry .. page
+  end
+  local physical = claims.entry and 6 or 2
   local schema, groups = { { [4] = "schema", [5] = 1 } }, {}
   for i = 1, claims.depth or 0 do
     schema[i + 1] = { [3] = 0, [4] = "group", [5] = 1 }
   end
-  schema[#schema + 1] = { 2, [3] = claims.repetition or 0, [4] = "n", [6] = claims.converted }
+  schema[#schema + 1] = { physical, [3] = claims.repetition or 0, [4] = "n", [6] = claims.converted }
   for i = 1, claims.groups or 1 do
-    local chunk = { [3] = { 2, [4] = claims.codec or 0, [5] = claims.values or rows, [9] = 4 } }
+    local chunk = { [3] = { physical, [4] = claims.codec or 0, [5] = claims.values or rows, [9] = 4 } }
     groups[i] = { { list = { chunk } }, #page, rows }
   end
   local footer = encode { 1, { list = schema }, rows, { list = groups } }
   return "PAR1" .. page .. footer .. string.pack("<I4", claims.footer or #footer) .. "PAR1"
+end
+
+--- So many indices of a dictionary's first entry.
+function bytes.first_entries(count)
+  return "\1" .. varint(count << 1) .. "\0"
 end
 
 --- Levels as a page has them: runs of a count and a level in turn.

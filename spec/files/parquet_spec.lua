@@ -305,6 +305,18 @@ describe("Parquet", function()
     mentions(raises("usage", endless.count, weir.parquet("/dev/null")), "regular file")
   end)
 
+  it("bounds what the indices of a dictionary stand for", function()
+    local entry = ("x"):rep(1 << 17)
+    local flat = bytes.file { entry = entry, rows = 2000, encoding = 8, data = bytes.first_entries(2000) }
+    local list = { entry = entry, repetition = 2, rows = 1, values = 2000, page_rows = 2000, encoding = 8 }
+    list.data = bytes.levels(1, 0, 1999, 1) .. bytes.levels(2000, 1) .. bytes.first_entries(2000)
+    weir.configure { total_memory = weir.memory() + (200 << 20) }
+    finally(function() weir.configure { total_memory = math.huge } end)
+    assert.equal(2000, weir.parquet(folder:file("a", flat)):write_csv("/dev/null"))
+    local rows = weir.parquet(folder:file("a", bytes.file(list)))
+    mentions(raises("limit", rows.first, rows), "128 MiB")
+  end)
+
   it("gives the rows before the damage", function()
     numbered(3000):select("n"):write_parquet(path, { row_group = 1000, compression = "none" })
     local whole = support.read(path)

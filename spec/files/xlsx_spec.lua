@@ -204,10 +204,23 @@ describe("weir.xlsx", function()
     } do
       mentions(raises("limit", read, rows, { max_row = 100 }), cause)
     end
+    local shared, book = '<c t="s"><v>0</v></c>', { strings = "<si><t>" .. ("x"):rep(60) .. "</t></si>" }
+    mentions(raises("limit", read, { { shared, shared } }, { max_row = 100 }, book), "max_row")
     local folder <close> = support.folder()
     local parts = workbooks.parts { { "Data", "" } }
     parts["xl/sharedStrings.xml"] = '<!DOCTYPE sst [<!ENTITY a "b">]><sst/>'
     mentions(raises("data", as_json, weir.xlsx(folder:file("a.xlsx", workbooks.zip(parts)))), "a.xlsx", "document type")
+  end)
+end)
+
+describe("a long shared string", function()
+  it("is not copied for many rows at once", function()
+    local folder <close> = support.folder()
+    local rows = workbooks.rows { { "a" } } .. workbooks.rows { { '<c t="s"><v>0</v></c>' } }:rep(1000)
+    local path = save(folder, "a.xlsx", rows, { strings = "<si><t>" .. ("x"):rep(1 << 17) .. "</t></si>" })
+    weir.configure { total_memory = weir.memory() + (64 << 20) }
+    finally(function() weir.configure { total_memory = math.huge } end)
+    assert.equal(1000, weir.xlsx(path):write_csv("/dev/null"))
   end)
 end)
 

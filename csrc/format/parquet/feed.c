@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "format/parquet/runs.h"
 
-enum { LEVELS_FOR_A_SLICE = 1 << 16, MOST_LEVELS = 1 << 22 };
+enum { LEVELS_FOR_A_SLICE = 1 << 16, MOST_LEVELS = 1 << 22, MOST_ROW_BYTES = 128 << 20 };
 
 static bool run_out(Problem *problem) {
   return parquet_damaged(problem, "a column has not as many values as its row group has rows");
@@ -112,7 +112,33 @@ static bool make_ready(Feed *feed, Problem *problem) {
          parquet_damaged(problem, "a page refers to what its dictionary lacks");
 }
 
-bool feed_measure(Feed *feed, uint32_t *rows, Problem *problem) {
+/* A few bytes of indices can stand for any amount of text, which later stages then copy. */
+static size_t longest_entry(const Page *page) {
+  return page->indices != NULL ? page->dictionary->longest_entry : 0;
+}
+
+/* Takes the next entries out of `*room`, and returns how many of them it had room for. */
+static uint32_t fit_entries(const Page *page, uint32_t first, uint32_t count, size_t *room) {
+  for (uint32_t i = 0; i < count; i++) {
+    size_t length = values_at(&page->dictionary->values, page->indices[first + i]).length;
+    if (length > *room)
+      return i;
+    *room -= length;
+  }
+  return count;
+}
+
+/* As many of the next levels as have no more than `bytes` of entries, but at least one. */
+static uint32_t fit_levels(const Feed *feed, uint32_t levels, size_t bytes) {
+  uint32_t count = feed->page->value_count - feed->value;
+  count = count < levels ? count : levels;
+  if ((uint64_t)count * longest_entry(feed->page) <= bytes)
+    return levels;
+  uint32_t fitting = fit_entries(feed->page, feed->value, count, &bytes);
+  return fitting == count ? levels : fitting > 0 ? fitting : 1;
+}
+
+bool feed_measure(Feed *feed, size_t bytes, uint32_t *rows, Problem *problem) {
   if (!make_ready(feed, problem))
     return false;
   const Page *page = feed->page;
@@ -120,9 +146,12 @@ bool feed_measure(Feed *feed, uint32_t *rows, Problem *problem) {
     return run_out(problem);
   uint32_t count = page->header.count - feed->level;
   if (page->repetitions != NULL) {
-    uint32_t levels = count < LEVELS_FOR_A_SLICE ? count : LEVELS_FOR_A_SLICE;
+    uint32_t levels =
+        fit_levels(feed, count < LEVELS_FOR_A_SLICE ? count : LEVELS_FOR_A_SLICE, bytes);
     count = (uint32_t)bytes_count(page->repetitions + feed->level, levels, 0);
     count -= count > 1 && (page->next != NULL || feed->level + levels < page->header.count);
+  } else {
+    count = fit_levels(feed, count < *rows ? count : *rows, bytes);
   }
   *rows = count < *rows ? count : *rows;
   return true;
@@ -141,9 +170,9 @@ static uint32_t count_levels(const Feed *feed, uint32_t *rows) {
 
 bool feed_cut(Feed *feed, uint32_t rows, Slice *slice, Problem *problem) {
   *slice = (Slice){feed->page, feed->level, feed->value, 0};
-  while (feed->page != NULL) {
+  for (size_t room = MOST_ROW_BYTES; feed->page != NULL;) {
     const Page *page = feed->page;
-    uint32_t count = count_levels(feed, &rows);
+    const uint32_t count = count_levels(feed, &rows), first = feed->value;
     feed->value +=
         page->definitions == NULL
             ? count
@@ -153,6 +182,10 @@ bool feed_cut(Feed *feed, uint32_t rows, Slice *slice, Problem *problem) {
     if (slice->left > MOST_LEVELS)
       return problem_set(problem, PROBLEM_LIMIT, "a row has more than %d values in one column",
                          MOST_LEVELS);
+    if (page->repetitions != NULL && longest_entry(page) > MOST_ROW_BYTES / MOST_LEVELS &&
+        fit_entries(page, first, feed->value - first, &room) < feed->value - first)
+      return problem_set(problem, PROBLEM_LIMIT, "a row has more than %d MiB in one column",
+                         MOST_ROW_BYTES >> 20);
     if (page->repetitions == NULL || feed->level < page->header.count || page->next == NULL)
       break;
     if (!make_ready(feed, problem))

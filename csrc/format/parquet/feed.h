@@ -43,8 +43,11 @@ typedef struct Feed {
 /* Goes on to a chunk, and begins to load it. */
 bool feed_start(Feed *feed, const Chunk *chunk, Problem *problem);
 
-/* Lowers `*rows`, though not below 1, to what is at hand and small enough for one slice. */
-bool feed_measure(Feed *feed, uint32_t *rows, Problem *problem);
+/*
+ * Lowers `*rows`, though not below 1, to what is at hand and small enough for one slice, whose
+ * values from a dictionary come to about `bytes` at most.
+ */
+bool feed_measure(Feed *feed, size_t bytes, uint32_t *rows, Problem *problem);
 
 bool feed_cut(Feed *feed, uint32_t rows, Slice *slice, Problem *problem);
 

@@ -36,6 +36,7 @@ typedef struct Page {
   uint32_t greatest_index;
   const Value *entries; /* of a dictionary; nil where one makes a bad row */
   bool has_bad_entry;
+  size_t longest_entry; /* in bytes */
   /* the owner's */
   const struct Page *dictionary;
   struct Page *next, *next_retired;

@@ -122,12 +122,23 @@ static bool decode_prefixed(Page *page, Text bytes) {
   return room != NULL;
 }
 
+static bool decode_dictionary(Page *page, Text bytes) {
+  page->longest_entry = 0;
+  if (!decode_plain(page, bytes))
+    return false;
+  for (uint32_t i = 0; page->leaf->physical >= PHYSICAL_BYTES && i < page->value_count; i++) {
+    size_t length = values_at(&page->values, i).length;
+    page->longest_entry = length > page->longest_entry ? length : page->longest_entry;
+  }
+  return true;
+}
+
 static bool decode(Page *page, Text bytes) {
   Physical physical = page->leaf->physical;
   int encoding = page->header.encoding;
   if (page->header.type == PAGE_DICTIONARY)
     return (encoding == ENCODING_PLAIN || encoding == ENCODING_PLAIN_DICTIONARY) &&
-           decode_plain(page, bytes);
+           decode_dictionary(page, bytes);
   switch (encoding) {
   case ENCODING_PLAIN:
     return decode_plain(page, bytes);

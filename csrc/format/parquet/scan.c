@@ -122,10 +122,12 @@ bool scan_start_group(Scan *scan, Problem *problem) {
 }
 
 static bool cut(Scan *scan, uint32_t *rows, Slice *slices, Problem *problem) {
+  enum { BYTES_FOR_ALL = 16 << 20, LEAST_BYTES_EACH = 256 << 10 };
+  const size_t share = BYTES_FOR_ALL / (scan->leaf_count + 1);
   Feed *end = scan->feeds + scan->leaf_count;
   *rows = *rows < scan->rows_left ? *rows : (uint32_t)scan->rows_left;
   for (Feed *feed = scan->feeds; feed < end; feed++) {
-    if (!feed_measure(feed, rows, problem))
+    if (!feed_measure(feed, share > LEAST_BYTES_EACH ? share : LEAST_BYTES_EACH, rows, problem))
       return blame_leaf(scan, feed, problem);
   }
   scan->rows_left -= *rows;

@@ -10,7 +10,7 @@
 #include "format/xlsx/columns.h"
 #include "format/xlsx/title.h"
 
-enum { SAMPLE_ROWS = 1000, SAMPLE_BYTES = 4 << 20, BATCH_CELLS = 1 << 18 };
+enum { SAMPLE_ROWS = 1000, SAMPLE_BYTES = 4 << 20, BATCH_CELLS = 1 << 18, BATCH_BYTES = 8 << 20 };
 
 typedef struct XlsxDecoder {
   Decoder decoder;
@@ -143,13 +143,14 @@ static bool follows_kept_blank(const XlsxDecoder *xlsx, const SheetRow *row, uin
 
 static uint32_t count_lanes(const XlsxDecoder *xlsx) {
   const SheetRow *row = sheet_rows(&xlsx->sheet), *end = row + sheet_count(&xlsx->sheet);
-  size_t width = xlsx->columns.shape->count, cells = 0;
+  size_t width = xlsx->columns.shape->count, cells = 0, bytes = 0;
   uint32_t count = 0;
   for (; count < xlsx->lanes && row < end; count++) {
     if (follows_kept_blank(xlsx, row, xlsx->given + count))
       continue;
     cells += row->count;
-    if (!fits_columns(xlsx, row++) ||
+    bytes += row->shared_bytes;
+    if (!fits_columns(xlsx, row++) || (count > 0 && bytes > BATCH_BYTES) ||
         (count > 0 && (cells < width ? cells : width) * (count + 1) > BATCH_CELLS))
       break;
   }

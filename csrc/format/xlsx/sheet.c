@@ -41,6 +41,14 @@ static bool start_row(Sheet *sheet, const char **attributes) {
   return true;
 }
 
+static bool check_row_length(Sheet *sheet, size_t more) {
+  size_t length = end_of_queue(sheet).text - sheet->row.start.text + sheet->row.shared_bytes;
+  return length + more <= sheet->options->max_row ||
+         problem_set(&sheet->xml.problem, PROBLEM_LIMIT,
+                     "the row is longer than %zu bytes; to read it, raise max_row",
+                     sheet->options->max_row);
+}
+
 static bool end_row(Sheet *sheet) {
   sheet->in_row = false;
   if (!sheet->is_blank && sheet->row.number > sheet->options->skip)
@@ -161,7 +169,8 @@ static bool end_cell(Sheet *sheet) {
   }
   if (cell->content < CONTENT_TEXT && read_scalar(sheet, text, cell)) {
     sheet->text.length = start;
-    return add_cell(sheet);
+    sheet->row.shared_bytes += cell->content == CONTENT_SHARED ? cell->value.length : 0;
+    return check_row_length(sheet, 0) && add_cell(sheet);
   }
   if (cell->content == CONTENT_SHARED)
     return xml_refuse(&sheet->xml, "a cell refers to a shared string that is not there");
@@ -223,11 +232,8 @@ static bool add_text(Xml *xml, Text text) {
   Sheet *sheet = (Sheet *)xml;
   if (!sheet->in_value && !sheet->rich.in_text)
     return true;
-  if (end_of_queue(sheet).text - sheet->row.start.text + text.length > sheet->options->max_row)
-    return problem_set(&xml->problem, PROBLEM_LIMIT,
-                       "the row is longer than %zu bytes; to read it, raise max_row",
-                       sheet->options->max_row);
-  return append(sheet, &sheet->text, text.bytes, text.length);
+  return check_row_length(sheet, text.length) &&
+         append(sheet, &sheet->text, text.bytes, text.length);
 }
 
 void sheet_open(Sheet *sheet, const XlsxOptions *options) {

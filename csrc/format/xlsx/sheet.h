@@ -32,6 +32,7 @@ typedef struct SheetRow {
   uint32_t number; /* from 1 */
   uint32_t count;  /* of its cells, which ascend */
   SheetMark start;
+  size_t shared_bytes; /* of the shared strings that its cells stand for */
 } SheetRow;
 
 /* Feed its `xml` the part. */
