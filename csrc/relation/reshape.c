@@ -25,10 +25,11 @@ typedef struct Plan {
 } Plan;
 
 static bool find_columns(const Reshape *reshape, const Shape *shape, int *found, Problem *problem) {
+  const bool takes_paths = reshape->kind == RESHAPE_SELECT || reshape->kind == RESHAPE_CAST;
   for (uint32_t i = 0; i < reshape->count; i++) {
     found[i] = shape_find(shape, reshape->columns[i]);
     if (found[i] < 0 && reshape->required && shape->complete &&
-        !(reshape->kind == RESHAPE_SELECT && shape_may_nest(shape, reshape->columns[i])))
+        !(takes_paths && shape_may_nest(shape, reshape->columns[i])))
       return shape_refuse_column(shape, reshape->columns[i], "", problem);
   }
   return true;

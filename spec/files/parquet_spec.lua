@@ -100,6 +100,22 @@ describe("Parquet", function()
     assert.equal("1950", shown(source:over({}, { cents = weir.sum("cents") }):select("cents")))
   end)
 
+  it("follows the types of nested columns through stages and `types`", function()
+    local types = { times = "timestamp", ["paid.at"] = "timestamp" }
+    weir.of({ times = { 1000 }, paid = { at = 2000, n = 3 }, price = 1.5 }):write_parquet(path, { types = types })
+    local function copied(rows, as_text, options)
+      rows:write_parquet(folder:file("copy.parquet"), options)
+      return weir.parquet(folder:file("copy.parquet"), { types = { [as_text] = "text" } }):first()
+    end
+    local rows = weir.parquet(path)
+    assert.equal("1970-01-01T00:00:01Z", copied(rows:explode("times"), "times").times)
+    assert.equal("1970-01-01T00:00:02Z", copied(rows:flatten(), "paid.at")["paid.at"])
+    assert.equal("3", copied(rows:cast { ["paid.n"] = "text" }, "price").paid.n)
+    assert.equal("1.50", copied(rows:cast { PRICE = "scaled:2" }, "price").price)
+    local retyped = copied(rows, "paid.at", { types = { ["paid.n"] = "text" } })
+    assert.same({ at = "1970-01-01T00:00:02Z", n = "3" }, retyped.paid)
+  end)
+
   it("takes `types`, `zone` and `columns` both ways", function()
     local types = { at = "timestamp", id = "integer", price = "scaled:2", ["user.born"] = "date" }
     weir.of { at = "2026-07-01 12:00", id = "7", price = 1950, user = { born = "2000-02-29" }, other = 1 }

@@ -25,6 +25,21 @@ typedef struct Place {
   int depth;
 } Place;
 
+/* `types` goes before the type that was carried, also within tables. A path leads through lists. */
+static bool retype_fields(Layout *layout, ColumnType *type, Text path) {
+  for (uint32_t i = 0; layout->options.typings.count > 0 && i < type->count; i++) {
+    ColumnType *child = &type->children[i];
+    bool is_field = type->kind == COLUMN_STRUCT || (type->kind == COLUMN_MAP && i == 0);
+    Text inner = is_field ? column_path(path, child->name, &layout->scratch) : path;
+    if (inner.bytes == NULL || !retype_fields(layout, child, inner))
+      return false;
+    const Typing *typing = typings_find(layout->options.typings, inner, 0);
+    if (typing != NULL && !column_is_nested(child))
+      column_type_set_cell(child, &typing->type);
+  }
+  return true;
+}
+
 static bool start_type(Layout *layout, ColumnType *type, Place place) {
   const LayoutOptions *options = &layout->options;
   const Typing *typing = typings_find(options->typings, place.path, place.position);
@@ -34,7 +49,8 @@ static bool start_type(Layout *layout, ColumnType *type, Place place) {
   if (typing != NULL)
     column_type_set_cell(type, &typing->type);
   return typing != NULL || carried.type == VALUE_NIL ||
-         column_type_from_value(type, carried, &layout->fixed);
+         (column_type_from_value(type, carried, &layout->fixed) &&
+          retype_fields(layout, type, place.path));
 }
 
 static ColumnType *add_child(Layout *layout, ColumnType *parent, Text name, Problem *problem) {

@@ -10,7 +10,8 @@ local header = require "weir.files.header"
 
 local column_types = {}
 
-local NEAREST, NAME, FIRST_CHILD = 1, 2, 7
+local NEAREST, NAME, KIND, FIRST_CHILD = 1, 2, 3, 7
+local LIST, STRUCT = 11, 13
 
 local keeps_value = { min = true, max = true, first = true, last = true }
 
@@ -53,6 +54,33 @@ local function forget(types, names)
   end
 end
 
+---For a stage that changes values where they are, so that a dotted name changes the table that it reaches into.
+---@param types weir.private.ColumnTypes
+---@param names any[]
+local function forget_with_tables(types, names)
+  for _, name in ipairs(names) do
+    local is_own = type(name) ~= "string" or types[key_for(types, name)]
+    for dot in (is_own and "" or name):gmatch("()%.") do
+      local outer = key_for(types, name:sub(1, dot - 1))
+      types[outer] = not is_nested(types[outer]) and types[outer] or nil
+    end
+  end
+  forget(types, names)
+end
+
+---@param name string
+---@param known weir.private.ColumnType
+---@param made weir.private.ColumnTypes
+local function flatten(name, known, made)
+  if not is_nested(known) then
+    made[name] = known
+  elseif known[KIND] == STRUCT then
+    for i = FIRST_CHILD, #known do
+      flatten(name .. "." .. known[i][NAME], known[i], made)
+    end
+  end
+end
+
 ---@param types weir.private.ColumnTypes
 ---@param from any[]
 ---@param to any[]
@@ -83,23 +111,42 @@ local function after_callback(types, step)
 end
 
 ---@param types weir.private.ColumnTypes
----@param name string The stage's.
+---@param tally weir.private.Tally
 ---@param reshaping weir.private.Reshaping
 ---@return weir.private.ColumnTypes
-local function after_reshaping(types, name, reshaping)
+local function after_reshaping(types, tally, reshaping)
+  local name, spellings = tally.of.name, {}
   if name == "select" then
     return move(types, reshaping.columns, reshaping.columns, {})
   end
   local changed = name == "rename" and move(types, reshaping.columns, reshaping.targets, {}) or {}
-  forget(types, reshaping.columns)
+  forget_with_tables(types, reshaping.columns)
   forget(types, name == "rename" and reshaping.targets or {})
+  for i, column in ipairs(name == "cast" and header.after(tally.before) or {}) do
+    spellings[column] = i
+  end
   for i, column in ipairs(name == "cast" and reshaping.columns or {}) do
-    changed[column] = reshaping.targets[i]
+    changed[key_for(spellings, column)] = reshaping.targets[i]
   end
   for column, known in pairs(types) do
-    changed[column] = not (name == "flatten" and is_nested(known)) and known or nil
+    if name == "flatten" then
+      flatten(column, known, changed)
+    else
+      changed[column] = known
+    end
   end
   return changed
+end
+
+---@param types weir.private.ColumnTypes
+---@param column string|integer
+---@return weir.private.ColumnTypes
+local function after_explode(types, column)
+  local key = key_for(types, column)
+  local known = types[key]
+  forget_with_tables(types, { column })
+  types[key] = is_nested(known) and known[KIND] == LIST and known[FIRST_CHILD] or nil
+  return types
 end
 
 ---@param types weir.private.ColumnTypes
@@ -175,7 +222,7 @@ function column_types.after(tally)
   local types = column_types.after(tally.before)
   for _, step in ipairs(stage.steps or {}) do
     types = step.callback and after_callback(types, step)
-      or step.reshaping and after_reshaping(types, stage.name, step.reshaping)
+      or step.reshaping and after_reshaping(types, tally, step.reshaping)
       or step.field and types
       or {}
   end
@@ -185,6 +232,8 @@ function column_types.after(tally)
     return after_grouping(types, stage)
   elseif stage.kind == "join" then
     return after_join(types, tally)
+  elseif stage.name == "explode" then
+    return after_explode(types, stage.sources[1])
   end
   return (not stage.class or stage.columns == "kept") and not stage.call and types or {}
 end
