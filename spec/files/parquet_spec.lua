@@ -319,6 +319,12 @@ describe("Parquet", function()
     raises("data", endless.count, endless)
     mentions(raises("usage", weir.parquet, weir.of("PAR1")), "file")
     mentions(raises("usage", endless.count, weir.parquet("/dev/null")), "regular file")
+    mentions(raises("usage", endless.count, weir.parquet(folder.path)), "folder", "*.parquet")
+    weir.of(bytes.file {}):write_bytes(path .. ".gz")
+    mentions(raises("data", endless.count, weir.read(path .. ".gz")), "unpacked first")
+    assert.equal(2, weir.read(folder:file("pages.parquet.gz", bytes.file {})):count())
+    local large = weir.of { n = math.maxinteger }
+    mentions(raises("data", large.write_parquet, large, path, { types = { n = "scaled:2" } }), "18 digits")
   end)
 
   it("bounds what the indices of a dictionary stand for", function()

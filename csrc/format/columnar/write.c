@@ -1,5 +1,7 @@
 #include "format/columnar/write.h"
 
+#include <stdio.h>
+
 #include "base/date.h"
 #include "base/decimal.h"
 #include "batch/compare.h"
@@ -10,16 +12,35 @@
 #include "format/cell/write.h"
 #include "format/columnar/wide_decimal.h"
 
+enum { SIZE_TEXT_SIZE = 64 };
+
+/* What keeps out a value of the column's own kind, to follow column_describe. */
+static void describe_size(const ColumnType *type, char text[SIZE_TEXT_SIZE]) {
+  *text = '\0';
+  if (type->kind == COLUMN_DECIMAL)
+    (void)snprintf(text, SIZE_TEXT_SIZE, " with %d digits, %d of them after the point", type->size,
+                   type->scale);
+  else if (type->kind == COLUMN_TIMESTAMP || type->kind == COLUMN_TIME)
+    (void)snprintf(text, SIZE_TEXT_SIZE, " with %d decimals of a second", type->scale);
+  else if ((type->kind == COLUMN_INTEGER || type->kind == COLUMN_FLOAT) &&
+           (type->size < 64 || type->is_unsigned))
+    (void)snprintf(text, SIZE_TEXT_SIZE, " of %d bits%s", type->size,
+                   type->is_unsigned ? " with no sign" : "");
+}
+
 bool column_refuse(const ColumnType *type, Value value, Problem *problem) {
   char digits[NUMBER_TEXT_SIZE + 1] = "";
   digits[value.type == VALUE_TEXT ? 0 : scalar_format(&value, digits)] = '\0';
   Excerpt text = text_excerpt(value.type == VALUE_TEXT ? value_as_text(value) : text_of(""));
   bool is_binary = value.type == VALUE_TEXT && type->kind == COLUMN_TEXT;
-  return problem_set(problem, PROBLEM_DATA, "%s%s does not fit a column of %s%s; set `types`",
-                     value.type == VALUE_TEXT ? text.string
-                     : *digits != '\0'        ? digits
-                                              : scalar_describe(value),
-                     is_binary ? ", which is not UTF-8," : "", column_describe(type),
+  char size[SIZE_TEXT_SIZE];
+  describe_size(type, size);
+  return problem_set(problem, PROBLEM_DATA, "%s%s does not fit a column of %s%s%s; set `types`",
+                     value.type == VALUE_TEXT    ? text.string
+                     : *digits != '\0'           ? digits
+                     : value.type == VALUE_ARRAY ? "a list"
+                                                 : scalar_describe(value),
+                     is_binary ? ", which is not UTF-8," : "", column_describe(type), size,
                      type->is_given ? "" : ", as its first values made it");
 }
 

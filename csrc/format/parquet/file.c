@@ -31,6 +31,9 @@ static bool open_descriptor(ParquetFile *file, const char *path, Problem *proble
   if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
     return problem_from_errno(problem, "open", NULL);
   file->size = status.st_size;
+  if (S_ISDIR(status.st_mode))
+    return problem_set(problem, PROBLEM_USAGE,
+                       "this is a folder; to read its parts, add a glob such as /*.parquet");
   return S_ISREG(status.st_mode) ||
          problem_set(problem, PROBLEM_USAGE,
                      "Parquet is read from its end, so it must be a regular file; save it as one");

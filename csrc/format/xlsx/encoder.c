@@ -73,12 +73,19 @@ static bool check_text(Text text, Problem *problem) {
                       text_excerpt(text).string, LONGEST_TEXT));
 }
 
+/* Such text is refused as it is, since no type of timestamps would help. */
+static bool is_too_fine(Value value) {
+  ParsedDate parsed = {0};
+  return value.type == VALUE_TEXT && date_parse(value_as_text(value), &parsed) == DATE_OK &&
+         parsed.moment.nanosecond % NANOSECONDS_A_MILLISECOND != 0;
+}
+
 /* Makes a date or a timestamp the count of days that its zone's clocks show. */
 static bool count_days(Styled *styled, Value *value, Arena *arena, Problem *problem) {
   CellType plain = *styled->type;
   ParsedDate parsed = {0};
   plain.format = (Text){0};
-  if (!cell_write(&plain, value, arena, problem))
+  if (!is_too_fine(*value) && !cell_write(&plain, value, arena, problem))
     return false;
   if (value_is_missing(*value))
     return true;

@@ -10,6 +10,7 @@ local errors = require "weir.errors"
 local features = require "weir.features"
 local headings = require "weir.files.headings"
 local holding = require "weir.relation.holding"
+local packing = require "weir.files.packing"
 local projection = require "weir.stream.projection"
 local schemas = require "weir.files.parquet_schemas"
 local source = require "weir.files.source"
@@ -113,14 +114,19 @@ local function count_skipped(node)
   end
 end
 
----Its pages are packed one by one, so a name such as `a.parquet.gz` says nothing of the whole.
+---Its pages are packed one by one, so a name such as `a.parquet.gz` need not mean that the whole is.
 ---@param node weir.private.Node
 ---@param path string
 ---@return weir.private.File[]
 local function files_in(node, path)
   local size = core.file_size(path)
+  local file = { name = path, size = size, typed = node.typed, zone = node.zone }
+  if size > 0 and packing.of(path) and not core.parquet_row_type(file) then
+    local message = "this is no whole Parquet file; one that is packed must be unpacked first"
+    error(errors.new("data", message, { file = path }))
+  end
   node.bytes_total = (node.bytes_total or 0) + math.max(size, 0)
-  return { { name = path, size = size, typed = node.typed, zone = node.zone } }
+  return { file }
 end
 
 ---The rows of a Parquet file. Only the columns that later stages use are decoded. Holds two pages of each of those.
