@@ -97,10 +97,12 @@ end
 
 ---Names that differ only in letter case are left to the writer, which sees whether a row has both.
 ---@param rows weir.Stream
+---@param names_positions boolean The writer makes columns of an array's positions.
 ---@return string[]|"all"|nil
-local function all_columns(rows)
+local function all_columns(rows, names_positions)
   local columns, seen = {}, {}
   for _, name in ipairs(rows:columns()) do
+    name = names_positions and tostring(name) or name
     if type(name) == "string" then
       if seen[name:lower()] then
         return "all"
@@ -122,17 +124,20 @@ local function can_be_read_twice(input)
   return true
 end
 
----The columns for CSV or a sheet, where the first row does not tell: any row of JSON may bring a new one.
+---The columns for a table, where the first row does not tell: any row of JSON may bring a new one.
 ---@param rows weir.Stream
 ---@param options table
+---@param target string Its format.
 ---@return string[]|"all"|nil
-local function find_columns(rows, options)
-  if streams.column_names(rows) or input_format(options) == "csv" then
+local function find_columns(rows, options, target)
+  local format = input_format(options)
+  if streams.column_names(rows) or format == "csv" or format == "parquet" and not options.flatten then
     return nil
-  elseif input_format(options) == "xlsx" then -- which is slow to read twice
+  elseif format == "xlsx" then -- which is slow to read twice
     return "all"
   end
-  return can_be_read_twice(options.input) and all_columns(rows) or wants_all_columns(options) and "all" or nil
+  local found = can_be_read_twice(options.input) and all_columns(rows, target == "parquet")
+  return found or wants_all_columns(options) and "all" or nil
 end
 
 ---No type is inferred, so a cell of CSV stays the text that it is.
@@ -144,7 +149,8 @@ function files.convert(options)
   writing.zone = (writing.types or format == "xlsx") and options.zone or nil
   check.options("convert", { types = writing.types }, types.writing) -- before the columns are looked for
   writing.sheet = input_format(options) ~= "xlsx" and options.sheet or nil
-  writing.columns = (format == "csv" or format == "xlsx") and find_columns(rows, options) or nil
+  local is_table = format == "csv" or format == "xlsx" or format == "parquet"
+  writing.columns = is_table and find_columns(rows, options, format) or nil
   by_name.write(rows, options.output, writing, ending)
 end
 
