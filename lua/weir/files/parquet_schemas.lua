@@ -72,7 +72,7 @@ function schemas.unite(rows)
     local own, types = column_types.of_row(row)
     for i, name in ipairs(schemas.respell(schema, own)) do
       if counts[name] then
-        schema.types[name] = widen(schema.types[name], types[own[i]])
+        schema.types[name] = widen(schema.types[name], types[own[i]] --[[@as any[] ]])
       else
         schema.names[#schema.names + 1], schema.types[name] = name, types[own[i]]
         schema.by_folded[name:lower()] = schema.by_folded[name:lower()] or name
