@@ -150,6 +150,11 @@ describe_zip("a zip archive", function()
     assert.same({ path .. "/in/a.csv", 2 }, { err.file, err.line })
   end)
 
+  it("is not read by name where its members differ in format", function()
+    local folder <close> = support.folder()
+    mentions(raises("usage", weir.read, several(folder), { member = "*" }), "c.jsonl.gz", "a.csv", "differ in format")
+  end)
+
   it("lists its files when none or no single one is meant", function()
     local folder <close> = support.folder()
     local path = several(folder)

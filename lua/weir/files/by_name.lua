@@ -40,6 +40,32 @@ function by_name.format(caller, path, ending)
   return format
 end
 
+---@param path string
+---@param other string
+local function refuse_mixture(path, other)
+  errors.usage("read", "%s and %s differ in format; use weir.concat", check.describe(path), check.describe(other))
+end
+
+---The name of the first member that is read. Others must not be of another format.
+---@param glob string
+---@param wanted? string
+---@return string
+local function look_into(glob, wanted)
+  local first, format
+  for _, path in ipairs(source.files_of("read", glob)) do
+    local opened <close> = archive.open("read", path)
+    for _, member in ipairs(opened:pick(wanted)) do
+      local name = path .. "/" .. member.name
+      local own = FORMATS[packing.inner_ending(name)]
+      first, format = first or name, format or own
+      if own and own.name ~= format.name then
+        refuse_mixture(first, name)
+      end
+    end
+  end
+  return first
+end
+
 ---As `by_name.format`, for a file to be read. An archive whose name does not tell is looked into.
 ---@param path string
 ---@param ending? string
@@ -50,8 +76,7 @@ function by_name.format_to_read(path, ending, member)
   if is_archive and wanted and FORMATS[packing.inner_ending(wanted)] then
     path = wanted
   elseif is_archive and not FORMATS[packing.inner_ending(path)] then
-    local opened <close> = archive.open("read", source.files_of("read", path)[1])
-    path = path .. "/" .. opened:pick(wanted)[1].name
+    path = look_into(path, wanted)
   end
   return by_name.format("read", path, ending)
 end
@@ -79,8 +104,7 @@ function by_name.read(path, options, infers, ending)
   local format = by_name.format_to_read(paths[1] or "", ending, member)
   for _, other in ipairs(paths) do
     if by_name.format_to_read(other, ending, member).name ~= format.name then
-      local one, another = check.describe(paths[1]), check.describe(other)
-      errors.usage("read", "%s and %s differ in format; use weir.concat", one, another)
+      refuse_mixture(paths[1], other)
     end
   end
   local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
