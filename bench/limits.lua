@@ -85,7 +85,7 @@ local function overlapping_members()
   refuses("claim", weir.lines(save("many.zip", front .. table.concat(entries) .. ending), { member = "*" }))
 end
 
---- Files of a few bytes, whose claims would take gigabytes.
+--- Files of a few bytes, whose claims would take gigabytes. The cap has room for the largest page that is allowed.
 local function parquet_claims()
   local bytes = dofile(script:match("(.*)/") .. "/../spec/files/parquet_bytes.lua")
   local levels = bytes.levels(1, 0, (1 << 25) - 1, 1) .. bytes.levels(1 << 25, 0)
@@ -210,7 +210,7 @@ local cases = {
   { "a `defer` that returns itself", 256, opens_itself },
   { "a union with itself, 70 times", 64, doubled_unions },
   { "`flatten` of a 100 kB key over 40,000 elements", 64, long_flat_names },
-  { "Parquet files that claim gigabytes", 160, parquet_claims },
+  { "Parquet files that claim gigabytes", 384, parquet_claims },
   { "1 GiB from 3 MB of gzip", 64, bomb(".gz", 1024) },
   { "1 GiB from 120 kB of zstd", 64, bomb(".zst", 1024) },
   { "1 GiB from 300 kB of xz", 64, bomb(".xz", 1024) },
