@@ -209,6 +209,15 @@ describe("weir.csv", function()
       assert.equal('{"Имя":"Аня","Итого 2026":"3"}', read("Отчёт о продажах;\nИмя;Итого 2026\nАня;3"))
     end)
 
+    it("passes over a title with a date at its far end, but not a header with a gap", function()
+      for _, top in ipairs { "Report,,2026-01-01\n,,\n", "Report,,Page 1\r\n\r\n", "Report,,2026-01-01\nQ4,,\n\n" } do
+        assert.equal('{"id":"1","name":"ann","qty":"2"}', read(top .. "id,name,qty\n1,ann,2\n"))
+      end
+      assert.equal('{"a":"x","":"y","c":"z"}\n{"a":"1","":"2","c":"3"}', read("a,,c\nx,y,z\n1,2,3\n"))
+      assert.equal('{"a":"x","":"y","c":"z"}\n{"a":"1","":"2","c":"3"}', read("a,,c\n\nx,y,z\n\n1,2,3\n"))
+      assert.equal('{"a":"1","":"y","c":"z"}\n{"a":"2","":"2","c":"3"}', read("a,,c\n\n1,y,z\n2,2,3\n"))
+    end)
+
     it("reads a file named .tsv that has another separator", function()
       local folder <close> = support.folder()
       assert.equal('{"a":1,"b":"x,y"}', as_json(weir.read(folder:file("a.tsv", "a;b\n1;x,y"))))

@@ -21,6 +21,7 @@ typedef enum Look { LOOK_EMPTY, LOOK_LOWER, LOOK_WORD, LOOK_NUMBER, LOOK_TIME, L
 typedef struct Split {
   uint32_t width;  /* 0 if its quotes make no sense that way */
   uint32_t extent; /* the cells before its padding */
+  uint32_t filled; /* those of them that are not empty */
   uint32_t spaced; /* those after the first that begin with a space, as after a comma in prose */
   uint32_t loose;  /* those before the last that end in one */
   bool has_number;
@@ -111,6 +112,7 @@ static Split measure(const CsvScan *scan, Text rest) {
     if (split.extent == 0)
       split.opens_with_words = memchr(cell.bytes, ' ', cell.length) != NULL;
     split.extent = i + 1;
+    split.filled++;
     split.spaced += i > 0 && raw.bytes[0] == ' ';
     split.loose += i + 1 < split.width && raw.bytes[raw.length - 1] == ' ';
     split.has_number |= cell.length > 0 && is_digit(cell.bytes[0]);
@@ -252,12 +254,23 @@ static bool is_narrower(const Row *upper, const Row *header) {
          (header->follows_blank && above->extent < below->extent && !below->has_number);
 }
 
+/* As a title has that puts a date or a page number at its far end. */
+static bool has_gaps(const Split *split) {
+  return split->looks[0] != LOOK_EMPTY && split->filled < split->extent;
+}
+
+static bool is_spread(const Row *upper, const Row *header) {
+  const Split *above = &upper->splits[header->best], *below = split_of(header);
+  return header->follows_blank && has_gaps(above) && above->filled < below->filled;
+}
+
 /* Whether a header might still come after these two rows. */
 static bool may_both_be_titles(const Row *upper, const Row *lower) {
   const Split *above = split_of(upper), *below = split_of(lower);
   if (above->width == 0 || below->width == 0)
     return false;
   return (above->width >= 2 * above->extent && below->width >= 2 * below->extent) ||
+         (has_gaps(above) && below->extent == 1) ||
          (is_prose(above) && is_prose(below) && (upper->has_space || lower->has_space));
 }
 
@@ -325,6 +338,13 @@ static Verdict judge_padded(const Title *title, const Row *row, const Row *next)
   return signs == 0 && title->count > 1 && !is_wide ? VERDICT_NO : VERDICT_DOUBT;
 }
 
+/* A line with gaps may as well be a header with nameless columns, so every sign is needed. */
+static Verdict judge_spread(const Row *row, const Row *next) {
+  const Split *header = split_of(row), *under = &next->splits[row->best];
+  return next->follows_blank || !stands_out(header, under) ? VERDICT_NO
+                                                           : looks_like_header(header, under);
+}
+
 /* Lines that nothing pads may as well be a file of one column, or of a few with spaces. */
 static Verdict judge_bare(const Title *title, const Row *row, const Row *next) {
   const Split *top = &title->lines[0].splits[row->best], *header = split_of(row);
@@ -384,16 +404,20 @@ static LayoutStatus pass_title(Search *search, Row *header) {
     if (status != LAYOUT_FOUND)
       return status == LAYOUT_MORE && search->last ? LAYOUT_FOUND : status;
     follow_first(header, &row);
-    bool has_form = true, has_padding = true;
+    bool has_form = true, has_padding = true, is_any_spread = false;
     for (int i = 0; i < title.count; i++) {
-      has_form = has_form && is_narrower(&title.lines[i], &row);
+      bool is_narrow = is_narrower(&title.lines[i], &row);
+      has_form = has_form && (is_narrow || is_spread(&title.lines[i], &row));
+      is_any_spread = is_any_spread || !is_narrow;
       has_padding = has_padding && is_padded(&title.lines[i].splits[row.best]);
     }
     status = has_form ? peek_under(*search, &row, &next) : LAYOUT_FOUND;
     if (status != LAYOUT_FOUND)
       return status;
-    Verdict verdict =
-        has_form ? (has_padding ? judge_padded : judge_bare)(&title, &row, &next) : VERDICT_NO;
+    Verdict verdict = !has_form ? VERDICT_NO
+                      : is_any_spread
+                          ? judge_spread(&row, &next)
+                          : (has_padding ? judge_padded : judge_bare)(&title, &row, &next);
     if (verdict == VERDICT_DOUBT)
       return refuse_title(search, &row, has_padding);
     if (verdict == VERDICT_YES)
