@@ -5,6 +5,7 @@
 #include "stream/files/arrow_stages.h"
 #include "value/account.h"
 #include "value/error.h"
+#include "value/metatable.h"
 #include "value/push.h"
 
 #define IMPORT "weir.ArrowImport"
@@ -72,14 +73,6 @@ static int take_array(lua_State *L) {
              : error_raise_no_memory(L);
 }
 
-static void new_class(lua_State *L, const char *name, const luaL_Reg *methods) {
-  luaL_newmetatable(L, name);
-  luaL_setfuncs(L, methods, 0);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -2, "__index");
-  lua_pop(L, 1);
-}
-
 void bind_arrow(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"import_arrow", import_arrow}, {"export_arrow", export_arrow}, {NULL, NULL}};
@@ -90,8 +83,8 @@ void bind_arrow(lua_State *L) {
                                        {"__gc", collect_export},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
-  new_class(L, IMPORT, of_import);
-  new_class(L, EXPORT, of_export);
+  metatable_register(L, IMPORT, of_import);
+  metatable_register(L, EXPORT, of_export);
   stage_register(L, &from_arrow_stage);
   stage_register(L, &to_arrow_stage);
 }

@@ -14,6 +14,7 @@
 #include "base/quiet_write.h"
 #include "bind/bind.h"
 #include "value/error.h"
+#include "value/metatable.h"
 #include "value/read.h"
 
 #define DESCRIPTOR_METATABLE "weir.descriptor"
@@ -124,11 +125,7 @@ void bind_descriptors(lua_State *L) {
       {"__close", close_descriptor},
       {NULL, NULL},
   };
-  luaL_newmetatable(L, DESCRIPTOR_METATABLE);
-  luaL_setfuncs(L, methods, 0);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -2, "__index");
-  lua_pop(L, 1);
+  metatable_register(L, DESCRIPTOR_METATABLE, methods);
   lua_pushcfunction(L, new_descriptor);
   lua_setfield(L, -2, "new_descriptor");
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "bind/graph.h"
+#include "value/metatable.h"
 
 #define LOCK_METATABLE "weir.lock"
 
@@ -70,11 +71,7 @@ static int lock_file(lua_State *L) {
 
 void graph_register_locks(lua_State *L) {
   static const luaL_Reg methods[] = {{"close", close_lock}, {"__gc", close_lock}, {NULL, NULL}};
-  luaL_newmetatable(L, LOCK_METATABLE);
-  luaL_setfuncs(L, methods, 0);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -2, "__index");
-  lua_pop(L, 1);
+  metatable_register(L, LOCK_METATABLE, methods);
   lua_pushcfunction(L, lock_file);
   lua_setfield(L, -2, "lock_file");
 }

@@ -1,5 +1,6 @@
 /* Staging a flow's changes, and committing them. */
 #include "bind/graph.h"
+#include "value/metatable.h"
 
 #define STAGING_METATABLE "weir.staging"
 
@@ -96,9 +97,5 @@ int graph_commit(lua_State *L) {
 
 void graph_register_stagings(lua_State *L) {
   static const luaL_Reg methods[] = {{"clear", clear}, {"__gc", collect_staging}, {NULL, NULL}};
-  luaL_newmetatable(L, STAGING_METATABLE);
-  luaL_setfuncs(L, methods, 0);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -2, "__index");
-  lua_pop(L, 1);
+  metatable_register(L, STAGING_METATABLE, methods);
 }

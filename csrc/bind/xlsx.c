@@ -8,6 +8,7 @@
 #include "stream/files/writer.h"
 #include "value/account.h"
 #include "value/error.h"
+#include "value/metatable.h"
 
 #define PART "weir.xlsx_part"
 
@@ -90,11 +91,8 @@ static int new_part(lua_State *L) {
   shared_strings_open(&part->strings, lua_touserdata(L, 1), (size_t)lua_tointeger(L, 2));
   if (lua_isnil(L, 2))
     part->strings.xml.handlers = &outline;
-  luaL_newmetatable(L, PART);
-  luaL_setfuncs(L, methods, 0);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -2, "__index");
-  lua_setmetatable(L, -2);
+  metatable_register(L, PART, methods);
+  luaL_setmetatable(L, PART);
   return 1;
 }
 

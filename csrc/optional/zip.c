@@ -5,6 +5,7 @@
 #include <lauxlib.h>
 
 #include "parts.h"
+#include "value/metatable.h"
 
 #ifdef WEIR_HAS_zip
 #include <fnmatch.h>
@@ -176,11 +177,7 @@ int luaopen_weir_zip_core(lua_State *L) {
       {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
-  luaL_newmetatable(L, ARCHIVE);
-  luaL_setfuncs(L, methods, 0);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -2, "__index");
-  lua_pop(L, 1);
+  metatable_register(L, ARCHIVE, methods);
 #endif
   return 1;
 }
