@@ -33,7 +33,7 @@ LIBS = -luv -lz -lm
 
 # The optional parts: what pkg-config must find for each, and the Debian packages that have it. Their
 # libraries go only into modules that load on first use. WITHOUT="zstd lz4", or "all", leaves some out.
-PARTS = parquet zstd snappy lz4 brotli
+PARTS = parquet zstd snappy lz4 brotli xz bzip2 zip xlsx
 zstd_NEEDS = libzstd
 zstd_PACKAGES = libzstd-dev
 snappy_NEEDS = snappy
@@ -42,7 +42,6 @@ lz4_NEEDS = liblz4
 lz4_PACKAGES = liblz4-dev
 brotli_NEEDS = libbrotlidec
 brotli_PACKAGES = libbrotli-dev
-PARTS += xz bzip2 zip xlsx
 xz_NEEDS = liblzma
 xz_PACKAGES = liblzma-dev
 zip_NEEDS = libzip
