@@ -153,6 +153,26 @@ describe("weir.suspend", function()
       return function() timer:close() end
     end)
   end)
+
+  it("times out although the time ran out while the loop was closing a handle", function()
+    local function work()
+      local start = uv.hrtime()
+      repeat until uv.hrtime() - start > 3e6
+    end
+    for _ = 1, 20 do
+      raises("timeout", weir.timeout, 2, function()
+        weir.suspend(function(resume)
+          uv.new_timer():close(work)
+          resume()
+        end)
+        weir.suspend(function(resume)
+          local timer = uv.new_timer()
+          timer:start(10000, 0, resume)
+          return function() timer:close() end
+        end)
+      end)
+    end
+  end)
 end)
 
 describe("weir.retry", function()

@@ -87,10 +87,13 @@ function loop.note_closing()
 end
 
 ---Completes the closing of handles, before control goes back to the program.
+---@return boolean has_turned Then any callback may have run.
 function loop.finish_closing()
-  if has_closing then
+  local must_turn = has_closing and loop.loaded() ~= nil and not loop.is_turning()
+  if must_turn then
     loop.turn("nowait")
   end
+  return must_turn
 end
 
 ---An error in a callback would make luv end the process.

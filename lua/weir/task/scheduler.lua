@@ -137,8 +137,8 @@ local on_timer, on_wish = loop.protect(stop_blocking), loop.protect(scheduler.ad
 
 provide("block", function(delay)
   loop.call_after(delay, on_timer)
-  loop.finish_closing()
-  if scheduler.has_ready() then
+  -- A turn may have used up that timer, or made an earlier one necessary. The core then asks again.
+  if loop.finish_closing() or scheduler.has_ready() then
     return
   elseif delay or loop.loaded() and loop.get().loop_alive() then
     scheduler.sleep_in(loop.turn, "once")
