@@ -33,7 +33,7 @@ LIBS = -luv -lz -lm
 
 # The optional parts: what pkg-config must find for each, and the Debian packages that have it. Their
 # libraries go only into modules that load on first use. WITHOUT="zstd lz4", or "all", leaves some out.
-PARTS = parquet zstd snappy lz4 brotli xz bzip2 zip xlsx
+PARTS = parquet zstd snappy lz4 brotli xz bzip2 zip xlsx http postgres
 zstd_NEEDS = libzstd
 zstd_PACKAGES = libzstd-dev
 snappy_NEEDS = snappy
@@ -49,6 +49,10 @@ zip_PACKAGES = libzip-dev
 xlsx_NEEDS = expat libzip
 xlsx_PARTS = zip
 xlsx_PACKAGES = libexpat1-dev libzip-dev
+http_NEEDS = libcurl
+http_PACKAGES = libcurl4-openssl-dev
+postgres_NEEDS = libpq
+postgres_PACKAGES = libpq-dev
 # pkg-config does not know this one, so its header is looked for.
 bzip2_NEEDS = bz2
 bzip2_HEADER = bzlib.h
@@ -88,6 +92,8 @@ codecs_USES = zstd snappy lz4 brotli
 packing_USES = zstd xz bzip2
 zip_USES = zip
 xml_USES = xlsx
+http_USES = http
+postgres_USES = postgres
 $(OPTIONAL_MODULES): $(BUILD)/weir/%_core.so: $(BUILD)/objects/optional/%.o
 $(OPTIONAL_MODULES): LIBS = $(call flags_of,libs,$($(@F:_core.so=)_USES))
 $(call objects,$(OPTIONAL_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,$($(@F:.o=)_USES))
@@ -147,7 +153,7 @@ clean:
 
 PACKAGES = gcc libc6-dev pkg-config lua5.4 liblua5.4-dev libuv1-dev lua-luv lua-argparse \
   zlib1g-dev libxxhash-dev libsqlite3-dev lua-busted luarocks lua-readline bsdutils locales acl tzdata \
-  zstd xz-utils bzip2 zip unzip
+  zstd xz-utils bzip2 zip unzip nginx-light openssl postgresql
 LINT_PACKAGES = clang-format clang-tidy lua-check git
 
 define install_missing
