@@ -3,7 +3,9 @@
 --   ```lua              is run, with `weir` defined, and must succeed
 --   ```console          has commands after `$ `, each followed by what it must print
 --   ```output           right after a Lua block is what that block must print
+-- A page that reads the variable API finds there the URL of spec/http/server.lua, which also serves that folder.
 
+local servers = require "spec.http.servers"
 local support = require "spec.support"
 local uv = require "luv"
 local weir = require "weir"
@@ -28,6 +30,8 @@ end
 local function run_examples(page)
   local folder <close> = support.folder()
   local blocks = blocks_of(page)
+  local api <close> = support.read(page):find('getenv("API")', 1, true) and servers.scripted(folder.path) or nil
+  uv.os_setenv("API", api and api.url or "")
   for i, block in ipairs(blocks) do
     local place = page .. ":" .. block.line
     if block.file then

@@ -6,6 +6,12 @@ local weir = require "weir"
 -- Under a sanitizer, the leaks of programs such as `sort` are not ours.
 uv.os_setenv("LSAN_OPTIONS", "detect_leaks=0")
 
+-- The specs' servers are on this machine, whatever proxy the environment names.
+for _, name in ipairs { "http_proxy", "https_proxy", "all_proxy", "no_proxy" } do
+  uv.os_unsetenv(name)
+  uv.os_unsetenv(name:upper())
+end
+
 local latest
 busted.subscribe({ "test", "start" }, function(spec)
   latest = spec.name

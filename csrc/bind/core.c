@@ -35,6 +35,7 @@ int luaopen_weir_core(lua_State *L) {
   scheduler_register(L);
   bind_tasks(L);
   bind_descriptors(L);
+  bind_downloads(L);
   bind_watchdog(L);
   return 1;
 }

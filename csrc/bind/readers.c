@@ -84,7 +84,7 @@ static int count_cores(lua_State *L) {
 
 /* core.packings: the StreamCodecs that need no module of their own. */
 static void add_packings(lua_State *L) {
-  static const StreamCodec *const codecs[] = {&gzip_codec, &zip_codec};
+  static const StreamCodec *const codecs[] = {&gzip_codec, &deflate_codec, &zip_codec};
   lua_newtable(L);
   for (size_t i = 0; i < sizeof codecs / sizeof *codecs; i++) {
     lua_pushlightuserdata(L, (void *)codecs[i]);

@@ -90,4 +90,12 @@ const StreamCodec gzip_codec = {.name = "gzip",
                                 .packer = {open_packer, pack, close_packer},
                                 .unpacker = {open_unpacker, unpack, close_unpacker}};
 
+static void *open_zlib_unpacker(const CodecSetup *setup) {
+  (void)setup;
+  return open_stream(false, MAX_WBITS);
+}
+
+const StreamCodec deflate_codec = {.name = "deflate",
+                                   .unpacker = {open_zlib_unpacker, unpack, close_unpacker}};
+
 const Coder deflate_packer = {open_bare_packer, pack, close_packer};

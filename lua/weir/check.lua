@@ -3,6 +3,7 @@
 
 local core = require "weir.core"
 local errors = require "weir.errors"
+local urls = require "weir.url"
 
 local check = {}
 
@@ -12,6 +13,7 @@ local check = {}
 ---@return string
 function check.describe(value)
   if type(value) == "string" then
+    value = urls.shown(value)
     return ("%q"):format(#value > 60 and value:sub(1, 57) .. "..." or value)
   elseif value == core.null then
     return "null"

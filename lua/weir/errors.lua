@@ -28,7 +28,10 @@ local core = require "weir.core"
 ---@field line? integer The line on which the row starts.
 ---@field column? string|integer The column's name, or for JSON the byte in the line.
 ---@field errno? string The system's name for a failure of I/O, such as "ENOENT", or "EPIPE" for a closed pipe.
----@field status? integer A command's exit status; 128 and the number for a signal.
+---@field status? integer An answer's HTTP status, or a command's exit status: 128 and the number for a signal.
+---@field headers? table<string, string> Those of an answer over HTTP.
+---@field body? string That answer's.
+---@field retry_after? number The milliseconds that its `Retry-After` asks for.
 ---@field signal? integer The signal that killed a command.
 ---@field stderr? string The last 16 KiB of a command's standard error.
 ---@field where? string For wrong usage, the script's own file and line.

@@ -12,6 +12,7 @@ require "weir.relation"
 require "weir.files"
 require "weir.sqlite"
 require "weir.system"
+require "weir.http"
 require "weir.flow"
 require "weir.display"
 

@@ -8,7 +8,7 @@ describe("advice", function()
   it("lists the known names in place of a far-fetched one", function()
     local two_rows = "Sales,,Costs\nday,n,m\n"
     for err, names in pairs {
-      [raises("usage", weir.csv, "a.csv", { parallel = true })] = 'the options are "decimal", "encoding"',
+      [raises("usage", weir.csv, "a.csv", { parallel = true })] = 'the options are "ca_file", "decimal"',
       [raises("usage", weir.of().count, weir.csv(weir.of(two_rows), { types = { day = "date" } }))] = '"Sales", ""',
       [raises("usage", weir.of().sum, weir.csv(weir.of(two_rows)), "day")] = 'the columns are "Sales", "", "Costs"',
     } do

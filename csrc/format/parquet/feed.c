@@ -47,8 +47,7 @@ static Page *new_page(Feed *feed, PageHeader header) {
 static bool add_page(Feed *feed, Problem *problem) {
   Chunk *chunk = &feed->chunk;
   for (PageHeader header; chunk->value_count > 0;) {
-    if (!page_header_read(feed->feeding->file, &chunk->offset, &header, &feed->feeding->header,
-                          problem))
+    if (!page_header_read(feed->feeding->file, chunk, &header, &feed->feeding->header, problem))
       return false;
     bool is_dictionary = header.type == PAGE_DICTIONARY;
     if (header.type == PAGE_INDEX || (header.count == 0 && !is_dictionary))
@@ -208,7 +207,7 @@ bool feed_end(Feed *feed, Problem *problem) {
 bool feeding_check(Feeding *feeding, const Chunk *chunk, Problem *problem) {
   Chunk rest = *chunk;
   for (PageHeader header; rest.value_count > 0;) {
-    if (!page_header_read(feeding->file, &rest.offset, &header, &feeding->header, problem))
+    if (!page_header_read(feeding->file, &rest, &header, &feeding->header, problem))
       return false;
     rest.value_count -= header.type == PAGE_DATA || header.type == PAGE_DATA_V2 ? header.count : 0;
   }

@@ -118,6 +118,14 @@ static void read_statistics(const ParquetFile *file, const Branch *leaf, const T
   chunk->nulls = leaf->definition == 0 ? 0 : chunk->nulls;
 }
 
+/* Early versions of parquet-mr left the header of a dictionary out of a chunk's length. */
+static int64_t end_of_chunk(const ParquetFile *file, int64_t offset, int64_t length) {
+  enum { LONGEST_DICTIONARY_HEADER = 100 };
+  bool is_within = offset >= 0 && offset <= file->size && length >= 0 &&
+                   length < file->size - offset - LONGEST_DICTIONARY_HEADER;
+  return file->has_holes && is_within ? offset + length + LONGEST_DICTIONARY_HEADER : file->size;
+}
+
 static bool read_chunk(ParquetFile *file, uint32_t number, Text *chunks, Problem *problem) {
   const Branch *leaf = file->leaves[number];
   Thrift column, meta;
@@ -131,8 +139,9 @@ static bool read_chunk(ParquetFile *file, uint32_t number, Text *chunks, Problem
       (leaf->repetition == 0 && count != file->rows))
     return parquet_damaged(problem, "a column does not agree with the schema or its row group");
   bool is_known = compression >= 0 && compression < COMPRESSIONS;
+  int64_t offset = dictionary > 0 && (dictionary < data || data == 0) ? dictionary : data;
   file->chunks[number] =
-      (Chunk){dictionary > 0 && (dictionary < data || data == 0) ? dictionary : data, count,
+      (Chunk){offset, count, end_of_chunk(file, offset, meta.numbers[META_PACKED_BYTES]),
               .compression = is_known ? (Compression)compression : COMPRESSIONS};
   read_statistics(file, leaf, &meta, &file->chunks[number]);
   return true;

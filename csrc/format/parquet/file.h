@@ -10,6 +10,7 @@
 /* The values of one leaf in one row group. */
 typedef struct Chunk {
   int64_t offset, value_count;
+  int64_t end; /* no page may go past it; only a file with holes relies on what the footer says */
   Compression compression;
   bool has_bounds;
   Text least, greatest; /* as they are stored */
@@ -20,6 +21,7 @@ typedef struct Chunk {
 typedef struct ParquetFile {
   int descriptor;
   int64_t size;
+  bool has_holes; /* it holds only the chunks that its owner has fetched; the owner sets this */
   Branch root;
   const Branch **leaves;
   /* the row group in hand */

@@ -34,10 +34,10 @@ static bool is_size(int64_t number) {
   return number >= 0 && number <= INT32_MAX;
 }
 
-bool page_header_read(ParquetFile *file, int64_t *offset, PageHeader *header, Buffer *room,
+bool page_header_read(ParquetFile *file, Chunk *chunk, PageHeader *header, Buffer *room,
                       Problem *problem) {
   Thrift outer, inner;
-  int64_t start = *offset;
+  int64_t *offset = &chunk->offset, start = *offset;
   if (!read_thrift(file, offset, &outer, room, problem))
     return false;
   int64_t type = outer.numbers[HEADER_TYPE], packed = outer.numbers[HEADER_PACKED_BYTES];
@@ -50,7 +50,7 @@ bool page_header_read(ParquetFile *file, int64_t *offset, PageHeader *header, Bu
                                &inner);
   if (!is_size(packed) || !is_size(outer.numbers[HEADER_BYTES]) ||
       !is_size(inner.numbers[DATA_VALUES]) || (has_values && !has_inner) ||
-      packed > file->size - *offset)
+      packed > chunk->end - *offset)
     return parquet_damaged(problem, "a page has no valid size");
   *header =
       (PageHeader){has_values ? (int)type : PAGE_INDEX,

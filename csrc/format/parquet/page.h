@@ -47,8 +47,8 @@ typedef struct Page {
   Arena arena;
 } Page;
 
-/* Reads the header at `*offset`, and moves that past the page. */
-bool page_header_read(ParquetFile *file, int64_t *offset, PageHeader *header, Buffer *room,
+/* Reads the header at the chunk's offset, and moves that past the page. */
+bool page_header_read(ParquetFile *file, Chunk *chunk, PageHeader *header, Buffer *room,
                       Problem *problem);
 
 /* The function of its job. */

@@ -12,7 +12,7 @@
 #include "stream/files/typings.h"
 #include "value/kernel_box.h"
 
-enum { SLOT_PATHS = SLOT_OWN, SLOT_TYPINGS };
+enum { SLOT_PATHS = SLOT_OWN, SLOT_TYPINGS, SLOT_FETCH };
 enum { CELLS_FOR_A_PORTION = 1 << 14, LEAST_PAGE_MEMORY = 512 << 20 };
 
 typedef struct ParquetReader {
@@ -26,7 +26,8 @@ typedef struct ParquetReader {
   const char *path; /* NULL between files */
   Scan scan;
   int64_t next_row;
-  bool has_group; /* whose rows have been neither started nor passed over */
+  bool has_group;  /* whose rows have been neither started nor passed over */
+  bool is_fetched; /* that group, in a file with holes */
   Problem failure;
   Sifting sifting;
 } ParquetReader;
@@ -128,26 +129,26 @@ static Move take_choice(Stage *stage, lua_State *L) {
   return scan_choose(scan, numbers, shape, &problem) ? MOVE_AGAIN : fail(reader, L, &problem);
 }
 
-static Move open_next_file(ParquetReader *reader, lua_State *L) {
+/* Pushes the file in hand, or nil. */
+static int push_file(const ParquetReader *reader, lua_State *L) {
+  stage_push(&reader->holding.stage, L, SLOT_PATHS);
+  return lua_rawgeti(L, -1, reader->opened);
+}
+
+/* Without a path, it is opened by its name. */
+static Move open_file(ParquetReader *reader, lua_State *L, const char *path) {
   Stage *stage = &reader->holding.stage;
   Scan *scan = &reader->scan;
   Problem problem;
   Value types;
-  if (reader->opened < 0) {
-    stage_push_field(stage, L, "list_files");
-    stage_push(stage, L, SLOT_NODE);
-    return stage_call(stage, 1, 1, keep_paths, stage_fail);
-  }
-  stage_push(stage, L, SLOT_PATHS);
-  if (lua_rawgeti(L, -1, ++reader->opened) == LUA_TNIL)
-    return stage_end(stage, L);
+  push_file(reader, L);
   const int file = lua_gettop(L);
-  const char *path = node_text(L, file, "name").bytes;
+  const char *name = node_text(L, file, "name").bytes;
   const Typings typings = node_typings(L, file);
   stage_keep(stage, L, SLOT_TYPINGS);
-  reader->path = strcmp(path, "-") == 0 ? "stdin" : path;
+  reader->path = strcmp(name, "-") == 0 ? "stdin" : name;
   reader->next_row = 1;
-  if (!parquet_open(&scan->file, path, &problem) ||
+  if (!parquet_open(&scan->file, path != NULL ? path : name, &problem) ||
       !column_type_apply(scan->file.root.type, typings, reader->zone, reader->spells_out,
                          &scan->arena, &problem))
     return fail(reader, L, &problem);
@@ -158,6 +159,31 @@ static Move open_next_file(ParquetReader *reader, lua_State *L) {
   value_push(L, types, NO_ANCHORS);
   lua_pushstring(L, reader->path);
   return stage_call(stage, 3, 2, take_choice, stage_fail);
+}
+
+static Move open_copy(Stage *stage, lua_State *L) {
+  ParquetReader *reader = (ParquetReader *)stage;
+  const char *path = lua_tostring(L, -2);
+  reader->scan.file.has_holes = !lua_isnil(L, -1);
+  stage_keep(stage, L, SLOT_FETCH);
+  return open_file(reader, L, path);
+}
+
+static Move open_next_file(ParquetReader *reader, lua_State *L) {
+  Stage *stage = &reader->holding.stage;
+  if (reader->opened < 0) {
+    stage_push_field(stage, L, "list_files");
+    stage_push(stage, L, SLOT_NODE);
+    return stage_call(stage, 1, 1, keep_paths, stage_fail);
+  }
+  reader->opened++;
+  reader->scan.file.has_holes = false;
+  if (push_file(reader, L) == LUA_TNIL)
+    return stage_end(stage, L);
+  if (lua_getfield(L, -1, "open") == LUA_TNIL)
+    return open_file(reader, L, NULL);
+  stage_push(stage, L, SLOT_NODE);
+  return stage_call(stage, 1, 2, open_copy, stage_fail);
 }
 
 static Move close_file(ParquetReader *reader, lua_State *L) {
@@ -202,9 +228,33 @@ static Move keep_codec(Stage *stage, lua_State *L) {
   return MOVE_AGAIN;
 }
 
+static void add_range(lua_State *L, const Chunk *chunk) {
+  lua_createtable(L, 2, 0);
+  lua_pushinteger(L, chunk->offset);
+  lua_rawseti(L, -2, 1);
+  lua_pushinteger(L, chunk->end);
+  lua_rawseti(L, -2, 2);
+  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}
+
+/* With no column to read, scan_start_group still counts the values of the first. */
+static Move fetch_group(ParquetReader *reader, lua_State *L) {
+  const Scan *scan = &reader->scan;
+  reader->is_fetched = true;
+  stage_push(&reader->holding.stage, L, SLOT_FETCH);
+  lua_newtable(L);
+  for (uint32_t i = 0; i < scan->leaf_count; i++)
+    add_range(L, &scan->file.chunks[scan->feeds[i].leaf->first_leaf]);
+  if (scan->leaf_count == 0 && scan->file.root.leaf_count > 0)
+    add_range(L, scan->file.chunks);
+  return stage_call(&reader->holding.stage, 1, 0, stage_again, stage_fail);
+}
+
 static Move start_group(ParquetReader *reader, lua_State *L) {
   Stage *stage = &reader->holding.stage;
   Scan *scan = &reader->scan;
+  if (scan->file.has_holes && !reader->is_fetched)
+    return fetch_group(reader, L);
   const Chunk *chunk = chunk_without_codec(scan);
   if (chunk != NULL && chunk->compression != COMPRESSIONS &&
       compression_part(chunk->compression) != NULL) {
@@ -231,7 +281,10 @@ static Move skip_group(ParquetReader *reader, lua_State *L) {
   return MOVE_AGAIN;
 }
 
-/* A group is passed over only once the rows before it are gone, as they may change the filter. */
+/*
+ * A group is passed over only once the rows before it are gone, as they may change the filter. Nor
+ * is one fetched before then, as it takes the place of theirs.
+ */
 static Move pull_reader(Stage *stage, lua_State *L) {
   ParquetReader *reader = (ParquetReader *)stage;
   ParquetFile *file = &reader->scan.file;
@@ -240,7 +293,8 @@ static Move pull_reader(Stage *stage, lua_State *L) {
   if (reader->scan.rows_left == 0 && !reader->has_group && reader->failure.code == PROBLEM_NONE &&
       parquet_has_group(file)) {
     reader->has_group = parquet_next_group(file, &reader->failure);
-    if (reader->has_group && !filter_drops_group(reader, L))
+    reader->is_fetched = false;
+    if (reader->has_group && !file->has_holes && !filter_drops_group(reader, L))
       return start_group(reader, L);
   }
   Move move = sifting_serve(&reader->sifting, &reader->holding, L);

@@ -5,6 +5,7 @@ local core = require "weir.core"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 local types = require "weir.files.types"
+local urls = require "weir.url"
 
 local files = {}
 
@@ -14,10 +15,26 @@ local function input_ending(options)
   return options.from or options.input == "-" and "csv" or nil
 end
 
+---The options of a reader that say how to get at its bytes.
+---@param options table
+---@return table
+local function access_options(options)
+  local headers = {}
+  for _, header in ipairs(options.http_header) do
+    local name = header[1]:lower()
+    headers[name] = headers[name] or {}
+    table.insert(headers[name], header[2])
+  end
+  local given = next(headers) and headers
+  return { member = options.member, headers = given, timeout = options.timeout, ca_file = options.ca_file }
+end
+
 ---@param options table
 ---@return string
 local function input_format(options)
-  return by_name.format_to_read(options.input, input_ending(options), options.member).name
+  options.format = options.format
+    or by_name.format_to_read(options.input, input_ending(options), access_options(options))
+  return options.format.name
 end
 
 ---@param pairs_given string[][]
@@ -40,8 +57,9 @@ end
 ---@param infers boolean
 ---@return weir.Stream
 local function read_file(options, infers)
-  local reading = { null = options.null[1] and options.null }
-  for name in ("encoding separator skip skip_last decimal quote escape trim keep_blank at zone member"):gmatch("%S+") do
+  local reading = access_options(options)
+  reading.null = options.null[1] and options.null
+  for name in ("encoding separator skip skip_last decimal quote escape trim keep_blank at zone"):gmatch("%S+") do
     reading[name] = options[name]
   end
   for _, name in ipairs { "quote", "title" } do
@@ -133,7 +151,7 @@ local function find_columns(rows, options, target)
   local format = input_format(options)
   if streams.column_names(rows) or format == "csv" or format == "parquet" and not options.flatten then
     return nil
-  elseif format == "xlsx" then -- which is slow to read twice
+  elseif format == "xlsx" or urls.is(options.input) then -- which are slow to read twice
     return "all"
   end
   local found = can_be_read_twice(options.input) and all_columns(rows, target == "parquet")

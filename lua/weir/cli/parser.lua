@@ -1,5 +1,6 @@
 -- The arguments of the command line.
 local argparse = require "argparse"
+local urls = require "weir.url"
 local weir = require "weir"
 
 local parser = {}
@@ -32,10 +33,18 @@ local function as_type(word)
   return word:find("=") and { word:match("^(.-)=(.*)$") } or nil, ("'%s' is not COLUMN=TYPE"):format(word)
 end
 
+---The complaint does not quote what may be a token.
+---@param word string
+---@return string[]?
+---@return string?
+local function as_header(word)
+  return word:find(":") and { word:match("^(.-):[ \t]*(.*)$") } or nil, "a header must be NAME: VALUE"
+end
+
 ---@param command any
 ---@return any
 local function add_reading_options(command)
-  command:argument("input", 'A file, a quoted glob, or "-" for standard input.')
+  command:argument("input", 'A file, a quoted glob, a URL, or "-" for standard input.')
   command:option("--from", "The input's format, if its name does not tell."):choices(FORMATS)
   command:option("--member", "The files to read of a .zip that holds several: a name or a quoted glob.")
   command:option("--sheet", "xlsx: the sheet, by name or position. If only the output is a workbook, its sheet.")
@@ -61,6 +70,10 @@ local function add_reading_options(command)
     :argname("<a,b,...>"):count("*")
   command:option("--types", "A column's type, as in qty=integer. It can be repeated.")
     :argname("<column=type>"):count("*"):convert(as_type)
+  command:option("-H --http-header", "URL: a header to send. It can be repeated.")
+    :argname("<name: value>"):count("*"):convert(as_header)
+  command:option("--ca-file", "URL: the certificates to trust, in place of the system's.")
+  command:option("--timeout", "URL: the milliseconds to wait without progress."):convert(as_count)
   return command
 end
 
@@ -165,7 +178,7 @@ function parser.parse(arguments, is_interactive)
   local last, first_of_rest = find_end(arguments)
   local parsed, options = build():pparse(expand_tail(table.move(arguments, 1, last, 1, {})))
   if not parsed then
-    return nil, options
+    return nil, (options:gsub("%a+://[^']*", urls.shown))
   elseif options.code and options.command then
     return nil, "-e cannot go with a command"
   end

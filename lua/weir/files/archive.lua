@@ -3,6 +3,7 @@ local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local features = require "weir.features"
+local urls = require "weir.url"
 
 ---@class weir.private.Member
 ---@field name string
@@ -11,7 +12,8 @@ local features = require "weir.features"
 ---@field packed_size integer
 
 ---@class weir.private.Archive
----@field path string
+---@field path string For errors.
+---@field stored string Where its bytes are.
 ---@field handle any
 ---@field members weir.private.Member[] The files, without folders and what macOS adds.
 local Archive = {}
@@ -47,7 +49,7 @@ end
 ---Members that share their bytes would unpack to any size.
 ---@param self weir.private.Archive
 local function list_members(self)
-  local room = core.file_size(self.path)
+  local room = core.file_size(self.stored)
   for _, member in ipairs(expect(self.path, self.handle:list())) do
     room = room - member.packed_size
     if room < 0 then
@@ -57,16 +59,18 @@ local function list_members(self)
   end
 end
 
----@param caller string
----@param path string
+---@param reader table
+---@param given string A path or a URL.
 ---@return weir.private.Archive
-function archive.open(caller, path)
-  features.check(caller, "zip")
-  if not core.opens_as_regular(path) then
+local function open(reader, given)
+  features.check(reader.name, "zip")
+  local path = urls.name_of(given)
+  local stored = urls.is(given) and require("weir.http.remote").archive(reader, given) or given
+  if not core.opens_as_regular(stored) then
     expect(path, nil, "usage", "a zip archive is read from its end, so it must be a regular file")
   end
-  local handle = expect(path, require("weir.zip_core").open(path))
-  local opened = setmetatable({ path = path, handle = handle, members = {} }, Archive)
+  local handle = expect(path, require("weir.zip_core").open(stored))
+  local opened = setmetatable({ path = path, stored = stored, handle = handle, members = {} }, Archive)
   local is_listed, err = pcall(list_members, opened)
   if not is_listed then
     opened:close()
@@ -134,10 +138,9 @@ end
 ---@param path string
 ---@return weir.private.Archive
 function archive.hold(reader, path)
-  local held = rawget(reader, "archive")
-  if not held or held.path ~= path then
+  if not rawget(reader, "archive") or reader.archive_path ~= path then
     archive.release(reader)
-    reader.archive = archive.open(reader.name, path)
+    reader.archive, reader.archive_path = open(reader, path), path
   end
   return reader.archive
 end

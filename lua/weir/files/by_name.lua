@@ -5,6 +5,7 @@ local errors = require "weir.errors"
 local packing = require "weir.files.packing"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
+local urls = require "weir.url"
 
 ---@class weir
 local weir = require "weir.api"
@@ -32,7 +33,7 @@ local FORMATS = {
 ---@param ending? string Counts in place of the path's own.
 ---@return {name: string, separator?: string}
 function by_name.format(caller, path, ending)
-  local format = FORMATS[ending or packing.inner_ending(path)]
+  local format = FORMATS[ending or packing.inner_ending(urls.name_of(path))]
   if not format then
     local known = ".csv, .tsv, .jsonl, .ndjson, .json, .parquet, .xlsx, .txt or .log"
     errors.usage(caller, "cannot tell the format of %s, which does not end in %s", check.describe(path), known)
@@ -49,13 +50,18 @@ end
 ---The name of the first member that is read. Others must not be of another format.
 ---@param glob string
 ---@param wanted? string
+---@param options table
 ---@return string
-local function look_into(glob, wanted)
+local function look_into(glob, wanted, options)
   local first, format
+  local reader <close> = setmetatable({ name = "read", only_lists = true }, { __close = source.release })
+  for name in pairs(source.url_checks) do
+    reader[name] = urls.is(glob) and options[name] or nil
+  end
+  source.attach_urls(reader, { glob })
   for _, path in ipairs(source.files_of("read", glob)) do
-    local opened <close> = archive.open("read", path)
-    for _, member in ipairs(opened:pick(wanted)) do
-      local name = path .. "/" .. member.name
+    for _, member in ipairs(archive.hold(reader, path):pick(wanted)) do
+      local name = urls.name_of(path) .. "/" .. member.name
       local own = FORMATS[packing.inner_ending(name)]
       first, format = first or name, format or own
       if own and own.name ~= format.name then
@@ -69,14 +75,15 @@ end
 ---As `by_name.format`, for a file to be read. An archive whose name does not tell is looked into.
 ---@param path string
 ---@param ending? string
----@param member? any The option.
+---@param options? any
 ---@return {name: string, separator?: string}
-function by_name.format_to_read(path, ending, member)
-  local is_archive, wanted = not ending and packing.of(path) == "zip", type(member) == "string" and member or nil
+function by_name.format_to_read(path, ending, options)
+  local name, member = urls.name_of(path), type(options) == "table" and options.member
+  local is_archive, wanted = not ending and packing.of(name) == "zip", type(member) == "string" and member or nil
   if is_archive and wanted and FORMATS[packing.inner_ending(wanted)] then
     path = wanted
-  elseif is_archive and not FORMATS[packing.inner_ending(path)] then
-    path = look_into(path, wanted)
+  elseif is_archive and not FORMATS[packing.inner_ending(name)] then
+    path = look_into(path, wanted, type(options) == "table" and options or {})
   end
   return by_name.format("read", path, ending)
 end
@@ -100,11 +107,10 @@ end
 ---@return weir.Stream
 function by_name.read(path, options, infers, ending)
   local paths = source.check_paths("read", path)
-  local member = type(options) == "table" and options.member
-  local format = by_name.format_to_read(paths[1] or "", ending, member)
-  for _, other in ipairs(paths) do
-    if by_name.format_to_read(other, ending, member).name ~= format.name then
-      refuse_mixture(paths[1], other)
+  local format = by_name.format_to_read(paths[1] or "", ending, options)
+  for i = 2, #paths do
+    if by_name.format_to_read(paths[i], ending, options).name ~= format.name then
+      refuse_mixture(paths[1], paths[i])
     end
   end
   local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}

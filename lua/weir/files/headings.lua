@@ -87,10 +87,13 @@ local function list_files(stage)
   return files
 end
 
----A glob that matches nothing is left for the run to report.
+---A glob that matches nothing is left for the run to report. A URL is not fetched for this.
 ---@param stage weir.private.Stage
 ---@return string[]?
 local function find_uneven(stage)
+  if stage.requests then
+    return nil
+  end
   local is_listed, files = pcall(list_files, stage)
   return (select(2, compare_headers(stage, is_listed and files or {})))
 end

@@ -16,6 +16,7 @@ local schemas = require "weir.files.parquet_schemas"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 local types = require "weir.files.types"
+local urls = require "weir.url"
 ---@class weir
 local weir = require "weir.api"
 
@@ -30,7 +31,7 @@ local function codec_of(caller, part)
   return require("weir.codecs_core")[part]
 end
 
----@class weir.ParquetOptions: weir.TypeOptions
+---@class weir.ParquetOptions: weir.TypeOptions, weir.UrlOptions
 ---@field columns? string[] Those to give, in order; all unless given.
 ---@field file? string The name of a column to add, with the path of each row's file.
 
@@ -81,7 +82,7 @@ end
 ---@param node weir.private.Node
 ---@param files weir.private.File[]
 local function survey(node, files)
-  node.schema = schemas.survey(files)
+  node.schema = schemas.survey(files, node)
 end
 
 ---A glob that matches nothing is left for the run to report.
@@ -106,7 +107,8 @@ end
 
 ---Rows that were passed over count as read, and then as dropped by the filter.
 ---@param node weir.private.Node
-local function count_skipped(node)
+local function close(node)
+  source.release(node)
   if node.skipped then
     local counts = node.consumer.tally
     node.tally.output, counts.lifted = node.tally.output + node.skipped, true
@@ -120,8 +122,10 @@ end
 ---@return weir.private.File[]
 local function files_in(node, path)
   local size = core.file_size(path)
-  local file = { name = path, size = size, typed = node.typed, zone = node.zone }
-  if size > 0 and packing.of(path) and not core.parquet_row_type(file) then
+  local file = { name = urls.name_of(path), size = size, typed = node.typed, zone = node.zone }
+  if urls.is(path) then
+    require("weir.http.remote").open_by_ranges(node, path, file)
+  elseif size > 0 and packing.of(path) and not core.parquet_row_type(file) then
     local message = "this is no whole Parquet file; one that is packed must be unpacked first"
     error(errors.new("data", message, { file = path }))
   end
@@ -130,14 +134,15 @@ local function files_in(node, path)
 end
 
 ---The rows of a Parquet file. Only the columns that later stages use are decoded. Holds two pages of each of those.
----@param path string|string[] A name, a glob, or a list of those.
+---@param path string|string[] A name, a glob, a URL, or a list of those.
 ---@param options? weir.ParquetOptions
 ---@return weir.Stream
 function weir.parquet(path, options)
   if streams.is(path) then
     errors.usage("parquet", "Parquet is read from its end, so it takes a file and not a stream")
   end
-  local stage = check.options("parquet", options, { columns = headings.check_names }, types.reading, source.row_checks)
+  local stage = check.options("parquet", options, { columns = headings.check_names }, types.reading, source.row_checks,
+    source.url_checks)
   stage.wanted, stage.columns, stage.kind = stage.columns, nil, "table_reader"
   stage.typed = types.as_list(stage.types or {})
   stage.choose, stage.files_in, stage.survey, stage.find_uneven = choose, files_in, survey, find_uneven
@@ -146,7 +151,7 @@ function weir.parquet(path, options)
   end
   local rows = source.new("parquet", path, stage)
   local start = stage.start
-  stage.class, stage.close = core.stages.parquet, count_skipped
+  stage.class, stage.close = core.stages.parquet, close
   function stage.start(node)
     start(node)
     holding.start(node)

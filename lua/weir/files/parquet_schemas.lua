@@ -117,11 +117,13 @@ end
 
 ---Reads the footers of several files. One that cannot be read is left for the reader to meet in its turn.
 ---@param files weir.private.File[]
+---@param node? weir.private.Node For the files that have `open`.
 ---@return weir.private.Schema?
-function schemas.survey(files)
+function schemas.survey(files, node)
   local rows, sound = {}, {}
   for i, file in ipairs(#files > 1 and files or {}) do
-    local row = file.size >= 0 and core.parquet_row_type(file)
+    local stored = node and file.open and setmetatable({ name = file.open(node) }, { __index = file }) or file
+    local row = file.size >= 0 and core.parquet_row_type(stored)
     if row then
       rows[#rows + 1], sound[#sound + 1] = row, file
     end

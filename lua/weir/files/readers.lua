@@ -32,10 +32,10 @@ end
 ---The bytes of a file, as strings of any length that are never empty. Only a `.gz` is unpacked.
 ---Holds one block.
 ---@param path weir.Input
----@param options? table There are none.
+---@param options? weir.UrlOptions
 ---@return weir.Stream
 function weir.bytes(path, options)
-  local stage = check.options("bytes", options, {})
+  local stage = check.options("bytes", options, source.url_checks)
   stage.packing_of = packing.of_bytes
   return source.new("bytes", path, stage)
 end

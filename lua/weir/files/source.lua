@@ -7,15 +7,17 @@ local config = require "weir.config"
 local core = require "weir.core"
 local wait = require "weir.task.wait"
 local errors = require "weir.errors"
+local features = require "weir.features"
 local meters = require "weir.stream.meter"
 local packing = require "weir.files.packing"
 local streams = require "weir.stream.class"
+local urls = require "weir.url"
 
----What a reader reads: a file's name, "-" for standard input, a glob, a list of those, or a stream
----of byte strings. A name that ends in `.gz`, `.zst`, `.xz`, `.bz2` or `.zip` is unpacked.
+---What a reader reads: a file's name, "-" for standard input, a glob, a URL, a list of those, or a
+---stream of byte strings. A name that ends in `.gz`, `.zst`, `.xz`, `.bz2` or `.zip` is unpacked.
 ---@alias weir.Input string|string[]|weir.Stream
 
----@class weir.ReadOptions
+---@class weir.ReadOptions: weir.UrlOptions
 ---@field encoding? string An iconv name, such as "CP1252" or "UTF-16". The default is UTF-8.
 ---@field max_row? integer The longest row, in bytes: 64 MiB unless set, and at most 1 GiB.
 ---@field member? string A name or a glob: the files to read of a `.zip` that holds several.
@@ -40,11 +42,19 @@ local check_name = check.that("a path, a list of paths or a stream of strings", 
 end)
 
 ---@type weir.private.Check
-function source.check_path(caller, name, path)
+local function check_path_or_url(caller, name, path)
   if check_name(caller, name, path):find("\0", 1, true) then
     errors.usage(caller, "%s cannot hold a NUL byte: %s", name, check.describe(path))
   end
   return path
+end
+
+---@type weir.private.Check
+function source.check_path(caller, name, path)
+  if urls.is(path) then
+    errors.usage(caller, "%s cannot be a URL: %s", name, check.describe(path))
+  end
+  return check_path_or_url(caller, name, path)
 end
 
 ---For where a list or a stream will not do.
@@ -58,11 +68,11 @@ end
 ---@return string[] paths A new list.
 function source.check_paths(caller, path)
   if not core.is_sequence(path) then
-    return { source.check_path(caller, "the path", path) }
+    return { check_path_or_url(caller, "the path", path) }
   end
   local paths = {}
   for i, name in ipairs(path) do
-    paths[i] = source.check_path(caller, "path " .. i, name)
+    paths[i] = check_path_or_url(caller, "path " .. i, name)
   end
   return paths
 end
@@ -79,6 +89,14 @@ source.row_checks = {
   end),
 }
 
+---@type weir.private.Check
+local function check_later(_, _, value)
+  return value
+end
+
+---Those of `weir.UrlOptions`, which `source.new` checks.
+source.url_checks = { headers = check_later, timeout = check_later, ca_file = check_later }
+
 ---@param options table
 function source.settle_max_row(options)
   options.max_row = math.min(options.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
@@ -91,7 +109,7 @@ end
 ---@return table options A new table.
 function source.options(caller, options, ...)
   local checks = { encoding = check_encoding, max_row = check.positive_count, member = source.check_one_path }
-  local checked = check.options(caller, options, checks, ...)
+  local checked = check.options(caller, options, checks, source.url_checks, ...)
   source.settle_max_row(checked)
   checked.is_text, checked.refuses_binary = true, caller ~= "lines"
   return checked
@@ -109,10 +127,10 @@ function source.match(caller, glob)
 end
 
 ---@param caller string
----@param path string A name or a glob.
+---@param path string A name, a glob or a URL.
 ---@return string[]
 function source.files_of(caller, path)
-  return path:find("[*?[]") and source.match(caller, path) or { path }
+  return path:find("[*?[]") and not urls.is(path) and source.match(caller, path) or { path }
 end
 
 ---The files of a reader, as they are now.
@@ -131,9 +149,9 @@ end
 ---@param path string
 ---@return weir.private.File[]
 local function list_members(stage, path)
-  local files = {}
+  local files, own = {}, urls.name_of(path)
   for i, member in ipairs(archive.hold(stage, path):pick(stage.member)) do
-    local name, inner = stage.member and path .. "/" .. member.name or path, packing.of(member.name)
+    local name, inner = stage.member and own .. "/" .. member.name or own, packing.of(member.name)
     files[i] = { name = name, size = member.size, codec = inner ~= "zip" and packing.codec(stage.name, inner) or nil }
     files[i].open = function(node)
       return archive.hold(node, path):read(member, name)
@@ -147,11 +165,13 @@ end
 ---@param path string
 ---@return weir.private.File[]
 function source.files_in(stage, path)
-  local packed = (stage.packing_of or packing.of)(path)
+  local packed = (stage.packing_of or packing.of)(urls.name_of(path))
   if stage.files_in or packed == "zip" then
     return (stage.files_in or list_members)(stage, path)
   elseif stage.member then
     errors.usage(stage.name, "`member` is for a .zip, and not for %s", check.describe(path))
+  elseif urls.is(path) then
+    return { require("weir.http.remote").streamed(stage, path, packed) }
   end
   return { { name = path, size = core.file_size(path), codec = packing.codec(stage.name, packed) } }
 end
@@ -184,11 +204,12 @@ local function take_settings(node)
   meters.add_reader(node)
 end
 
+---A URL counts as one.
 ---@param stage weir.private.Stage
 ---@return boolean
 local function has_only_regular_files(stage)
   for _, path in ipairs(source.list(stage)) do
-    if core.file_size(path) < 0 then
+    if core.file_size(path) < 0 and not urls.is(path) then
       return false
     end
   end
@@ -200,6 +221,33 @@ local function wait_for_bytes(descriptor)
   wait.until_ready(descriptor, "r")
 end
 
+---Closes what a reader has open in Lua.
+---@param reader table
+function source.release(reader)
+  archive.release(reader)
+  if reader.requests then
+    require("weir.http.remote").release(reader)
+  end
+end
+
+---Readies a reader for the URLs among its paths. Only then does it have `requests`.
+---@param stage table
+---@param paths string[]
+function source.attach_urls(stage, paths)
+  for _, path in ipairs(paths) do
+    if urls.is(path) then
+      features.check(stage.name, "http")
+      return require("weir.http.remote").attach(stage, paths)
+    end
+  end
+  for name in pairs(source.url_checks) do
+    if stage[name] ~= nil then
+      local hint = name == "headers" and stage.take_heading and '; did you mean "header"?' or ""
+      errors.usage(stage.name, "`%s` is for a URL%s", name, hint)
+    end
+  end
+end
+
 ---The stream of a format's items.
 ---@param name string The reader's, which is also that of its decoder in `core.formats`.
 ---@param path weir.Input Is checked here.
@@ -209,14 +257,15 @@ end
 function source.new(name, path, stage)
   stage.name, stage.format, stage.class = name, core.formats[name], core.stages.reader
   stage.kind, stage.file_column, stage.file = stage.kind or "reader", stage.file, nil
+  local paths = streams.is(path) and {} or source.check_paths(name, path)
+  source.attach_urls(stage, paths)
   if streams.is(path) then
     return streams.extend(path --[[@as weir.Stream]], stage)
   end
-  local paths = source.check_paths(name, path)
-  stage.detail = #paths == 1 and paths[1] or #paths .. " paths"
+  stage.detail = #paths == 1 and urls.name_of(paths[1]) or #paths .. " paths"
   stage.paths, stage.at_hand, stage.ends = paths, paths[1] ~= "-", has_only_regular_files
   stage.list_files, stage.start, stage.wait = new_file_lister(), take_settings, wait_for_bytes
-  stage.close = stage.close or archive.release
+  stage.close = stage.close or source.release
   return streams.source(stage)
 end
 

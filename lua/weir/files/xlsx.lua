@@ -9,12 +9,13 @@ local packing = require "weir.files.packing"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 local types = require "weir.files.types"
+local urls = require "weir.url"
 local workbook = require "weir.files.workbook"
 
 ---@class weir
 local weir = require "weir.api"
 
----@class weir.XlsxOptions
+---@class weir.XlsxOptions: weir.UrlOptions
 ---@field sheet? string|integer By name, or by position from 1. The default is the first that is not hidden.
 ---@field types? table<string|integer, weir.Type> By name or position. Other cells keep their own types.
 ---@field zone? weir.Zone Of the sheet's times.
@@ -44,20 +45,27 @@ local function release(reader)
   archive.release(reader)
 end
 
+---@param reader table
+local function close(reader)
+  release(reader)
+  source.release(reader)
+end
+
 ---Says what a file is, if it is no zip archive.
 ---@param reader table
 ---@param path string
 ---@return weir.private.Archive
 local function hold(reader, path)
   local is_open, result = pcall(archive.hold, reader, path)
-  if errors.is(result, "data") then
-    local start = weir.bytes(path):first() or ""
+  if errors.is(result, "data") and (not urls.is(path) or reader.copies[path]) then
+    local stored = urls.is(path) and require("weir.http.remote").archive(reader, path) or path
+    local name, start = urls.name_of(path), weir.bytes(stored):first() or ""
     local message = start:find("^\xD0\xCF\x11\xE0")
         and "this is an old xls workbook, or one that is locked with a password; save it as a plain xlsx"
-      or packing.of(path) and "a workbook that is packed must be unpacked first"
+      or packing.of(name) and "a workbook that is packed must be unpacked first"
       or start:find("^PK") and "not a valid workbook: it is cut off or damaged"
       or "this is not an xlsx workbook"
-    error(errors.new("data", message, { file = path }))
+    error(errors.new("data", message, { file = name }))
   end
   return is_open and result or error(result, 0)
 end
@@ -78,7 +86,7 @@ local function files_in(stage, path)
     workbook.read_strings(opened, book, reader)
     return workbook.read_part(opened, book.sheet)
   end
-  return { { name = path, size = book.sheet.size, open = open } }
+  return { { name = urls.name_of(path), size = book.sheet.size, open = open } }
 end
 
 ---The first file decides which columns hold dates or times.
@@ -101,11 +109,12 @@ end
 
 ---The rows of one sheet of a workbook. Cells keep their types, and dates and times are as in CSV. Holds
 ---the workbook's shared strings, and at first 1,000 rows.
----@param path string|string[] A name, a glob or a list of those.
+---@param path string|string[] A name, a glob, a URL or a list of those.
 ---@param options? weir.XlsxOptions
 ---@return weir.Stream
 function weir.xlsx(path, options)
-  local stage = check.options("xlsx", options, checks, headings.checks, types.reading, source.row_checks)
+  local stage = check.options("xlsx", options, checks, headings.checks, types.reading, source.row_checks,
+    source.url_checks)
   if streams.is(path) or path == "-" or type(path) == "table" and path[1] == "-" then
     errors.usage("xlsx", "a workbook is read from its end, so it must be a file; save it first, with write_bytes")
   end
@@ -113,6 +122,6 @@ function weir.xlsx(path, options)
   features.check("xlsx", "xlsx")
   source.settle_max_row(stage)
   headings.attach(stage)
-  stage.files_in, stage.take_heading, stage.close = files_in, take_heading, release
+  stage.files_in, stage.take_heading, stage.close = files_in, take_heading, close
   return source.new("xlsx", path, stage)
 end

@@ -10,7 +10,7 @@ local weir = require "weir.api"
 ---@field attempts? integer In all, the first included: 3.
 ---@field delay? number Before the second attempt: 100 ms.
 ---@field factor? number By which each delay is longer than the last: 2.
----@field max_delay? number 30,000 ms.
+---@field max_delay? number 30,000 ms. An `http` error whose `Retry-After` is longer is not tried again.
 ---@field jitter? number Up to this share of each delay is taken off at random: 0 to 1, and 0 unless set.
 ---@field when? fun(err: any, attempt: integer): any Says whether to try again.
 
@@ -44,13 +44,15 @@ end
 ---@return boolean
 function retry.back_off(policy, err, attempt, log)
   local is_final = errors.is(err, "cancelled") or errors.is(err, "deadlock") or scheduler.must_stop()
-  if is_final or attempt >= policy.attempts then
+  local least = errors.is(err, "http") and err.retry_after or 0
+  if is_final or attempt >= policy.attempts or least > policy.max_delay then
     return false
   elseif policy.when and not check.says_yes(policy.when(err, attempt)) then
     return false
   end
   local delay = policy.delay == 0 and 0 or math.min(policy.delay * policy.factor ^ (attempt - 1), policy.max_delay)
   delay = policy.jitter > 0 and delay * (1 - policy.jitter * math.random()) or math.tointeger(delay) or delay
+  delay = math.max(delay, least)
   if log and log.debug then
     log.debug(("attempt %d failed, trying again in %.14g ms: %s"):format(attempt, delay, tostring(err)))
   end
