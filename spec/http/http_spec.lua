@@ -85,6 +85,12 @@ describe("weir.http", function()
       assert.equal("ab", echo { body = weir.of("", "a", "", "b"):tap(function() weir.sleep(1) end) }.body)
     end)
 
+    it("a string again if its connection was stale, but no rest of a stream", function()
+      echo()
+      assert.equal("abc", weir.http(server.url .. "/stale?string", { body = "abc" }):json().body)
+      raises("io", weir.http, server.url .. "/stale?stream", { body = weir.of("a", "bc") })
+    end)
+
     it("no whole body if its stream fails, or breaks its promise", function()
       local before = uploads()
       local failing = weir.of("a", "b"):map(function(x) return x == "a" and x or error("boo") end)

@@ -40,6 +40,11 @@ function routes.raw(request)
   return request.query.hang
 end
 
+--- Closes at the first visit, as a server does whose idle connection has just timed out.
+function routes.stale(request)
+  return request.visit > 1 and routes.echo(request)
+end
+
 --- Sends a byte every `pause` ms.
 function routes.drip(request)
   request.connection:send(head("200 OK", { ["Content-Length"] = request.query.count }))

@@ -198,6 +198,20 @@ describe("a URL for a reader's path", function()
       assert.same({ 40301, 1 }, { all:count(), all:last().extra })
     end)
 
+    it("takes nothing that was not fetched for data, whatever the footer says", function()
+      local function length_field(length)
+        return string.char(0x16, length << 1 & 127 | 128, length >> 6 & 127 | 128, length >> 13)
+      end
+      rows(20000):select { "code" }:write_parquet(folder:file("lie.parquet"), { compression = "none" })
+      local whole = support.read(folder:file("lie.parquet"))
+      local chunk = #whole - 12 - ("<I4"):unpack(whole, -8)
+      local lie = whole:gsub("\x16[\128-\255][\128-\255].", { [length_field(chunk)] = length_field(chunk - 1000) })
+      assert.is_true(lie ~= whole)
+      folder:file("lie.parquet", lie)
+      local all = weir.parquet(nginx.url .. "/lie.parquet")
+      mentions(raises("data", all.collect, all), "/lie.parquet", "no valid size")
+    end)
+
     it("raises if the file changes, after the rows before", function()
       local count = 0
       local err = raises("io", function()

@@ -45,13 +45,14 @@ end
 ---@return string last Its last 8 bytes.
 function Copy:fetch(offset, stop)
   offset, stop = math.max(offset, 0), math.min(stop, self.size)
-  local download <close> = offset < stop and downloads.open_range(self.request, self.version, offset, stop) or nil
   local last = ""
-  while download and offset < stop do
-    local bytes = download:read() --[[@as string]]
-    offset, last = write(self, offset, bytes), (last .. bytes:sub(-8)):sub(-8)
+  if offset < stop then
+    local download <close> = downloads.open_range(self.request, self.version, offset, stop)
+    for bytes in download.read, download do
+      offset, last = write(self, offset, bytes), (last .. bytes:sub(-8)):sub(-8)
+    end
   end
-  return download and download:read() or last
+  return last
 end
 
 ---Drops all that has been fetched.
