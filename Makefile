@@ -96,6 +96,8 @@ http_USES = http
 postgres_USES = postgres
 $(OPTIONAL_MODULES): $(BUILD)/weir/%_core.so: $(BUILD)/objects/optional/%.o
 $(OPTIONAL_MODULES): LIBS = $(call flags_of,libs,$($(@F:_core.so=)_USES))
+# A thread of this one may outlast the Lua state.
+$(BUILD)/weir/postgres_core.so: LIBS += -pthread -Wl,-z,nodelete
 $(call objects,$(OPTIONAL_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,$($(@F:.o=)_USES))
 $(MODULES):
 	@mkdir -p $(@D)
@@ -269,7 +271,8 @@ lint: lint-deps $(BUILD)/parts.h
 	$(TYPE_CHECKER) --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json \
 	  --logpath=$(BUILD)/types --metapath=$(BUILD)/types/meta
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) -UNDEBUG -Icsrc/embed -fno-caret-diagnostics
+	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) $(call flags_of,cflags,postgres) \
+	  -UNDEBUG -Icsrc/embed -fno-caret-diagnostics
 
 # Benchmarks
 

@@ -4,7 +4,9 @@
 --   ```console          has commands after `$ `, each followed by what it must print
 --   ```output           right after a Lua block is what that block must print
 -- A page that reads the variable API finds there the URL of spec/http/server.lua, which also serves that folder.
+-- One that reads DATABASE_URL finds the specs' own PostgreSQL.
 
+local cluster = require "spec.postgres.cluster"
 local servers = require "spec.http.servers"
 local support = require "spec.support"
 local uv = require "luv"
@@ -32,6 +34,9 @@ local function run_examples(page)
   local blocks = blocks_of(page)
   local api <close> = support.read(page):find('getenv("API")', 1, true) and servers.scripted(folder.path) or nil
   uv.os_setenv("API", api and api.url or "")
+  if support.read(page):find('getenv("DATABASE_URL")', 1, true) then
+    uv.os_setenv("DATABASE_URL", cluster.shared().conninfo)
+  end
   for i, block in ipairs(blocks) do
     local place = page .. ":" .. block.line
     if block.file then

@@ -16,6 +16,7 @@ void bind_csv(lua_State *L);
 void bind_writers(lua_State *L);
 void bind_parquet(lua_State *L);
 void bind_arrow(lua_State *L);
+void bind_postgres(lua_State *L);
 void bind_json(lua_State *L);
 void bind_xlsx(lua_State *L);
 void bind_flows(lua_State *L);

@@ -29,6 +29,7 @@ int luaopen_weir_core(lua_State *L) {
   bind_writers(L);
   bind_parquet(L);
   bind_arrow(L);
+  bind_postgres(L);
   bind_json(L);
   bind_xlsx(L);
   bind_flows(L);

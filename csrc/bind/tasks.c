@@ -23,10 +23,15 @@ static int now(lua_State *L) {
   return 1;
 }
 
-/* core.block_on(descriptor, events): returns once it is ready for "r" or "w", or on a signal. */
+/* Whether the events at index 2, which are "r", "w" or "rw" for either, have this one. */
+static bool wishes(lua_State *L, char event) {
+  return is_one_of(event, luaL_checkstring(L, 2));
+}
+
+/* core.block_on(descriptor, events): returns once it is ready, or on a signal. */
 static int block_on(lua_State *L) {
   struct pollfd wish = {.fd = check_descriptor(L),
-                        .events = *luaL_checkstring(L, 2) == 'r' ? POLLIN : POLLOUT};
+                        .events = (short)(wishes(L, 'r') * POLLIN | wishes(L, 'w') * POLLOUT)};
   (void)poll(&wish, 1, -1);
   return 0;
 }
@@ -38,11 +43,11 @@ static int raise_errno(lua_State *L, const char *action) {
 }
 
 /*
- * core.watch(descriptor, events): a new descriptor that can be read once that one is ready for "r"
- * or "w", or has failed; nil for a file that is always ready.
+ * core.watch(descriptor, events): a new descriptor that can be read once that one is ready, or has
+ * failed; nil for a file that is always ready.
  */
 static int watch(lua_State *L) {
-  struct epoll_event wish = {.events = *luaL_checkstring(L, 2) == 'r' ? EPOLLIN : EPOLLOUT};
+  struct epoll_event wish = {.events = wishes(L, 'r') * EPOLLIN | wishes(L, 'w') * EPOLLOUT};
   int descriptor = check_descriptor(L), watcher = epoll_create1(EPOLL_CLOEXEC);
   if (watcher < 0)
     return raise_errno(L, "wait for a file");

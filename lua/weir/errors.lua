@@ -32,6 +32,7 @@ local core = require "weir.core"
 ---@field headers? table<string, string> Those of an answer over HTTP.
 ---@field body? string That answer's.
 ---@field retry_after? number The milliseconds that its `Retry-After` asks for.
+---@field sqlstate? string PostgreSQL's code for a `database` error, such as "23505".
 ---@field signal? integer The signal that killed a command.
 ---@field stderr? string The last 16 KiB of a command's standard error.
 ---@field where? string For wrong usage, the script's own file and line.

@@ -37,7 +37,7 @@ void serving_number_rows(Serving *serving, const char *file, int64_t first_row,
   serving->takes_no_errands = bad->problems != NULL;
 }
 
-static Move give_front(Sifting *sifting, Stage *stage, lua_State *L) {
+Move sifting_give_front(Sifting *sifting, Stage *stage, lua_State *L) {
   Selection *rest = &sifting->rest.selection;
   Batch good = sifting->rest;
   uint32_t count = 0;
@@ -53,7 +53,7 @@ static Move give_front(Sifting *sifting, Stage *stage, lua_State *L) {
 Move sifting_serve(Sifting *sifting, Holding *holding, lua_State *L) {
   Move move = MOVE_AGAIN;
   if (sifting->rest.selection.count > 0)
-    return give_front(sifting, &holding->stage, L);
+    return sifting_give_front(sifting, &holding->stage, L);
   const Serving *serving = holding_next_serving(holding, L, &move);
   if (serving == NULL || serving->findings == NULL)
     return serving == NULL ? move : holding_give_serving(holding, serving);

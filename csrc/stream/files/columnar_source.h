@@ -20,7 +20,10 @@ typedef struct Sifting {
   const Problem *const *problems; /* by lane; NULL for a good row */
 } Sifting;
 
-/* Hands on the next good rows, or rejects a bad one. Once all portions are gone it is MOVE_PULL. */
+/* Of one with lanes left: hands on the next good rows, or rejects a bad one. */
+Move sifting_give_front(Sifting *sifting, Stage *stage, lua_State *L);
+
+/* The same for the servings of portions. Once all are gone it is MOVE_PULL. */
 Move sifting_serve(Sifting *sifting, Holding *holding, lua_State *L);
 
 #endif

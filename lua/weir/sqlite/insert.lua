@@ -4,27 +4,19 @@ local Database = require "weir.sqlite.database"
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
-local headings = require "weir.files.headings"
 local header = require "weir.files.header"
 local run = require "weir.stream.run"
 local scheduler = require "weir.task.scheduler"
-local selector = require "weir.stream.selector"
 local source = require "weir.files.source"
+local sql = require "weir.sql"
 local sqlite_types = require "weir.sqlite.types"
 local streams = require "weir.stream.class"
-local zones = require "weir.files.zones"
 
 ---@class weir.Stream
 local Stream = streams.methods
 
----@class weir.WriteSqliteOptions
----@field key? string|string[] A row with the same values in these columns is updated.
----@field truncate? boolean Empties the table first, in the same transaction.
----@field commit_every? integer Commits after so many rows. By default there is one transaction.
----@field types? weir.SqliteTypes As for other writers; `"blob"` stores any string as one.
----@field zone? weir.Zone In which timestamps are written.
-
----@class weir.private.Insertion: weir.WriteSqliteOptions
+---@class weir.private.Insertion: weir.WriteTableOptions
+---@field node weir.private.Node
 ---@field database weir.private.Database
 ---@field table string Quoted.
 ---@field key? string[]
@@ -46,22 +38,7 @@ local Stream = streams.methods
 ---@field types table<integer, string>
 ---@field writers table<integer, fun(value: any): any>
 
----@param name string
----@return string
-local function quote(name)
-  return '"' .. name:gsub('"', '""') .. '"'
-end
-
----@param names string[]
----@param template? string Has `@` for the name.
----@return string
-local function list(names, template)
-  local parts = {}
-  for i, name in ipairs(names) do
-    parts[i] = (template or "@"):gsub("@", { ["@"] = quote(name) })
-  end
-  return table.concat(parts, ", ")
-end
+local quote, list = sql.quote, sql.list
 
 ---@param self weir.private.Insertion
 ---@param name string
@@ -97,19 +74,12 @@ end
 ---@param row table
 ---@return string[]
 local function names_of(self, row)
-  local names, seen = {}, {}
-  for name in pairs(row) do
-    if type(name) ~= "string" then
-      self.database:raise("data", "a row's columns need names, but one is " .. check.describe(name))
-    elseif seen[name:lower()] then
+  local names, seen = sql.names_of(row), {}
+  for _, name in ipairs(names) do
+    if seen[name:lower()] then
       self.database:raise("data", "SQLite cannot tell it from " .. check.describe(seen[name:lower()]), name)
     end
-    names[#names + 1], seen[name:lower()] = name, name
-  end
-  if #names == 0 then
-    self.database:raise("data", "a row has no columns")
-  elseif not getmetatable(row) then
-    table.sort(names)
+    seen[name:lower()] = name
   end
   return names
 end
@@ -142,8 +112,8 @@ local function prepare_update(self, names)
   for i, name in ipairs(self.key) do
     tests[i] = ("%s = ?%d"):format(quote(name), parameters[name:lower()] or #names + 1)
   end
-  local sql = "UPDATE %s SET %s WHERE %s"
-  return self.database:prepare(sql:format(self.table, table.concat(changes, ", "), table.concat(tests, " AND ")))
+  local text = "UPDATE %s SET %s WHERE %s"
+  return self.database:prepare(text:format(self.table, table.concat(changes, ", "), table.concat(tests, " AND ")))
 end
 
 ---The table has an alias, since its own name may be "excluded".
@@ -151,11 +121,11 @@ end
 ---@param names string[]
 ---@return weir.private.Storing
 local function prepare_storing(self, names)
-  local sql = ("INSERT INTO %s AS stored (%s) VALUES (%s)"):format(self.table, list(names), list(names, "?"))
+  local text = ("INSERT INTO %s AS stored (%s) VALUES (%s)"):format(self.table, list(names), list(names, "?"))
   if self.key then
-    sql = ("%s ON CONFLICT (%s) DO UPDATE SET %s"):format(sql, list(self.key), list(names, "@ = excluded.@"))
+    text = ("%s ON CONFLICT (%s) DO UPDATE SET %s"):format(text, list(self.key), list(names, "@ = excluded.@"))
   end
-  local storing = { insert = self.database:prepare(sql), types = {}, writers = {} }
+  local storing = { insert = self.database:prepare(text), types = {}, writers = {} }
   storing.update = self.key and #names < self.width and prepare_update(self, names) or nil
   for i, name in ipairs(names) do
     storing.types[i], self.seen[name:lower()] = self.types[name:lower()], true
@@ -198,7 +168,7 @@ end
 ---It is put off until now, so that a query upstream still sees the rows.
 ---@param self weir.private.Insertion
 local function truncate_if_due(self)
-  if self.truncate and self.exists then
+  if self.truncate and not self.node.is_resumed and self.exists then
     self.database:execute("DELETE FROM " .. self.table)
   end
   self.truncate = false
@@ -242,15 +212,22 @@ local function store_backlog(self)
   end)
 end
 
+---@param self weir.private.Insertion
+local function commit(self)
+  if self.backlog then
+    store_backlog(self)
+  end
+  truncate_if_due(self)
+  self.database:execute("COMMIT")
+end
+
 ---While a query of our own is open on the file, SQLite could neither commit nor move changes out of
 ---memory, so the rows wait in a backlog.
 ---@param self weir.private.Insertion
 ---@param row any
 local function insert(self, row)
   local database = self.database
-  if type(row) ~= "table" then
-    database:raise("data", check.describe(row) .. " is not a row")
-  end
+  sql.check_row(row)
   for _, name in ipairs(self.key or {}) do
     if core.coalesce(row[name], nil) == nil then
       database:raise("data", "the key is missing or null", name)
@@ -271,23 +248,15 @@ local function insert(self, row)
   end
   store(self, row)
   if self.commit_every and self.count % self.commit_every == 0 and not Database.readers[database.file] then
-    database:execute("COMMIT")
+    commit(self)
     database:begin()
   end
 end
 
 ---@param self weir.private.Insertion
 local function finish(self)
-  if self.backlog then
-    store_backlog(self)
-  end
-  truncate_if_due(self)
-  self.database:execute("COMMIT")
-  for name in pairs(self.count > 0 and self.types or {}) do
-    if not self.seen[name] then
-      selector.log_absent("write_sqlite", name)
-    end
-  end
+  commit(self)
+  sql.log_unseen("write_sqlite", self.count > 0 and self.types or {}, self.seen)
 end
 
 ---@param self weir.private.Insertion
@@ -302,8 +271,18 @@ local function new_sink(self)
     local names = not (failed or self.exists) and header.after(node.tally.before)
     return names and provide_columns(self, names)
   end
-  local steps = { { role = "tap", build = build } }
-  return { name = "write_sqlite", class = core.stages.drain, steps = steps, kind = "calling", close = close }
+  local stage = { name = "write_sqlite", class = core.stages.drain, kind = "calling", close = close }
+  stage.steps = { { role = "tap", build = build } }
+  function stage.start(node)
+    self.node = node
+  end
+  function stage.commit_now()
+    if self.count > 0 then
+      commit(self)
+      self.database:begin()
+    end
+  end
+  return stage
 end
 
 ---@param database weir.private.Database
@@ -322,31 +301,15 @@ local check_path = check.that("the name of a file", function(value)
   return value ~= ":memory:"
 end)
 
-local checks = {
-  key = function(caller, name, value)
-    return headings.check_names(caller, name, type(value) == "string" and { value } or value)
-  end,
-  truncate = check.boolean,
-  commit_every = check.positive_count,
-  zone = zones.check,
-  types = function(caller, name, value)
-    local by_lower_name = {}
-    for column, type_name in pairs(sqlite_types.check_for_writing(caller, name, value)) do
-      by_lower_name[column:lower()] = type_name
-    end
-    return by_lower_name
-  end,
-}
-
 ---Inserts the rows into a table, which is created if need be, and returns their count. If the run
 ---fails, what was not committed is rolled back. Holds one row.
 ---@param path string
 ---@param name string The table's.
----@param options? weir.WriteSqliteOptions
+---@param options? weir.WriteTableOptions
 ---@return integer
 function Stream:write_sqlite(path, name, options)
   local known = streams.column_names(streams.check("write_sqlite", "self", self))
-  local insertion = check.options("write_sqlite", options, checks)
+  local insertion = check.options("write_sqlite", options, sql.write_checks)
   check_path("write_sqlite", "the path", source.check_one_path("write_sqlite", "the path", path))
   insertion.table = quote(check.string("write_sqlite", "the table's name", name))
   insertion.statements, insertion.names, insertion.count, insertion.types = {}, {}, 0, insertion.types or {}

@@ -4,9 +4,9 @@ local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
 local source = require "weir.files.source"
+local shared = require "weir.sql"
 local sqlite_types = require "weir.sqlite.types"
 local streams = require "weir.stream.class"
-local zones = require "weir.files.zones"
 
 ---@class weir
 local weir = require "weir.api"
@@ -41,7 +41,7 @@ local function open(node)
   node.database, Database.readers[database.file] = database, (Database.readers[database.file] or 0) + 1
   node.statement = database:prepare(node.sql)
   bind_all(database, node.statement, node.values)
-  if node.statement:is_writing() and node.sql:lower():find("%f[%w_]returning%f[^%w_]") then
+  if node.statement:is_writing() and shared.has_word(node.sql, "returning") then
     database:begin()
     node.must_commit = true
   end
@@ -95,22 +95,15 @@ local function close(node, failed)
   end
 end
 
----@class weir.SqliteOptions
----@field types? weir.SqliteTypes As for `cast`; `"boolean"` reads 1 and 0 as `true` and `false`.
----@field zone? weir.Zone Of times without an offset.
-
 ---The rows of one SQL statement. NULL is `weir.null`, and a blob is a string. Holds one row.
 ---@param path string A database that exists.
 ---@param sql string
 ---@param params? table Values for `?` by position, and for `:name` by name.
----@param options? weir.SqliteOptions
+---@param options? weir.QueryOptions
 ---@return weir.Stream
 function weir.sqlite(path, sql, params, options)
-  local values = {}
-  for key, value in pairs(params == nil and {} or check.table("sqlite", "the parameters", params)) do
-    values[key] = value
-  end
-  local given = check.options("sqlite", options, { types = sqlite_types.check_for_reading, zone = zones.check })
+  local values = shared.check_parameters("sqlite", params)
+  local given = check.options("sqlite", options, shared.query_checks)
   return streams.source {
     name = "sqlite",
     detail = source.check_one_path("sqlite", "the path", path),

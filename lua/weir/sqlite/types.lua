@@ -2,15 +2,8 @@
 local check = require "weir.check"
 local core = require "weir.core"
 local errors = require "weir.errors"
-local types = require "weir.files.types"
-
----@alias weir.SqliteTypes table<string, weir.Type|"blob">
 
 local sqlite_types = {}
-
----Each returns a copy.
-sqlite_types.check_for_reading = types.table_checker(check.string, types.checker(false, "blob"))
-sqlite_types.check_for_writing = types.table_checker(check.string, types.checker(true, "blob"))
 
 ---@param value any
 ---@param expected string

@@ -25,6 +25,7 @@ return {
   reader = { batches = "gives" },
   line_reader = { batches = "gives", scalars = true },
   table_reader = { batches = "gives", columns = "known" },
+  remote_query = { batches = "gives", columns = "known", ends = true },
   query = { columns = "known", at_hand = true, ends = true },
 
   -- Stages that open other streams

@@ -62,7 +62,7 @@ end
 
 ---Returns when a descriptor may be ready. Where no other task could run, it simply blocks.
 ---@param descriptor integer
----@param events "r"|"w"
+---@param events "r"|"w"|"rw"
 function wait.until_ready(descriptor, events)
   if scheduler.obstacle() or not (scheduler.has_tasks() or loop.is_needed()) then
     return core.block_on(descriptor, events)

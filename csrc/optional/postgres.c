@@ -1,0 +1,413 @@
+/*
+ * `weir.postgres_core`: libpq's connections, if the part postgres was built. No method waits:
+ * lua/weir/postgres/connection.lua does, on `descriptor()`. One that fails returns nil and a
+ * message.
+ *
+ * To look up a host and to cancel a statement, libpq can only block. Each is an *errand* on a
+ * detached thread, which shares nothing with its connection but a socket pair. It gets a pointer
+ * through that and sends one back, and whoever has a pointer frees it. So nobody need wait for an
+ * errand, and the Makefile has this module stay loaded.
+ */
+#include <lauxlib.h>
+
+#include "parts.h"
+
+__attribute__((visibility("default"))) int luaopen_weir_postgres_core(lua_State *L);
+
+#ifdef WEIR_HAS_postgres
+#include <errno.h>
+#include <libpq-fe.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/postgres_library.h"
+#include "value/metatable.h"
+
+#define CONNECTION_METATABLE "weir.postgres.connection"
+#define STATEMENT "weir"
+
+enum { NO_ERRAND = -1 };
+
+typedef struct Connection {
+  PostgresRows rows;
+  PGconn *pq;
+  PGresult *result; /* the latest */
+  bool is_unread;   /* `take_row` has left it for Lua */
+  int errand;       /* our end of the socket pair */
+} Connection;
+
+static Connection *check_connection(lua_State *L) {
+  return luaL_checkudata(L, 1, CONNECTION_METATABLE);
+}
+
+static int refuse(lua_State *L, const char *message) {
+  lua_pushnil(L);
+  lua_pushstring(L, message);
+  return 2;
+}
+
+static int answer(lua_State *L, bool succeeded) {
+  lua_pushboolean(L, true);
+  return succeeded ? 1 : refuse(L, PQerrorMessage(check_connection(L)->pq));
+}
+
+/* Errands */
+
+static bool send_pointer(int socket, void *pointer) {
+  return send(socket, (void *)&pointer, sizeof pointer, MSG_NOSIGNAL) > 0;
+}
+
+static bool receive_pointer(int socket, void **pointer) {
+  *pointer = NULL;
+  return recv(socket, (void *)pointer, sizeof *pointer, MSG_DONTWAIT) >= 0;
+}
+
+/* Signals are the host's, so the thread takes none. Returns 0 or an `errno`. */
+static int start_thread(void *(*work)(void *), int socket) {
+  pthread_t thread;
+  sigset_t all, before;
+  (void)sigfillset(&all);
+  (void)pthread_sigmask(SIG_SETMASK, &all, &before);
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  int error = pthread_create(&thread, NULL, work, (void *)(intptr_t)socket);
+  (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (error == 0)
+    (void)pthread_detach(thread);
+  return error;
+}
+
+/* Returns 0, and `subject` is then the errand's; or an `errno`. */
+static int start_errand(Connection *connection, void *(*work)(void *), void *subject) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    return errno;
+  connection->errand = ends[0];
+  int error = send_pointer(ends[0], subject) ? start_thread(work, ends[1]) : errno;
+  if (error != 0)
+    (void)close(ends[1]);
+  return error;
+}
+
+/* An errand that answers later than this finds that it cannot. */
+static void leave_errand(Connection *connection) {
+  void *unwanted = NULL;
+  if (connection->errand == NO_ERRAND)
+    return;
+  (void)shutdown(connection->errand, SHUT_RD);
+  (void)receive_pointer(connection->errand, &unwanted);
+  PQfinish(unwanted);
+  (void)close(connection->errand);
+  connection->errand = NO_ERRAND;
+}
+
+/* Of two values for a keyword, libpq takes the later. */
+static PGconn *connect_with(const PQconninfoOption *options) {
+  enum { MOST_OPTIONS = 128 };
+  const char *keywords[MOST_OPTIONS] = {"fallback_application_name", "connect_timeout"};
+  const char *values[MOST_OPTIONS] = {"weir", getenv("PGCONNECT_TIMEOUT") != NULL ? NULL : "30"};
+  int count = 2;
+  for (; options->keyword != NULL && count < MOST_OPTIONS - 2; options++) {
+    keywords[count] = options->keyword;
+    values[count++] = options->val;
+  }
+  keywords[count] = "client_encoding";
+  values[count] = "UTF8";
+  return PQconnectdbParams(keywords, values, false);
+}
+
+static void *connect_errand(void *argument) {
+  int socket = (int)(intptr_t)argument;
+  void *options = NULL;
+  (void)receive_pointer(socket, &options);
+  PGconn *pq = connect_with(options);
+  PQconninfoFree(options);
+  if (!send_pointer(socket, pq))
+    PQfinish(pq);
+  (void)close(socket);
+  return NULL;
+}
+
+static void *cancel_errand(void *argument) {
+  int socket = (int)(intptr_t)argument;
+  void *request = NULL;
+  char unused[256];
+  (void)receive_pointer(socket, &request);
+  (void)PQcancel(request, unused, sizeof unused);
+  PQfreeCancel(request);
+  (void)close(socket);
+  return NULL;
+}
+
+/* Results */
+
+/* Over TLS, what one read leaves of a record is no longer seen on the socket. */
+static bool must_wait(PGconn *pq) {
+  if (!PQisBusy(pq))
+    return false;
+  for (int reads = PQsslInUse(pq) ? 3 : 1; reads > 0; reads--) {
+    if ((!PQconsumeInput(pq) && PQstatus(pq) == CONNECTION_BAD) || !PQisBusy(pq))
+      return false;
+  }
+  return true;
+}
+
+static bool fetch_result(Connection *connection) {
+  if (connection->is_unread)
+    return true;
+  if (must_wait(connection->pq))
+    return false;
+  PQclear(connection->result);
+  connection->result = PQgetResult(connection->pq);
+  return true;
+}
+
+static RowStatus take_row(PostgresRows *rows, Text *cells, uint32_t count) {
+  Connection *connection = (Connection *)rows;
+  if (!fetch_result(connection))
+    return ROW_AWAITED;
+  const PGresult *result = connection->result;
+  connection->is_unread = PQresultStatus(result) != PGRES_SINGLE_TUPLE;
+  for (int i = 0; !connection->is_unread && i < (int)count; i++) {
+    size_t length = (size_t)PQgetlength(result, 0, i);
+    bool is_null = length == 0 && PQgetisnull(result, 0, i);
+    cells[i] = (Text){is_null ? NULL : PQgetvalue(result, 0, i), length};
+  }
+  return connection->is_unread ? ROW_NONE : ROW_TAKEN;
+}
+
+static void set_text(lua_State *L, const char *name, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, name);
+}
+
+static void set_integer(lua_State *L, const char *name, lua_Integer integer) {
+  lua_pushinteger(L, integer);
+  lua_setfield(L, -2, name);
+}
+
+static void add_failure(lua_State *L, const PGresult *result) {
+  const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  set_text(L, "message", message != NULL ? message : PQresultErrorMessage(result));
+  set_text(L, "sqlstate", PQresultErrorField(result, PG_DIAG_SQLSTATE));
+  set_text(L, "detail", PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL));
+  set_text(L, "hint", PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));
+  set_text(L, "context", PQresultErrorField(result, PG_DIAG_CONTEXT));
+}
+
+static void add_description(lua_State *L, const PGresult *result) {
+  lua_newtable(L);
+  for (int i = 0; i < PQnfields(result); i++) {
+    lua_newtable(L);
+    set_text(L, "name", PQfname(result, i));
+    set_integer(L, "oid", PQftype(result, i));
+    set_integer(L, "modifier", PQfmod(result, i));
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "columns");
+  lua_newtable(L);
+  for (int i = 0; i < PQnparams(result); i++) {
+    lua_pushinteger(L, PQparamtype(result, i));
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "parameters");
+}
+
+static void add_rows(lua_State *L, const PGresult *result) {
+  for (int row = 0; row < PQntuples(result); row++) {
+    lua_newtable(L);
+    for (int i = 0; i < PQnfields(result); i++)
+      set_text(L, PQfname(result, i),
+               PQgetisnull(result, row, i) ? NULL : PQgetvalue(result, row, i));
+    lua_rawseti(L, -2, row + 1);
+  }
+}
+
+/* connection:result(): a weir.private.PostgresResult; false if it has yet to come; true at the end.
+ */
+static int next_result(lua_State *L) {
+  Connection *connection = check_connection(L);
+  bool has_come = fetch_result(connection);
+  const PGresult *result = connection->result;
+  connection->is_unread = false;
+  if (!has_come || result == NULL) {
+    lua_pushboolean(L, has_come);
+    return 1;
+  }
+  lua_newtable(L);
+  set_text(L, "status", PQresStatus(PQresultStatus(result)) + strlen("PGRES_"));
+  add_failure(L, result);
+  add_description(L, result);
+  add_rows(L, result);
+  return 1;
+}
+
+/* Sending */
+
+/* The list at index 2 has strings, and anything else for null. It stands on what is pushed. */
+static const char *const *check_values(lua_State *L, int *count) {
+  luaL_checktype(L, 2, LUA_TTABLE);
+  *count = (int)lua_rawlen(L, 2);
+  const char **values = lua_newuserdatauv(L, (size_t)*count * sizeof *values, 0);
+  for (int i = 0; i < *count; i++, lua_pop(L, 1))
+    values[i] = lua_rawgeti(L, 2, i + 1) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+  return values;
+}
+
+/* connection:query(values, sql). Without values, it may be several statements. */
+static int send_query(lua_State *L) {
+  PGconn *pq = check_connection(L)->pq;
+  const char *sql = luaL_checkstring(L, 3);
+  int count = 0;
+  const char *const *values = check_values(L, &count);
+  return answer(L, count == 0 ? PQsendQuery(pq, sql)
+                              : PQsendQueryParams(pq, sql, count, NULL, values, NULL, NULL, 0));
+}
+
+/* connection:prepare(sql): the one statement that the next two are about. */
+static int send_prepare(lua_State *L) {
+  return answer(L,
+                PQsendPrepare(check_connection(L)->pq, STATEMENT, luaL_checkstring(L, 2), 0, NULL));
+}
+
+static int send_describe(lua_State *L) {
+  return answer(L, PQsendDescribePrepared(check_connection(L)->pq, STATEMENT));
+}
+
+/* connection:execute(values): its rows come one by one, for `take_row`. */
+static int send_execute(lua_State *L) {
+  PGconn *pq = check_connection(L)->pq;
+  int count = 0;
+  const char *const *values = check_values(L, &count);
+  return answer(L, PQsendQueryPrepared(pq, STATEMENT, count, values, NULL, NULL, 0) &&
+                       PQsetSingleRowMode(pq));
+}
+
+/* connection:put(bytes), for COPY; nil ends that. libpq's buffer grows to take them. */
+static int send_copy_data(lua_State *L) {
+  PGconn *pq = check_connection(L)->pq;
+  size_t length = 0;
+  const char *bytes = luaL_optlstring(L, 2, NULL, &length);
+  if (length > INT_MAX)
+    return refuse(L, "a row is longer than 2 GiB");
+  return answer(
+      L, (bytes == NULL ? PQputCopyEnd(pq, NULL) : PQputCopyData(pq, bytes, (int)length)) > 0);
+}
+
+/* connection:flush(): whether all has gone. The server may not read until we have. */
+static int flush(lua_State *L) {
+  PGconn *pq = check_connection(L)->pq;
+  int status = PQflush(pq);
+  if (status < 0 || (status > 0 && !PQconsumeInput(pq)))
+    return answer(L, false);
+  lua_pushboolean(L, status == 0);
+  return 1;
+}
+
+/* Connections */
+
+/* libpq's own complaint would quote the string. */
+static int is_conninfo(lua_State *L) {
+  PQconninfoOption *options = PQconninfoParse(luaL_checkstring(L, 1), NULL);
+  lua_pushboolean(L, options != NULL);
+  PQconninfoFree(options);
+  return 1;
+}
+
+static int new_connection(lua_State *L) {
+  Connection *connection = lua_newuserdatauv(L, sizeof *connection, 0);
+  *connection = (Connection){{take_row}, .errand = NO_ERRAND};
+  luaL_setmetatable(L, CONNECTION_METATABLE);
+  return 1;
+}
+
+/* connection:connect(conninfo) */
+static int start_connecting(lua_State *L) {
+  Connection *connection = check_connection(L);
+  PQconninfoOption *options = PQconninfoParse(luaL_checkstring(L, 2), NULL);
+  int error = options == NULL ? ENOMEM : start_errand(connection, connect_errand, options);
+  if (error == 0)
+    return answer(L, true);
+  PQconninfoFree(options);
+  return refuse(L, strerror(error));
+}
+
+static void ignore_notice(void *unused, const char *message) {
+  (void)unused;
+  (void)message;
+}
+
+/* connection:is_connected(), until that is true or fails. */
+static int is_connected(lua_State *L) {
+  Connection *connection = check_connection(L);
+  void *pq = NULL;
+  if (!receive_pointer(connection->errand, &pq)) {
+    lua_pushboolean(L, false);
+    return 1;
+  }
+  connection->pq = pq;
+  leave_errand(connection);
+  (void)PQsetNoticeProcessor(pq, ignore_notice, NULL);
+  return answer(L, PQstatus(pq) == CONNECTION_OK && PQsetnonblocking(pq, true) == 0);
+}
+
+/* connection:cancel(): whether a statement was running. If so, the descriptor shows the end. */
+static int start_cancelling(lua_State *L) {
+  Connection *connection = check_connection(L);
+  bool is_running = PQtransactionStatus(connection->pq) == PQTRANS_ACTIVE;
+  PGcancel *request = is_running ? PQgetCancel(connection->pq) : NULL;
+  bool is_started = request != NULL && start_errand(connection, cancel_errand, request) == 0;
+  if (!is_started)
+    PQfreeCancel(request);
+  lua_pushboolean(L, is_started);
+  return 1;
+}
+
+static int descriptor(lua_State *L) {
+  const Connection *connection = check_connection(L);
+  lua_pushinteger(L,
+                  connection->errand != NO_ERRAND ? connection->errand : PQsocket(connection->pq));
+  return 1;
+}
+
+/* connection:close(): the server rolls back what is not committed. */
+static int close_connection(lua_State *L) {
+  Connection *connection = check_connection(L);
+  leave_errand(connection);
+  PQclear(connection->result);
+  PQfinish(connection->pq);
+  *connection = (Connection){{take_row}, .errand = NO_ERRAND};
+  return 0;
+}
+
+int luaopen_weir_postgres_core(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"is_conninfo", is_conninfo}, {"new", new_connection}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"connect", start_connecting},
+      {"is_connected", is_connected},
+      {"descriptor", descriptor},
+      {"query", send_query},
+      {"prepare", send_prepare},
+      {"describe", send_describe},
+      {"execute", send_execute},
+      {"put", send_copy_data},
+      {"flush", flush},
+      {"result", next_result},
+      {"cancel", start_cancelling},
+      {"close", close_connection},
+      {"__gc", close_connection},
+      {NULL, NULL},
+  };
+  metatable_register(L, CONNECTION_METATABLE, methods);
+  luaL_newlib(L, functions);
+  return 1;
+}
+#else
+int luaopen_weir_postgres_core(lua_State *L) {
+  lua_newtable(L);
+  return 1;
+}
+#endif
