@@ -188,6 +188,9 @@ for name in ("revenue days orders visits"):gmatch("%a+") do
   }
 end
 
+local postgres <close> = require("postgres")(here, lua)
+table.move(postgres, 1, #postgres, #jobs + 1, jobs)
+
 --- Whether two answers have the same words, and numbers that differ by no more than rounding.
 local function agree(ours, theirs)
   local next_theirs = theirs:gmatch("[^,%s]+")
@@ -214,7 +217,7 @@ local function duration(seconds)
 end
 
 local function print_row(...)
-  print(("| %-20s | %8s | %6s | %-16s | %8s | %7s | %6s | %6s |"):format(...))
+  print(("| %-24s | %8s | %6s | %-16s | %8s | %7s | %6s | %6s |"):format(...))
 end
 
 local function report(job, ours, theirs)
@@ -241,6 +244,9 @@ end
 local function run(job)
   if job.orders then
     generate("large", job.orders)
+  end
+  if job.prepare then
+    job.prepare()
   end
   if job.input and not uv.fs_stat("orders.parquet") then
     measure.output(sql(job.input))
