@@ -1,3 +1,5 @@
+local database = require "spec.postgres.database"
+local servers = require "spec.http.servers"
 local support = require "spec.support"
 local uv = require "luv"
 local weir = require "weir"
@@ -45,6 +47,20 @@ describe("the example", function()
     local output, status = run(folder, "nightly_load", ". customers.csv shop.db")
     support.mentions(output, "16 of 600 items were rejected")
     assert.same({ 1, expected }, { status, totals() })
+  end)
+
+  it("api_to_postgres gets past failures, rejects bad records and upserts the rest", function()
+    local folder <close> = support.folder()
+    local api <close> = servers.scripted()
+    database.empty()
+    for _ = 1, 2 do
+      local output = run(folder, "api_to_postgres", api.url .. "/orders " .. support.quote(database.conninfo()))
+      assert.equal("38 orders loaded, 2 rejected\n", output)
+      local sql = [[select count(*), sum(total), count("customer.vip") as vips, max(placed) from orders]]
+      assert.equal('{"count":37,"sum":797.5,"vips":2,"max":1798184400000}', database.json(sql))
+      assert.equal("c40", database.value('select "customer.name" from orders where id = 1'))
+    end
+    support.mentions(support.read(folder:file("rejects.jsonl")), "the order has no id", '"total":"free"')
   end)
 
   it("events_by_day writes a file for each day", function()

@@ -101,6 +101,29 @@ function routes.users(request)
   return answer(request, "200 OK", body, { ["Content-Type"] = "application/json" })
 end
 
+--- Forty orders on four pages, of which two are bad and one comes again. Three pages fail at first, each in its way.
+function routes.orders(request)
+  local page = math.tointeger(tonumber(request.query.cursor)) or 1
+  if request.visit == 1 and page > 1 then
+    local status = ({ [2] = "429 Too Many Requests", [3] = "502 Bad Gateway" })[page]
+    if status then
+      return answer(request, status, "", { ["Retry-After"] = 0 })
+    end
+    request.connection:send(head("200 OK", { ["Content-Length"] = 9 }) .. "{")
+    return false
+  end
+  local orders = {}
+  for n = 10 * page - 9, 10 * page do
+    orders[#orders + 1] = {
+      id = n == 40 and 1 or n ~= 17 and n or nil,
+      placed = ("2026-12-25T08:%02d:00+01:00"):format(n),
+      total = n == 23 and "free" or n .. ".50",
+      customer = { name = "c" .. n, vip = n % 15 == 0 or nil },
+    }
+  end
+  return answer(request, "200 OK", weir.to_json { orders = orders, next = page < 4 and page + 1 or weir.null })
+end
+
 local VALIDATORS = {
   strong = { ETag = '"1"' },
   weak = { ETag = 'W/"1"' },
