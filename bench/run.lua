@@ -148,6 +148,16 @@ for _, job in ipairs { "revenue", "export" } do
   end
 end
 
+for name in ("revenue customers large"):gmatch("%a+") do
+  local command = ("%s %s "):format(lua("jobs/saved.lua"), name)
+  jobs[#jobs + 1] = {
+    name = "checkpoint, " .. name,
+    command = command .. "with",
+    target = 0.91,
+    peer = { name = "the job without", command = command .. "without", installed = true },
+  }
+end
+
 local function add_keyed_job(name, target, is_held)
   jobs[#jobs + 1] = {
     name = name .. (is_held and ", 48 MiB" or ""),

@@ -29,8 +29,10 @@ end
 
 --- A folder that goes when the variable does: `local folder <close> = support.folder()`.
 --- `folder:file(name, content)` writes a file there and returns its path.
-function support.folder()
-  local folder = { path = assert(uv.fs_mkdtemp(uv.os_tmpdir() .. "/weir-XXXXXX")) }
+--- `in_memory` is for specs that flush to disk thousands of times.
+function support.folder(in_memory)
+  local parent = in_memory and uv.fs_access("/dev/shm", "W") and "/dev/shm" or uv.os_tmpdir()
+  local folder = { path = assert(uv.fs_mkdtemp(parent .. "/weir-XXXXXX")) }
   function folder:file(name, content)
     local path = self.path .. "/" .. name
     if content then

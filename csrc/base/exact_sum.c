@@ -47,7 +47,7 @@ static void add_to_limbs(uint64_t *limbs, Int128 units, int scale) {
   }
 }
 
-static bool has_spill(ExactSum *sum) {
+bool exact_sum_make_spill(ExactSum *sum) {
   if (sum->spill == NULL)
     sum->spill = memory_zeroed(1, sizeof(Spill));
   return sum->spill != NULL;
@@ -69,7 +69,7 @@ static bool add_term(ExactSum *sum, Int128 units, int scale, int spare_bits) {
   if (units == 0 || (sum->window != 0 && add_in_window(sum, units, scale)))
     return true;
   if (sum->window != 0) {
-    if (!has_spill(sum))
+    if (!exact_sum_make_spill(sum))
       return false;
     add_to_limbs(sum->spill->limbs, sum->window, sum->scale);
   }
@@ -85,7 +85,7 @@ bool exact_sum_add_integer(ExactSum *sum, Int128 integer) {
 }
 
 static bool count_not_finite(ExactSum *sum, double real, int64_t weight) {
-  if (!has_spill(sum))
+  if (!exact_sum_make_spill(sum))
     return false;
   if (isnan(real))
     sum->spill->nans += weight;

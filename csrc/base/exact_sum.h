@@ -59,6 +59,13 @@ double exact_sum_quotient(const ExactSum *sum, int64_t divisor);
 /* For a sum whose terms are all integers. False if it does not fit. */
 bool exact_sum_integer(const ExactSum *sum, int64_t *integer);
 
+/* For checkpoints: the spill as words, or NULL. To make one is false without memory. */
+static inline uint64_t *exact_sum_spill_words(const ExactSum *sum) {
+  return (uint64_t *)(void *)sum->spill;
+}
+
+bool exact_sum_make_spill(ExactSum *sum);
+
 /* Makes a copy of the struct a sum of its own. False without memory, and it is then 0. */
 bool exact_sum_separate(ExactSum *copy);
 

@@ -17,6 +17,7 @@ typedef enum ProblemCode {
   PROBLEM_IO,
   PROBLEM_LIMIT,
   PROBLEM_OVERFLOW,
+  PROBLEM_LATE,
   PROBLEM_MEMORY, /* a limit too, but never the fault of one item */
 } ProblemCode;
 

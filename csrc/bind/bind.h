@@ -23,6 +23,8 @@ void bind_flows(lua_State *L);
 void bind_tasks(lua_State *L);
 void bind_descriptors(lua_State *L);
 void bind_downloads(lua_State *L);
+void bind_checkpoints(lua_State *L);
+void bind_code(lua_State *L);
 void bind_watchdog(lua_State *L);
 
 __attribute__((visibility("default"))) int luaopen_weir_core(lua_State *L);

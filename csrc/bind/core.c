@@ -37,6 +37,8 @@ int luaopen_weir_core(lua_State *L) {
   bind_tasks(L);
   bind_descriptors(L);
   bind_downloads(L);
+  bind_checkpoints(L);
+  bind_code(L);
   bind_watchdog(L);
   return 1;
 }

@@ -110,6 +110,7 @@ void bind_readers(lua_State *L) {
   luaL_setfuncs(L, functions, 0);
   add_packings(L);
   stage_register(L, &reader_stage);
+  stage_register(L, &follower_stage);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
     reader_register_format(L, &formats[i]);
 }

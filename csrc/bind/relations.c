@@ -96,9 +96,10 @@ static int key_bytes(lua_State *L) {
 
 void bind_relations(lua_State *L) {
   static const StageClass *const classes[] = {
-      &group_by_stage, &aggregate_stage, &distinct_stage, &dedupe_stage, &group_adjacent_stage,
-      &sort_stage,     &join_stage,      &describe_stage, &over_stage,   &pivot_stage,
-      &unpivot_stage,  &explode_stage,   &tail_stage,     &sample_stage, &columns_stage,
+      &group_by_stage,       &aggregate_stage, &distinct_stage, &dedupe_stage,
+      &group_adjacent_stage, &sort_stage,      &join_stage,     &describe_stage,
+      &over_stage,           &pivot_stage,     &unpivot_stage,  &explode_stage,
+      &tail_stage,           &sample_stage,    &columns_stage,  &group_by_time_stage,
   };
   for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
     stage_register(L, classes[i]);

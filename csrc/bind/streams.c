@@ -3,6 +3,7 @@
 #include "batch/field.h"
 #include "bind/bind.h"
 #include "stream/run/run_methods.h"
+#include "stream/run/saving.h"
 #include "stream/stages.h"
 #include "value/builtin.h"
 #include "value/kernel_box.h"
@@ -29,8 +30,11 @@ static int are_basic_types_plain(lua_State *L) {
 }
 
 static void define_runs(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"next", run_next}, {"place", run_place}, {"close", run_close}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"next", run_next},
+                                     {"place", run_place},
+                                     {"close", run_close},
+                                     {"save_with", run_save_with},
+                                     {NULL, NULL}};
   static const luaL_Reg metamethods[] = {
       {"__close", run_close}, {"__gc", run_collect}, {NULL, NULL}};
   luaL_newmetatable(L, RUN_METATABLE);
@@ -51,15 +55,13 @@ void bind_streams(lua_State *L) {
       {NULL, NULL},
   };
   static const StageClass *const classes[] = {
-      &chain_stage,         &array_stage,      &range_stage,
-      &generator_stage,     &reducible_stage,  &relay_stage,
-      &flat_map_stage,      &zip_stage,        &pass_stage,
-      &take_stage,          &take_while_stage, &drop_stage,
-      &drop_while_stage,    &scan_stage,       &enumerate_stage,
-      &batch_stage,         &sliding_stage,    &reduce_stage,
-      &collect_stage,       &to_map_stage,     &drain_stage,
-      &first_stage,         &last_stage,       &all_stage,
-      &lifted_reduce_stage, &take_bytes_stage, NULL,
+      &chain_stage,         &array_stage,      &range_stage,      &generator_stage,
+      &reducible_stage,     &relay_stage,      &flat_map_stage,   &zip_stage,
+      &pass_stage,          &take_stage,       &take_while_stage, &drop_stage,
+      &drop_while_stage,    &scan_stage,       &enumerate_stage,  &batch_stage,
+      &sliding_stage,       &reduce_stage,     &collect_stage,    &to_map_stage,
+      &drain_stage,         &first_stage,      &last_stage,       &all_stage,
+      &lifted_reduce_stage, &take_bytes_stage, &quiet_stage,      NULL,
   };
   luaL_setfuncs(L, functions, 0);
   for (const StageClass *const *class = classes; *class != NULL; class ++)

@@ -2,6 +2,7 @@
 #ifndef WEIR_FORMAT_DECODER_H
 #define WEIR_FORMAT_DECODER_H
 
+#include "base/buffer.h"
 #include "base/problem.h"
 #include "base/word.h"
 #include "batch/batch.h"
@@ -27,10 +28,12 @@ typedef struct Heading {
 
 /* Lines count from 0 at the start of the input, in `batch.origin.lines` and in `problem.line`. */
 typedef struct Decoded {
-  int64_t first_line; /* given: the input's in its file, for the wording of a problem; or 0 */
-  size_t consumed;    /* bytes that must not be offered again, under any status */
-  int64_t lines;      /* line ends among them */
-  int64_t dropped;    /* rows among them that are no items, such as blank ones */
+  int64_t first_line;     /* given: the input's in its file, for the wording of a problem; or 0 */
+  bool stops_before_rows; /* given: a decoder with `tell` says DECODE_MORE once it has come to them
+                           */
+  size_t consumed;        /* bytes that must not be offered again, under any status */
+  int64_t lines;          /* line ends among them */
+  int64_t dropped;        /* rows among them that are no items, such as blank ones */
   const Heading *heading;
   Batch batch; /* stands on the input and the arena, and on nothing that decoding changes */
   Problem problem;
@@ -59,12 +62,26 @@ typedef struct DecoderClass {
    */
   void (*restart)(Decoder *decoder);
   void (*free)(Decoder *decoder);
+  /*
+   * For a checkpoint: whether it is between rows, so that another could go on from here once that
+   * has decoded the same file's opening. If so, it appends what it has learned from the rows, which
+   * `seek` gives to the other. These notes are a stored format. Either member may be NULL.
+   */
+  bool (*tell)(const Decoder *decoder, Buffer *notes);
+  void (*seek)(Decoder *decoder, Text notes);
 } DecoderClass;
 
 /* The first member of each format's own struct. */
 struct Decoder {
   const DecoderClass *class;
 };
+
+/* A `tell` for a format that has no opening, and learns nothing. */
+static inline bool decoder_tells_always(const Decoder *decoder, Buffer *notes) {
+  (void)decoder;
+  (void)notes;
+  return true;
+}
 
 /* The first CR or LF of padded input from `at` on, or the length. */
 static inline size_t decoder_find_line_end(Text input, size_t at) {

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/problem.h"
 #include "batch/batch.h"
+#include "batch/stored.h"
 
 typedef struct Encoder Encoder;
 
@@ -26,12 +27,25 @@ typedef struct EncoderClass {
    */
   Encoder *(*clone)(const Encoder *encoder);
   void (*free)(Encoder *encoder);
+  /* For a checkpoint: what it must know to go on in the same file. Both members may be NULL. */
+  void (*save)(const Encoder *encoder, Saver *saver);
+  void (*restore)(Encoder *encoder, Loader *loader);
 } EncoderClass;
 
 /* The first member of each format's own struct. */
 struct Encoder {
   const EncoderClass *class;
 };
+
+static inline void encoder_save(const Encoder *encoder, Saver *saver) {
+  if (encoder->class->save != NULL)
+    encoder->class->save(encoder, saver);
+}
+
+static inline void encoder_restore(Encoder *encoder, Loader *loader) {
+  if (encoder->class->restore != NULL)
+    encoder->class->restore(encoder, loader);
+}
 
 /* Ends the item that began at `start`: unless it was written whole, its bytes are taken back. */
 static inline bool encoder_keep_item(bool written, Buffer *bytes, size_t start, Problem *problem) {

@@ -107,6 +107,16 @@ static void restart(Decoder *decoder) {
   source->path = path_of(*source->file);
 }
 
+static bool tell(const Decoder *decoder, Buffer *notes) {
+  const Decoder *inner = ((const SourceColumn *)decoder)->inner;
+  return inner->class->tell(inner, notes);
+}
+
+static void seek(Decoder *decoder, Text notes) {
+  Decoder *inner = ((SourceColumn *)decoder)->inner;
+  inner->class->seek(inner, notes);
+}
+
 static void free_decoder(Decoder *decoder) {
   Decoder *inner = ((SourceColumn *)decoder)->inner;
   inner->class->free(inner);
@@ -120,8 +130,12 @@ Decoder *source_column_decoder_new(Decoder *inner, Text name, const char *const 
       inner->class->free(inner);
     return NULL;
   }
-  DecoderClass class = {decode, inner->class->clone != NULL ? clone_decoder : NULL,
-                        inner->class->restart != NULL ? restart : NULL, free_decoder};
+  DecoderClass class = {decode,
+                        inner->class->clone != NULL ? clone_decoder : NULL,
+                        inner->class->restart != NULL ? restart : NULL,
+                        free_decoder,
+                        inner->class->tell != NULL ? tell : NULL,
+                        inner->class->seek != NULL ? seek : NULL};
   *source = (SourceColumn){{&source->class}, class, inner, value_text(name), path_of(*file), file};
   return &source->decoder;
 }

@@ -265,6 +265,25 @@ bool input_add(Input *input, Text bytes) {
   return true;
 }
 
+size_t input_unread(const Input *input) {
+  return input->fed.length + window_text(&input->encoded).length +
+         window_text(&input->window).length;
+}
+
+void input_drop_unread(Input *input) {
+  input->fed.length = 0;
+  input->encoded.used = input->encoded.buffer.length;
+  input->window.used = input->window.buffer.length;
+  input->wants_bytes = true;
+}
+
+void input_rest(Input *input) {
+  if (window_text(&input->window).length == 0) {
+    buffer_free(&input->window.buffer);
+    input->window.used = 0;
+  }
+}
+
 void input_close(Input *input) {
   if (input->owns_descriptor)
     (void)close(input->descriptor);

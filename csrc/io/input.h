@@ -90,6 +90,14 @@ static inline void input_skip(Input *input, size_t length) {
 /* As input_skip, but adds those bytes, a block at most, to the text. False without memory. */
 bool input_add(Input *input, Text bytes);
 
+/* In a fed input: the bytes that have come and are not consumed; if it recodes, only whether any.
+ */
+size_t input_unread(const Input *input);
+void input_drop_unread(Input *input);
+
+/* Gives back the memory that it has no use for until more bytes come. */
+void input_rest(Input *input);
+
 void input_close(Input *input);
 
 /* The size of a regular file, or of standard input for "-" if it is one; otherwise -1. */

@@ -53,11 +53,15 @@ static bool open_draft(Output *output, bool has_old, Problem *problem) {
   char draft[PATH_MAX];
   if (has_old && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) != 0)
     return fail(output, "open for writing", problem);
-  output->descriptor = draft_create(output->path, has_old, draft);
+  const char *kept = output->options.kept_draft;
+  output->descriptor = kept != NULL
+                           ? open(kept, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC,
+                                  has_old ? 0600 : 0666)
+                           : draft_create(output->path, has_old, draft);
   if (output->descriptor < 0)
     return fail(output, "create a file in its folder", problem);
-  output->draft = memory_copy_string(draft);
-  if (output->draft == NULL)
+  output->draft = memory_copy_string(kept != NULL ? kept : draft);
+  if (output->draft == NULL && kept == NULL)
     (void)unlink(draft);
   return output->draft != NULL || problem_no_memory(problem);
 }
@@ -221,12 +225,19 @@ static bool close_descriptor(Output *output) {
   return descriptor < 0 || output->is_shared || close(descriptor) == 0;
 }
 
-bool output_park(Output *output, Problem *problem) {
-  OutputStatus status =
-      output->member != NULL ? drain_packer(output, CODEC_REST, problem) : OUTPUT_DONE;
+static bool bring_packer_to(Output *output, CodecGoal goal, Problem *problem) {
+  OutputStatus status = output->member != NULL ? drain_packer(output, goal, problem) : OUTPUT_DONE;
   while (status == OUTPUT_BUSY)
     status = send_bytes(output, &output->packed, problem);
-  if (status == OUTPUT_FAILED)
+  return status != OUTPUT_FAILED;
+}
+
+bool output_end_member(Output *output, Problem *problem) {
+  return bring_packer_to(output, CODEC_END, problem);
+}
+
+bool output_park(Output *output, Problem *problem) {
+  if (!bring_packer_to(output, CODEC_REST, problem))
     return false;
   buffer_free(&output->packed);
   return close_descriptor(output) || fail(output, "write", problem);
@@ -250,6 +261,8 @@ OutputStatus output_end(Output *output, Problem *problem) {
 }
 
 bool output_commit(Output *output, Problem *problem) {
+  if (output->options.kept_draft != NULL)
+    return true;
   if (output->draft != NULL && rename(output->draft, output->path) != 0)
     return fail(output, "replace", problem);
   memory_free(output->draft);
@@ -295,7 +308,7 @@ void output_close(Output *output) {
     keep_readable(output);
   leave_member(output);
   (void)close_descriptor(output);
-  if (output->draft != NULL)
+  if (output->draft != NULL && output->options.kept_draft == NULL)
     (void)unlink(output->draft);
   memory_free(output->name);
   memory_free(output->path);

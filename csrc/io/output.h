@@ -22,6 +22,8 @@ typedef struct OutputOptions {
   bool owes_line_end; /* of a packed file, where only unpacking tells: its last line has no end */
   const StreamCodec *codec; /* that packs the bytes, or NULL */
   Text contents;            /* for the codec's setup; it is copied */
+  /* A checkpoint's own draft. It is added to, and neither removed nor put in the file's place. */
+  const char *kept_draft; /* it need last only until the output is open */
 } OutputOptions;
 
 typedef enum OutputStatus {
@@ -70,6 +72,9 @@ static inline bool output_can_park(const Output *output) {
 
 /* Between flushes: gives up the descriptor and the packer's memory until the next one. */
 bool output_park(Output *output, Problem *problem);
+
+/* After a flush: ends a packed member, so that the file can be cut here and added to. */
+bool output_end_member(Output *output, Problem *problem);
 
 /* The last flush. Once it is done, nothing but the commit can fail. */
 OutputStatus output_end(Output *output, Problem *problem);

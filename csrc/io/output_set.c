@@ -84,6 +84,18 @@ OutputStatus output_set_flush(OutputSet *set, Problem *problem) {
   return set->flush_is_due ? OUTPUT_BUSY : OUTPUT_DONE;
 }
 
+bool output_set_settle(OutputSet *set, Problem *problem) {
+  for (Target *target = set->targets; target != NULL; target = target->next)
+    output_set_note(set, target);
+  OutputStatus status = OUTPUT_BUSY;
+  while (status == OUTPUT_BUSY || status == OUTPUT_BLOCKED)
+    status = output_set_flush(set, problem);
+  for (Target *target = set->targets; status == OUTPUT_DONE && target != NULL;
+       target = target->next)
+    status = output_end_member(&target->output, problem) ? status : OUTPUT_FAILED;
+  return status == OUTPUT_DONE;
+}
+
 bool output_set_finish(OutputSet *set) {
   for (Target *target = set->targets; target != NULL; target = target->next) {
     if (target->encoder->class->finish != NULL)

@@ -46,6 +46,9 @@ void output_set_note(OutputSet *set, Target *target);
 OutputStatus output_set_flush(OutputSet *set, Problem *problem);
 OutputStatus output_set_end(OutputSet *set, Problem *problem);
 
+/* For a checkpoint, and so for regular files: writes all that is pending, and ends its members. */
+bool output_set_settle(OutputSet *set, Problem *problem);
+
 /* Appends what closes each file, before output_set_end. False without memory. */
 bool output_set_finish(OutputSet *set);
 

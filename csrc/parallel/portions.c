@@ -83,6 +83,11 @@ Portion *portions_take(Portions *portions) {
   return portion;
 }
 
+void portions_wait(Portions *portions) {
+  for (size_t i = portions->taken; portions->workers != NULL && i < portions->submitted; i++)
+    workers_finish(portions->workers, &portions->ring[i % portions->ring_size].job);
+}
+
 void portions_free(Portions *portions) {
   workers_free(portions->workers);
   for (size_t i = 0; i < portions->ring_size; i++) {

@@ -63,6 +63,9 @@ void portions_submit(Portions *portions, const Errands *errands);
 /* The oldest, once it has run; NULL if there is none. */
 Portion *portions_take(Portions *portions);
 
+/* Returns once no worker has a portion. */
+void portions_wait(Portions *portions);
+
 /* Ends the workers, and leaves no room. */
 void portions_free(Portions *portions);
 

@@ -235,6 +235,10 @@ static inline bool append(Aggregate *aggregate, List *list, Value value, Problem
   return true;
 }
 
+bool aggregate_append(Aggregate *aggregate, List *list, Value value, Problem *problem) {
+  return append(aggregate, list, value, problem);
+}
+
 /* In an ordered list each value follows its sort key, which ends in its place: ties keep it. */
 static bool append_sort_key(Aggregate *aggregate, List *list, const Key *order, Lane lane,
                             Problem *problem) {
@@ -360,7 +364,7 @@ uint32_t aggregate_screen(Aggregate *aggregate, const Key *keys, Selection lanes
              : ordering_check(aggregate->ordering, keys + 1, lanes, problem);
 }
 
-static void *state_of(const Aggregate *aggregate, uint32_t group) {
+void *aggregate_state(const Aggregate *aggregate, uint32_t group) {
   return aggregate->states.bytes + group * state_size(aggregate);
 }
 
@@ -368,7 +372,7 @@ bool aggregate_result(Aggregate *aggregate, uint32_t group, Arena *arena, Value 
                       Problem *problem) {
   if (aggregate->surplus.way != NULL)
     return aggregate_result_of_surplus(aggregate, group, arena, result, problem);
-  void *state = state_of(aggregate, group);
+  void *state = aggregate_state(aggregate, group);
   SummaryKind summary = summary_of(aggregate);
   Digest digest = {.total = state, .moments = state, .fraction = aggregate->form.fraction};
   if (summary == SUMMARY_COUNT || summary == SUMMARY_DISTINCT) {
@@ -393,11 +397,11 @@ size_t aggregate_size(const Aggregate *aggregate) {
 void aggregate_free(Aggregate *aggregate) {
   for (uint32_t group = 0; aggregate->outside > 0 && group < aggregate->groups; group++) {
     if (summary_of(aggregate) == SUMMARY_TOTAL)
-      total_free(state_of(aggregate, group));
+      total_free(aggregate_state(aggregate, group));
     else if (summary_of(aggregate) == SUMMARY_MOMENTS)
-      moments_free(state_of(aggregate, group), aggregate->form.arity);
+      moments_free(aggregate_state(aggregate, group), aggregate->form.arity);
     else
-      memory_free(((List *)state_of(aggregate, group))->items);
+      memory_free(((List *)aggregate_state(aggregate, group))->items);
   }
   buffer_free(&aggregate->states);
   buffer_free(&aggregate->sort_key);

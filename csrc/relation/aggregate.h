@@ -76,8 +76,12 @@ static inline Value *aggregate_held(const Aggregate *aggregate) {
   return BUFFER_ITEMS(&aggregate->states, Value);
 }
 
-/* Lets a group of a fold hold another value. False without memory. */
+/* Lets a group that holds one value, as a fold's does, hold another. False without memory. */
 bool aggregate_replace(Aggregate *aggregate, uint32_t group, Value value);
+
+/* A group's count, Total, Moments, value or List; and for such a list, a copy of one more value. */
+void *aggregate_state(const Aggregate *aggregate, uint32_t group);
+bool aggregate_append(Aggregate *aggregate, List *list, Value value, Problem *problem);
 
 /*
  * The result stands on the aggregate and the arena. A sum may not fit. Threads may ask for

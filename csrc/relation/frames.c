@@ -3,28 +3,13 @@
 #include "batch/compare.h"
 #include "relation/quantile.h"
 
-/* A group's state. A Total or Moments follow it, if the aggregate has them. */
-typedef struct Frame {
-  int64_t rows;  /* that the group has had */
-  Ring recent;   /* the cells of those in the frame, unless none will be needed again */
-  int64_t count; /* of those that count */
-  union {
-    Line candidates; /* for an extreme or an end: each wins once those before it have left */
-    SortedBag values;
-  };
-} Frame;
-
 /* What a row brings. The second is that of a correlation, or the sort key of an ordered list. */
 typedef struct Cells {
   Value of[2];
 } Cells;
 
-static SummaryKind summary_of(const Window *window) {
-  return window->kind == WINDOW_FRAME ? AGGREGATES[window->form.kind].summary : SUMMARY_COUNT;
-}
-
 static size_t state_size(const Window *window) {
-  SummaryKind summary = summary_of(window);
+  SummaryKind summary = window_summary(window);
   return sizeof(Frame) + (summary == SUMMARY_TOTAL     ? sizeof(Total)
                           : summary == SUMMARY_MOMENTS ? moments_size(window->form.arity)
                                                        : 0);
@@ -36,6 +21,14 @@ Frames frames_new(const Window *window) {
 
 bool frames_grow(Frames *frames, uint32_t groups) {
   return buffer_extend(&frames->states, groups * state_size(frames->window));
+}
+
+uint32_t frames_count(const Frames *frames) {
+  return (uint32_t)(frames->states.length / state_size(frames->window));
+}
+
+Frame *frames_at(const Frames *frames, uint32_t group) {
+  return (Frame *)(frames->states.bytes + group * state_size(frames->window));
 }
 
 /* Summaries */
@@ -232,9 +225,9 @@ void frames_free(Frames *frames) {
   const Window *window = frames->window;
   for (size_t at = 0; at < frames->states.length; at += state_size(window)) {
     void *summary = frames->states.bytes + at + sizeof(Frame);
-    if (summary_of(window) == SUMMARY_TOTAL)
+    if (window_summary(window) == SUMMARY_TOTAL)
       total_free(summary);
-    else if (summary_of(window) == SUMMARY_MOMENTS)
+    else if (window_summary(window) == SUMMARY_MOMENTS)
       moments_free(summary, window->form.arity);
   }
   buffer_free(&frames->states);

@@ -10,6 +10,17 @@
 #include "relation/shelf.h"
 #include "relation/window.h"
 
+/* A group's state. A Total or Moments follow it, if the aggregate has them. */
+typedef struct Frame {
+  int64_t rows;  /* that the group has had */
+  Ring recent;   /* the cells of those in the frame, unless none will be needed again */
+  int64_t count; /* of those that count */
+  union {
+    Line candidates; /* for an extreme or an end: each wins once those before it have left */
+    SortedBag values;
+  };
+} Frame;
+
 typedef struct Frames {
   const Window *window;
   Buffer states;
@@ -23,6 +34,9 @@ Frames frames_new(const Window *window);
 
 /* Adds empty groups until there are this many. False without memory. */
 bool frames_grow(Frames *frames, uint32_t groups);
+
+uint32_t frames_count(const Frames *frames);
+Frame *frames_at(const Frames *frames, uint32_t group);
 
 /*
  * Adds the members' cells of the window's own keys, and sets each lane of `results`. These stand on

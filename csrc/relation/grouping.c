@@ -68,16 +68,23 @@ uint32_t grouping_screen(Grouping *grouping, const Batch *batch, Problem *proble
   return offer(grouping, batch, false, problem);
 }
 
-bool grouping_finish(Grouping *grouping, Problem *problem) {
-  uint32_t width = grouping->groups.width, count = width + grouping->measure_count;
+bool grouping_check_order(const Grouping *grouping, Problem *problem) {
   for (uint32_t i = 0; i < grouping->measure_count; i++) {
     const Measure *measure = &grouping->measures[i];
     const Ordering *ordering = measure->aggregate.ordering;
     if (!untyped_check(measure->aggregate.ordered, measure->field, problem) ||
         (ordering != NULL && !ordering_finish(ordering, problem)))
       return false;
-    grouping->fields[width + i].untyped = measure->aggregate.untyped;
   }
+  return true;
+}
+
+bool grouping_finish(Grouping *grouping, Problem *problem) {
+  uint32_t width = grouping->groups.width, count = width + grouping->measure_count;
+  if (!grouping_check_order(grouping, problem))
+    return false;
+  for (uint32_t i = 0; i < grouping->measure_count; i++)
+    grouping->fields[width + i].untyped = grouping->measures[i].aggregate.untyped;
   Shape draft = {.kind = SHAPE_ROW,
                  .complete = true,
                  .count = count,
@@ -90,9 +97,15 @@ bool grouping_finish(Grouping *grouping, Problem *problem) {
 bool grouping_fill_row(Grouping *grouping, uint32_t group, Column *const *columns, Lane lane,
                        Arena *arena, Problem *problem) {
   key_table_get(&grouping->groups, group, columns, lane);
+  return grouping_fill_results(grouping, group, columns + grouping->groups.width, lane, arena,
+                               problem);
+}
+
+bool grouping_fill_results(Grouping *grouping, uint32_t group, Column *const *columns, Lane lane,
+                           Arena *arena, Problem *problem) {
   for (uint32_t i = 0; i < grouping->measure_count; i++) {
     Measure *measure = &grouping->measures[i];
-    Value *cell = &columns[grouping->groups.width + i]->cells[lane];
+    Value *cell = &columns[i]->cells[lane];
     if (!aggregate_result(&measure->aggregate, group, arena, cell, problem))
       return shape_blame_column(measure->field, problem);
   }

@@ -41,7 +41,10 @@ uint32_t grouping_add_known(Grouping *grouping, const Batch *batch, Problem *pro
 /* The same for lanes that another Grouping is to add; see aggregate_screen. */
 uint32_t grouping_screen(Grouping *grouping, const Batch *batch, Problem *problem);
 
-/* After the last batch. Refuses the min and max of untyped text that looks like numbers. */
+/* Refuses the min, the max and the order of untyped text that looks like numbers. */
+bool grouping_check_order(const Grouping *grouping, Problem *problem);
+
+/* After the last batch; it does that too. */
 bool grouping_finish(Grouping *grouping, Problem *problem);
 
 static inline uint32_t grouping_count(const Grouping *grouping) {
@@ -51,6 +54,10 @@ static inline uint32_t grouping_count(const Grouping *grouping) {
 /* Sets a lane of these columns to a group's row; see aggregate_result. */
 bool grouping_fill_row(Grouping *grouping, uint32_t group, Column *const *columns, Lane lane,
                        Arena *arena, Problem *problem);
+
+/* The same for only the columns of its measures. */
+bool grouping_fill_results(Grouping *grouping, uint32_t group, Column *const *columns, Lane lane,
+                           Arena *arena, Problem *problem);
 
 /*
  * The rows of `count` groups from `first` on. It stops before a group that has a problem, and is

@@ -13,12 +13,12 @@ typedef struct Expansion {
   int count;
 } Expansion;
 
-static uint32_t count_sums(uint32_t width) {
+uint32_t moments_count_sums(uint32_t width) {
   return width == 1 ? SUMS_OF_NUMBERS : SUMS_OF_PAIRS;
 }
 
 size_t moments_size(uint32_t width) {
-  return sizeof(Moments) + count_sums(width) * sizeof(ExactSum);
+  return sizeof(Moments) + moments_count_sums(width) * sizeof(ExactSum);
 }
 
 static void expand_number(Value number, Expansion *expansion) {
@@ -143,19 +143,19 @@ bool moments_correlation(const Moments *moments, Value *correlation) {
 
 size_t moments_outside(const Moments *moments, uint32_t width) {
   size_t size = 0;
-  for (uint32_t i = 0; i < count_sums(width); i++)
+  for (uint32_t i = 0; i < moments_count_sums(width); i++)
     size += moments->sums[i].spill != NULL ? EXACT_SUM_SPILL_SIZE : 0;
   return size;
 }
 
 bool moments_separate(Moments *copy, uint32_t width) {
   bool is_separate = true;
-  for (uint32_t i = 0; i < count_sums(width); i++)
+  for (uint32_t i = 0; i < moments_count_sums(width); i++)
     is_separate = exact_sum_separate(&copy->sums[i]) && is_separate;
   return is_separate;
 }
 
 void moments_free(Moments *moments, uint32_t width) {
-  for (uint32_t i = 0; i < count_sums(width); i++)
+  for (uint32_t i = 0; i < moments_count_sums(width); i++)
     exact_sum_free(&moments->sums[i]);
 }

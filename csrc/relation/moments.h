@@ -15,6 +15,7 @@ typedef struct Moments {
   ExactSum sums[];
 } Moments;
 
+uint32_t moments_count_sums(uint32_t width);
 size_t moments_size(uint32_t width);
 
 /* Adds `width` numbers, `weight` times. False without memory, and they are then of no use. */

@@ -57,6 +57,13 @@ static inline bool slot_get(const Value *slot, Value *value, Arena *arena) {
   return bytes != NULL;
 }
 
+/* The same, but it stands on the slot. */
+static inline Value slot_view(const Value *slot) {
+  return slot->type == VALUE_NULL && slot->marked != 0
+             ? value_text((Text){(const char *)slot, slot->marked - 1U})
+             : *slot;
+}
+
 static inline void rings_tidy(Rings *rings) {
   garbage_collect(&rings->arena, &rings->live, &rings->slots, sizeof(Value));
 }

@@ -33,6 +33,11 @@ static inline bool window_is_aggregate(const Window *window) {
   return window->kind == WINDOW_FRAME || window->kind == WINDOW_WHOLE;
 }
 
+/* Of its frames. A lag only counts its rows. */
+static inline SummaryKind window_summary(const Window *window) {
+  return window->kind == WINDOW_FRAME ? AGGREGATES[window->form.kind].summary : SUMMARY_COUNT;
+}
+
 static inline const Key *window_order(const Window *window, const Key *keys) {
   return keys + window->key + window->form.arity - window->ordering.count;
 }

@@ -34,7 +34,7 @@ void error_push(lua_State *L, const Problem *problem) {
       [PROBLEM_NONE] = "usage",        [PROBLEM_USAGE] = "usage",
       [PROBLEM_DATA] = "data",         [PROBLEM_IO] = "io",
       [PROBLEM_LIMIT] = "limit",       [PROBLEM_MEMORY] = "limit",
-      [PROBLEM_OVERFLOW] = "overflow",
+      [PROBLEM_OVERFLOW] = "overflow", [PROBLEM_LATE] = "late",
   };
   luaL_checkstack(L, 4, NULL);
   lua_createtable(L, 0, 8);

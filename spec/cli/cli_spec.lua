@@ -255,6 +255,17 @@ describe("on a terminal", function()
     assert.equal("", run("WEIR -e " .. code))
   end)
 
+  it("convert goes on from a checkpoint, and progress says so", function()
+    local convert = "WEIR convert a.csv b.jsonl --types price=integer --checkpoint job"
+    folder:file("a.csv", "price\n1\nx\n")
+    assert.equal(1, select(2, run(convert)))
+    folder:file("a.csv", "price\n1\n2\n")
+    assert.equal('{"price":1}\n{"price":2}\n', run(convert .. " && cat b.jsonl"))
+    local code = quote 'weir.csv("a.csv"):progress():checkpoint("job", { keep = true }):drain()'
+    assert.not_matches("resumed", (on_terminal(in_folder("WEIR -e " .. code))))
+    assert.matches("resumed", (on_terminal(in_folder("WEIR -e " .. code))))
+  end)
+
   it("progress draws a bar after a run that could not start", function()
     local code = 'local rows = weir.csv("a.csv"):progress(); pcall(rows.drain, rows:rejects("a.csv")); rows:drain()'
     assert.matches("100%%", (on_terminal(in_folder("WEIR -e " .. quote(code)))))

@@ -29,6 +29,20 @@ describe("write_postgres", function()
       .. '{"z":3,"late":null,"f":null,"s":"","j":{"a":[1]}}', json("select z, late, f, s, j from t order by z"))
   end)
 
+  it("commits at each save of a checkpoint, and truncates only once", function()
+    local folder <close> = support.folder()
+    local function load_until(last)
+      local trip = require("spec.checkpoint.driver").countdown(last, error)
+      local rows = numbered(1, 3000):tap(function() trip() end):checkpoint(folder:file("job"))
+      return pcall(rows.write_postgres, rows, database.conninfo(), "t", { truncate = true })
+    end
+    write { { n = 0 } }
+    assert.is_false((load_until(1200)))
+    assert.equal(1199, value("select count(*) from t"))
+    assert.same({ true, 3000 }, { load_until() })
+    assert.equal(3000 * 3001 // 2, value("select sum(n)::bigint from t"))
+  end)
+
   it("makes columns by `types`, and stores what they read back", function()
     local types = { a = "scaled:2", b = "blob", d = "date:%d.%m.%Y", i = "integer", n = "number", s = "text",
       t = "timestamp" }

@@ -100,6 +100,14 @@ static Encoder *clone_typed(const Encoder *encoder) {
              : typed_encoder_new(inner->class->clone(inner), typed->typings);
 }
 
+static void save_typed(const Encoder *encoder, Saver *saver) {
+  encoder_save(((const TypedEncoder *)encoder)->inner, saver);
+}
+
+static void restore_typed(Encoder *encoder, Loader *loader) {
+  encoder_restore(((TypedEncoder *)encoder)->inner, loader);
+}
+
 static void free_typed(Encoder *encoder) {
   TypedEncoder *typed = (TypedEncoder *)encoder;
   typed->inner->class->free(typed->inner);
@@ -113,7 +121,9 @@ Encoder *typed_encoder_new(Encoder *inner, Typings typings) {
                                      .finish = finish_typed,
                                      .whole_items = whole_typed,
                                      .clone = clone_typed,
-                                     .free = free_typed};
+                                     .free = free_typed,
+                                     .save = save_typed,
+                                     .restore = restore_typed};
   if (inner == NULL || typings.count == 0)
     return inner;
   TypedEncoder *typed = memory_alloc(sizeof *typed);

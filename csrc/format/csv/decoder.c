@@ -50,7 +50,7 @@ static DecodeStatus decode(Decoder *decoder, Text input, bool last, Arena *arena
   if (csv->footer != NULL && csv->phase >= PHASE_INFER &&
       !csv_footer_cut(csv->footer, &csv->options, csv->offset, last, &work.rest))
     return csv_fail_no_memory(&work);
-  while (is_worth_trying(csv, &work)) {
+  while (is_worth_trying(csv, &work) && !(csv->phase == PHASE_ROWS && decoded->stops_before_rows)) {
     Phase phase = csv->phase;
     DecodeStatus status = phases[phase](csv, &work);
     csv->tried = csv->phase == phase && phase != PHASE_ROWS ? work.rest.length : 0;
@@ -103,10 +103,26 @@ static void restart(Decoder *decoder) {
   csv->after_cr = csv->doubts_quotes = false;
 }
 
+static bool tell(const Decoder *decoder, Buffer *notes) {
+  const CsvDecoder *csv = (const CsvDecoder *)decoder;
+  if (csv->phase == PHASE_ROWS)
+    buffer_append(notes, csv->spellings, csv->columns.shape->count);
+  return csv->phase == PHASE_ROWS;
+}
+
+/* Another file of the run may have changed which columns there are. */
+static void seek(Decoder *decoder, Text notes) {
+  CsvDecoder *csv = (CsvDecoder *)decoder;
+  if (notes.length == csv->columns.shape->count)
+    memcpy(csv->spellings, notes.bytes, notes.length);
+  csv->scan.known = 0;
+  csv->after_cr = false;
+}
+
 Decoder *csv_decoder_new(const CsvOptions *options) {
-  static const DecoderClass class = {decode, clone_decoder, restart, free_decoder};
+  static const DecoderClass class = {decode, clone_decoder, restart, free_decoder, tell, seek};
   /* No piece of a file can tell whether its rows are the last. */
-  static const DecoderClass with_footer = {decode, NULL, restart, free_decoder};
+  static const DecoderClass with_footer = {decode, .restart = restart, .free = free_decoder};
   CsvDecoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;

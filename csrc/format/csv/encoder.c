@@ -86,6 +86,25 @@ static Encoder *clone_csv(const Encoder *encoder) {
   return encoding.continues && csv->table.width > 0 ? csv_encoder_new(&encoding) : NULL;
 }
 
+static void save_csv(const Encoder *encoder, Saver *saver) {
+  const CsvEncoder *csv = (const CsvEncoder *)encoder;
+  const TableColumns *table = &csv->table;
+  save_number(saver, csv->encoding.continues);
+  save_value(saver, table->names != NULL ? value_array(table->names, table->width, false)
+                                         : value_integer(table->width));
+}
+
+static void restore_csv(Encoder *encoder, Loader *loader) {
+  CsvEncoder *csv = (CsvEncoder *)encoder;
+  csv->encoding.continues = load_number(loader) != 0;
+  Value columns = load_value(loader);
+  bool has_names = columns.type == VALUE_ARRAY;
+  uint32_t width = has_names ? columns.length : (uint32_t)columns.as.integer;
+  if (load_expect(loader, has_names || columns.type == VALUE_INTEGER) && width > 0)
+    load_expect_memory(loader,
+                       table_columns_set(&csv->table, has_names ? columns.as.items : NULL, width));
+}
+
 static void free_csv(Encoder *encoder) {
   CsvEncoder *csv = (CsvEncoder *)encoder;
   arena_free(&csv->arena);
@@ -99,7 +118,9 @@ Encoder *csv_encoder_new(const CsvEncoding *encoding) {
                                      .finish = finish_csv,
                                      .whole_items = whole_rows,
                                      .clone = clone_csv,
-                                     .free = free_csv};
+                                     .free = free_csv,
+                                     .save = save_csv,
+                                     .restore = restore_csv};
   CsvEncoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;

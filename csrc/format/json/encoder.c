@@ -293,6 +293,14 @@ static Encoder *clone_json(const Encoder *encoder) {
   return clone;
 }
 
+static void save_json(const Encoder *encoder, Saver *saver) {
+  save_number(saver, ((const JsonEncoder *)encoder)->started);
+}
+
+static void restore_json(Encoder *encoder, Loader *loader) {
+  ((JsonEncoder *)encoder)->started = load_number(loader) != 0;
+}
+
 static void free_json(Encoder *encoder) {
   JsonEncoder *json = (JsonEncoder *)encoder;
   buffer_free(&json->labels);
@@ -307,7 +315,9 @@ Encoder *json_encoder_new(JsonLayout layout, bool nan) {
                                      .finish = finish_json,
                                      .whole_items = encoder_whole_lines,
                                      .clone = clone_json,
-                                     .free = free_json};
+                                     .free = free_json,
+                                     .save = save_json,
+                                     .restore = restore_json};
   JsonEncoder *json = memory_alloc(sizeof *json);
   if (json != NULL)
     *json = (JsonEncoder){.encoder = {&class}, .layout = layout, .nan = nan};

@@ -138,7 +138,7 @@ static void free_decoder(Decoder *decoder) {
 
 Decoder *json_lines_decoder_new(size_t max_row, bool takes_nan) {
   static const DecoderClass class = {
-      .decode = decode, .clone = clone_decoder, .free = free_decoder};
+      .decode = decode, .clone = clone_decoder, .free = free_decoder, .tell = decoder_tells_always};
   JsonLines *lines = memory_alloc(sizeof *lines);
   if (lines != NULL) {
     *lines = (JsonLines){.decoder = {&class}, .max_row = max_row};

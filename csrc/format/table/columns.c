@@ -2,7 +2,7 @@
 
 #include "format/cell/scalar_text.h"
 
-static bool set_columns(TableColumns *table, const Value *names, size_t width) {
+bool table_columns_set(TableColumns *table, const Value *names, size_t width) {
   Value copy = value_array(names, width, false);
   table->cells = ARENA_NEW(&table->arena, const Value *, width);
   if (table->cells == NULL || (names != NULL && !value_copy(&copy, &table->arena)))
@@ -39,7 +39,7 @@ static bool take_columns_from(TableColumns *table, Value row, Problem *problem) 
   }
   if (width == 0)
     return problem_set(problem, PROBLEM_DATA, "the first row has no columns; set columns");
-  return set_columns(table, names, width) || problem_no_memory(problem);
+  return table_columns_set(table, names, width) || problem_no_memory(problem);
 }
 
 /* A name in another letter case takes a field only if no other name does. */
@@ -83,7 +83,7 @@ static bool match_shape(TableColumns *table, const Shape *shape) {
 bool table_columns_open(TableColumns *table, const TablePlan *plan) {
   table->drops_others = plan->drops_others;
   if (plan->width > 0)
-    return set_columns(table, plan->names, plan->width);
+    return table_columns_set(table, plan->names, plan->width);
   return plan->expected.length == 0 ||
          (table->expected = shape_of_names(&table->arena, plan->expected)) != NULL;
 }

@@ -32,6 +32,9 @@ typedef struct TableColumns {
 /* Starts a zeroed one, with a copy of the plan. False without memory; free it even then. */
 bool table_columns_open(TableColumns *table, const TablePlan *plan);
 
+/* Settles the columns, before any row. Arrays have no `names`. False without memory. */
+bool table_columns_set(TableColumns *table, const Value *names, size_t width);
+
 /* Points `cells` into the batch. False if its rows must be taken one by one. */
 bool table_columns_point_at_batch(TableColumns *table, const Batch *batch);
 

@@ -82,13 +82,18 @@ static Decoder *clone_lines(const Decoder *decoder) {
   return lines_decoder_new(((const Lines *)decoder)->max_row, false);
 }
 
+static bool tell_lines(const Decoder *decoder, Buffer *notes) {
+  (void)notes;
+  return !((const Lines *)decoder)->is_skipping;
+}
+
 static void free_decoder(Decoder *decoder) {
   memory_free(decoder);
 }
 
 Decoder *lines_decoder_new(size_t max_row, bool skips_long) {
   static const DecoderClass class = {
-      .decode = decode_lines, .clone = clone_lines, .free = free_decoder};
+      .decode = decode_lines, .clone = clone_lines, .free = free_decoder, .tell = tell_lines};
   Lines *lines = memory_alloc(sizeof *lines);
   if (lines != NULL)
     *lines = (Lines){.decoder = {&class}, .max_row = max_row, .skips_long = skips_long};
@@ -111,7 +116,8 @@ static DecodeStatus decode_bytes(Decoder *decoder, Text input, bool last, Arena 
 }
 
 Decoder *bytes_decoder_new(void) {
-  static const DecoderClass class = {.decode = decode_bytes, .free = free_decoder};
+  static const DecoderClass class = {
+      .decode = decode_bytes, .free = free_decoder, .tell = decoder_tells_always};
   Decoder *decoder = memory_alloc(sizeof *decoder);
   if (decoder != NULL)
     decoder->class = &class;

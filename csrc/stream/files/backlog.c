@@ -19,6 +19,7 @@ typedef struct Backlog {
 
 static void open_backlog(Stage *stage, lua_State *L, int node) {
   holding_open((Holding *)stage, L, node);
+  stage->journaling = JOURNAL_ALL;
 }
 
 /* Columns */

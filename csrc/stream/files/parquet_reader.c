@@ -26,8 +26,10 @@ typedef struct ParquetReader {
   const char *path; /* NULL between files */
   Scan scan;
   int64_t next_row;
-  bool has_group;  /* whose rows have been neither started nor passed over */
-  bool is_fetched; /* that group, in a file with holes */
+  bool has_group;     /* whose rows have been neither started nor passed over */
+  bool is_fetched;    /* that group, in a file with holes */
+  int64_t resumes_at; /* the first row of the group that an earlier run was in, or 0 */
+  int64_t marked_row; /* likewise for this run */
   Problem failure;
   Sifting sifting;
 } ParquetReader;
@@ -36,6 +38,7 @@ typedef struct ParquetReader {
 typedef struct Order {
   Slice *slices;
   int64_t first_row;
+  bool starts_group;
 } Order;
 
 static void set_node_count(const ParquetReader *reader, lua_State *L, const char *name,
@@ -66,10 +69,11 @@ static bool cut_portion(Holding *holding, Portion *portion, Problem *problem) {
   Order *order = ARENA_NEW(&portion->arena, Order, 1);
   if (order == NULL)
     return problem_no_memory(problem);
+  bool starts_group = reader->scan.rows_left == reader->scan.file.rows;
   feeding->workers = holding->portions.workers;
   feeding->used = feeding->cutting - (holding->portions.submitted - holding->portions.taken);
-  *order =
-      (Order){scan_cut(&reader->scan, &rows, &portion->arena, &reader->failure), reader->next_row};
+  *order = (Order){scan_cut(&reader->scan, &rows, &portion->arena, &reader->failure),
+                   reader->next_row, starts_group};
   feeding->cutting += order->slices != NULL;
   portion->records[0] = (const char *)order;
   portion->count = order->slices != NULL ? rows : 0;
@@ -148,6 +152,9 @@ static Move open_file(ParquetReader *reader, lua_State *L, const char *path) {
   stage_keep(stage, L, SLOT_TYPINGS);
   reader->path = strcmp(name, "-") == 0 ? "stdin" : name;
   reader->next_row = 1;
+  lua_getfield(L, file, "place");
+  reader->resumes_at = reader->marked_row =
+      lua_istable(L, -1) ? node_integer(L, lua_gettop(L), "line") : 0;
   if (!parquet_open(&scan->file, path != NULL ? path : name, &problem) ||
       !column_type_apply(scan->file.root.type, typings, reader->zone, reader->spells_out,
                          &scan->arena, &problem))
@@ -186,9 +193,39 @@ static Move open_next_file(ParquetReader *reader, lua_State *L) {
   return stage_call(stage, 1, 2, open_copy, stage_fail);
 }
 
+/* For a checkpoint, a file's `place` has the first row of the group in hand as its line. */
+static void note_place(const ParquetReader *reader, lua_State *L, bool is_done) {
+  push_file(reader, L);
+  if (lua_getfield(L, -1, "place") == LUA_TNIL)
+    return;
+  node_set_flag(L, lua_gettop(L), "is_begun", true);
+  node_set_flag(L, lua_gettop(L), "is_done", is_done);
+  node_set_integer(L, lua_gettop(L), "line", reader->marked_row);
+}
+
+static void save_reader(Stage *stage, lua_State *L, Saver *saver) {
+  (void)saver;
+  if (((ParquetReader *)stage)->path != NULL)
+    note_place((ParquetReader *)stage, L, false);
+}
+
+static void mark_before_group(ParquetReader *reader) {
+  const Holding *holding = &reader->holding;
+  if (holding->next == NULL || holding->next != holding->portion->servings ||
+      reader->sifting.rest.selection.count > 0)
+    return;
+  const Order *order = (const Order *)(const void *)holding->portion->records[0];
+  if (order->starts_group) {
+    reader->marked_row = order->first_row;
+    stage_mark(&reader->holding.stage);
+  }
+}
+
 static Move close_file(ParquetReader *reader, lua_State *L) {
   if (reader->failure.code != PROBLEM_NONE)
     return fail(reader, L, &reader->failure);
+  note_place(reader, L, true);
+  stage_mark(&reader->holding.stage);
   reader->bytes_before += reader->scan.file.size;
   set_node_count(reader, L, "bytes_read", reader->bytes_before);
   scan_close(&reader->scan);
@@ -201,7 +238,8 @@ static Move close_file(ParquetReader *reader, lua_State *L) {
 static bool filter_drops_group(ParquetReader *reader, lua_State *L) {
   Holding *holding = &reader->holding;
   Scan *scan = &reader->scan;
-  if (stage_push_field(&holding->stage, L, "filter") != LUA_TUSERDATA)
+  if (reader->next_row == reader->resumes_at || /* some of its rows are yet to be dropped */
+      stage_push_field(&holding->stage, L, "filter") != LUA_TUSERDATA)
     return false;
   const KernelBox *box = lua_touserdata(L, -1);
   holding_reset_scratch(holding);
@@ -294,9 +332,15 @@ static Move pull_reader(Stage *stage, lua_State *L) {
       parquet_has_group(file)) {
     reader->has_group = parquet_next_group(file, &reader->failure);
     reader->is_fetched = false;
+    if (reader->has_group && reader->next_row < reader->resumes_at) {
+      reader->has_group = false;
+      reader->next_row += file->rows;
+      return MOVE_AGAIN;
+    }
     if (reader->has_group && !file->has_holes && !filter_drops_group(reader, L))
       return start_group(reader, L);
   }
+  mark_before_group(reader);
   Move move = sifting_serve(&reader->sifting, &reader->holding, L);
   if (move != MOVE_PULL)
     return move;
@@ -314,4 +358,5 @@ const StageClass parquet_reader_stage = {.name = "parquet",
                                          .size = sizeof(ParquetReader),
                                          .open = open_reader,
                                          .pull = pull_reader,
+                                         .save = save_reader,
                                          .release = release_reader};

@@ -7,12 +7,10 @@
 
 #include <lauxlib.h>
 
-#include "format/source_column.h"
-#include "io/input.h"
 #include "parallel/read_ahead.h"
-#include "value/push.h"
+#include "stream/files/bookmark.h"
 
-enum { SLOT_FILES = SLOT_OWN, SLOT_READ, SLOT_PIECE, SLOT_AHEAD };
+enum { SLOT_FILES = SLOT_OWN, SLOT_READ, SLOT_PIECE, SLOT_AHEAD, SLOT_PLACE };
 
 typedef struct Reader {
   Stage stage;
@@ -22,12 +20,10 @@ typedef struct Reader {
   lua_Integer opened;   /* inputs so far */
   int64_t bytes_before; /* in those that are closed */
   /* the input in hand */
-  Input input;
-  const char *file; /* for errors; NULL if it is fed */
-  int64_t line;     /* on which its text starts */
-  bool ended;       /* no bytes follow its text */
-  bool starved;     /* the decoder can do no more with its text */
-  Decoder *decoder;
+  Track track;
+  Bookmark bookmark;
+  bool has_place;   /* in SLOT_PLACE */
+  bool has_batch;   /* the last thing that it decoded was one */
   Arena arena;      /* of the last batch */
   ReadAhead *ahead; /* in SLOT_AHEAD, once a file was large enough */
 } Reader;
@@ -35,12 +31,7 @@ typedef struct Reader {
 static void open_reader(Stage *stage, lua_State *L, int node) {
   Reader *reader = (Reader *)stage;
   reader->is_fed = !node_flag(L, node, "list_files");
-  reader->options.is_text = node_flag(L, node, "is_text");
-  reader->options.refuses_binary = node_flag(L, node, "refuses_binary");
-  lua_Integer block = node_integer(L, node, "block_size");
-  reader->options.block = block > 0 && block < WINDOW_BLOCK ? (size_t)block : WINDOW_BLOCK;
-  lua_getfield(L, node, "encoding");
-  reader->options.encoding = lua_tostring(L, -1);
+  reader->options = track_options(L, node);
 }
 
 static void set_node_count(const Reader *reader, lua_State *L, const char *name, int64_t count) {
@@ -51,47 +42,17 @@ static void set_node_count(const Reader *reader, lua_State *L, const char *name,
 }
 
 static void report_progress(const Reader *reader, lua_State *L) {
-  set_node_count(reader, L, "bytes_read", reader->bytes_before + reader->input.bytes_read);
-}
-
-static Move fail_in_file(Reader *reader, lua_State *L, Problem *problem) {
-  problem->file = reader->file;
-  return stage_fail_with(&reader->stage, L, problem);
+  set_node_count(reader, L, "bytes_read", reader->bytes_before + reader->track.input.bytes_read);
 }
 
 /* From one input to the next */
 
-static bool prepare_decoder(Reader *reader, lua_State *L) {
-  Decoder *old = reader->decoder;
-  if (old != NULL && old->class->restart != NULL) {
-    old->class->restart(old);
-    return true;
-  }
-  reader->decoder = NULL;
-  if (old != NULL)
-    old->class->free(old);
-  stage_push_field(&reader->stage, L, "format");
-  const ReaderFormat *format = lua_touserdata(L, -1);
-  stage_push(&reader->stage, L, SLOT_NODE);
-  Text column = node_text(L, lua_gettop(L), "file_column");
-  reader->decoder = format->new_decoder(L, lua_gettop(L));
-  if (column.bytes != NULL)
-    reader->decoder = source_column_decoder_new(reader->decoder, column, &reader->file);
-  return reader->decoder != NULL;
-}
-
-static Move open_input(Reader *reader, lua_State *L, const char *name, const char *path) {
-  reader->opened++;
-  reader->file = name != NULL && strcmp(name, "-") == 0 ? "stdin" : name;
-  reader->line = 1;
-  reader->ended = false;
-  reader->starved = true;
-  if (!prepare_decoder(reader, L))
-    return stage_fail_no_memory(&reader->stage, L);
+static Move open_input(Reader *reader, lua_State *L, const char *path) {
   Problem problem;
-  if (!input_open(&reader->input, path, reader->options, &problem))
-    return fail_in_file(reader, L, &problem);
-  return MOVE_AGAIN;
+  reader->opened++;
+  return track_open(&reader->track, &reader->stage, L, path, reader->options, &problem)
+             ? MOVE_AGAIN
+             : stage_fail_with(&reader->stage, L, &problem);
 }
 
 static Move keep_files(Stage *stage, lua_State *L) {
@@ -123,7 +84,16 @@ static Move open_file(Reader *reader, lua_State *L) {
   reader->options.has_limit = node_flag(L, file, "limit");
   reader->options.limit = node_integer(L, file, "limit");
   reader->options.codec = node_pointer(L, file, "codec");
-  return open_input(reader, L, name, node_flag(L, file, "open") ? NULL : name);
+  reader->track.file = strcmp(name, "-") == 0 ? "stdin" : name;
+  Move move = open_input(reader, L, node_flag(L, file, "open") ? NULL : name);
+  if (move != MOVE_AGAIN)
+    return move;
+  reader->track.is_opening = node_flag(L, file, "for_header");
+  reader->has_place = lua_getfield(L, file, "place") == LUA_TTABLE;
+  if (reader->has_place && !bookmark_open(&reader->bookmark, &reader->track, L, lua_gettop(L)))
+    return stage_fail_no_memory(&reader->stage, L);
+  stage_keep(&reader->stage, L, SLOT_PLACE);
+  return MOVE_AGAIN;
 }
 
 static Move keep_read(Stage *stage, lua_State *L) {
@@ -134,7 +104,7 @@ static Move keep_read(Stage *stage, lua_State *L) {
 static Move open_next_input(Reader *reader, lua_State *L) {
   Stage *stage = &reader->stage;
   if (reader->is_fed)
-    return reader->opened == 0 ? open_input(reader, L, NULL, NULL) : MOVE_PULL;
+    return reader->opened == 0 ? open_input(reader, L, NULL) : MOVE_PULL;
   if (!reader->listed) {
     stage_push_field(stage, L, "list_files");
     stage_push(stage, L, SLOT_NODE);
@@ -148,9 +118,21 @@ static Move open_next_input(Reader *reader, lua_State *L) {
   return stage_call(stage, 1, 1, keep_read, stage_fail);
 }
 
-static Move close_input(Reader *reader) {
-  reader->bytes_before += reader->input.bytes_read;
-  input_close(&reader->input);
+static int push_place(const Reader *reader, lua_State *L) {
+  stage_push(&reader->stage, L, SLOT_PLACE);
+  return lua_gettop(L);
+}
+
+static Move close_input(Reader *reader, lua_State *L) {
+  if (reader->has_place) {
+    int place = push_place(reader, L);
+    bookmark_save(&reader->bookmark, NULL, 0, L, place);
+    node_set_flag(L, place, "is_done", true);
+    stage_mark(&reader->stage);
+  }
+  reader->has_place = reader->bookmark.is_seeking = false;
+  reader->bytes_before += reader->track.input.bytes_read;
+  input_close(&reader->track.input);
   if (reader->ahead != NULL)
     read_ahead_end_file(reader->ahead);
   return MOVE_AGAIN;
@@ -159,11 +141,7 @@ static Move close_input(Reader *reader) {
 /* Getting bytes */
 
 static Move take_piece(Stage *stage, lua_State *L) {
-  Input *input = &((Reader *)stage)->input;
-  if (lua_type(L, STAGE_ITEM) == LUA_TBOOLEAN && stage_push_field(stage, L, "follow") != LUA_TNIL) {
-    close_input((Reader *)stage);
-    return open_input((Reader *)stage, L, NULL, NULL);
-  }
+  Input *input = &((Reader *)stage)->track.input;
   if (lua_type(L, STAGE_ITEM) != LUA_TSTRING) {
     Problem problem;
     problem_set(&problem, PROBLEM_USAGE, "expected a stream of strings, but an item is a %s",
@@ -179,12 +157,12 @@ static Move take_piece(Stage *stage, lua_State *L) {
 /* After a failure the bytes that are left are only the start of a row, and no item. */
 static Move finish_pieces(Stage *stage, lua_State *L) {
   (void)L;
-  ((Reader *)stage)->input.fed_all = true;
+  ((Reader *)stage)->track.input.fed_all = true;
   return stage->failed ? MOVE_PULL : MOVE_AGAIN;
 }
 
 static Move take_read(Stage *stage, lua_State *L) {
-  Input *input = &((Reader *)stage)->input;
+  Input *input = &((Reader *)stage)->track.input;
   input->fed.bytes = lua_tolstring(L, -1, &input->fed.length);
   input->fed_all = input->fed.bytes == NULL;
   stage_keep(stage, L, SLOT_PIECE);
@@ -200,70 +178,35 @@ static Move ask_for_bytes(Reader *reader, lua_State *L) {
 
 static Move wait_for_bytes(Reader *reader, lua_State *L) {
   stage_push_field(&reader->stage, L, "wait");
-  lua_pushinteger(L, reader->input.descriptor);
+  lua_pushinteger(L, reader->track.input.descriptor);
   return stage_call(&reader->stage, 1, 0, stage_again, stage_fail);
 }
 
 static Move fill(Reader *reader, lua_State *L) {
   Problem problem;
-  InputStatus status = input_fill(&reader->input, &problem);
+  InputStatus status = track_fill(&reader->track, &problem);
   if (status == INPUT_HUNGRY)
     return ask_for_bytes(reader, L);
   if (status == INPUT_BLOCKED)
     return wait_for_bytes(reader, L);
-  if (status == INPUT_FAILED) {
-    problem.line = problem.code == PROBLEM_USAGE ? reader->line : 0;
-    return fail_in_file(reader, L, &problem);
-  }
-  reader->ended = status == INPUT_ENDED;
-  reader->starved = false;
+  if (status == INPUT_FAILED)
+    return stage_fail_with(&reader->stage, L, &problem);
   report_progress(reader, L);
   return MOVE_AGAIN;
 }
 
 /* Decoding and handing on */
 
-static Move tell_heading(Reader *reader, lua_State *L, const Heading *heading) {
-  stage_push_field(&reader->stage, L, "take_heading");
-  stage_push(&reader->stage, L, SLOT_NODE);
-  value_push(L, value_array(heading->names, heading->count, false), NO_ANCHORS);
-  lua_pushlstring(L, heading->title.bytes, heading->title.length);
-  lua_pushstring(L, reader->file);
-  value_push(
-      L, heading->types != NULL ? value_array(heading->types, heading->count, false) : value_nil(),
-      NO_ANCHORS);
-  return stage_call(&reader->stage, 5, 0, stage_again, stage_fail);
-}
-
-/* Gives what a decoder made of the text that starts on `reader->line`, and moves past it. */
-static Move hand_on(Reader *reader, lua_State *L, DecodeStatus status, Decoded *decoded) {
-  int64_t first_line = reader->line;
-  reader->line += decoded->lines;
-  reader->stage.counts.dropped += decoded->dropped;
-  if (status == DECODE_MORE)
-    return MOVE_AGAIN;
-  if (status == DECODE_HEADER)
-    return tell_heading(reader, L, decoded->heading);
-  if (status == DECODE_BATCH) {
-    decoded->batch.origin.file = reader->file;
-    decoded->batch.origin.first_line = first_line;
-    return stage_give_batch(&reader->stage, &decoded->batch);
-  }
-  Problem *problem = &decoded->problem;
-  problem->file = reader->file;
-  problem->line += first_line;
-  return status == DECODE_BAD_ROW ? stage_reject_with(&reader->stage, L, problem)
-                                  : stage_fail_with(&reader->stage, L, problem);
-}
-
 static Move decode(Reader *reader, lua_State *L) {
-  Decoded decoded = {.first_line = reader->line};
-  arena_reset(&reader->arena);
-  DecodeStatus status = reader->decoder->class->decode(reader->decoder, input_text(&reader->input),
-                                                       reader->ended, &reader->arena, &decoded);
-  input_consume(&reader->input, decoded.consumed);
-  reader->starved = status == DECODE_MORE;
-  return hand_on(reader, L, status, &decoded);
+  Track *track = &reader->track;
+  Decoded decoded;
+  Text used;
+  DecodeStatus status = track_decode(track, &reader->arena, &decoded, &used);
+  bookmark_advance(&reader->bookmark, used);
+  reader->has_batch = status == DECODE_BATCH;
+  if (track->is_opening && (status == DECODE_BATCH || status == DECODE_BAD_ROW))
+    return close_input(reader, L); /* of a format that cannot stop before its rows */
+  return track_hand_on(track, &reader->stage, L, status, &decoded);
 }
 
 /* Reading ahead */
@@ -288,8 +231,8 @@ static ReadAhead *new_read_ahead(const Reader *reader, lua_State *L) {
 }
 
 static bool is_reading_ahead(Reader *reader, lua_State *L) {
-  const Input *input = &reader->input;
-  if (!input_is_plain_file(input) || reader->decoder->class->clone == NULL)
+  const Input *input = &reader->track.input;
+  if (!input_is_plain_file(input) || reader->track.decoder->class->clone == NULL)
     return false;
   /* The first block is read without threads: it has the header, and may be all that is wanted. */
   if (input->bytes_read == 0 || input_offset(input) >= input->size)
@@ -303,32 +246,68 @@ static bool is_reading_ahead(Reader *reader, lua_State *L) {
 static Move take_stretch(Reader *reader, lua_State *L) {
   Errands errands = {0};
   stage_ask_errands(&reader->stage, &errands);
-  Stretch stretch = read_ahead_next(reader->ahead, input_text(&reader->input).length == 0,
-                                    reader->decoder, &errands);
+  Stretch stretch = read_ahead_next(reader->ahead, input_text(&reader->track.input).length == 0,
+                                    reader->track.decoder, &errands);
   if (stretch.bytes.length == 0)
     return fill(reader, L);
   if (stretch.span == NULL) {
-    reader->starved = false;
-    return input_add(&reader->input, stretch.bytes) ? MOVE_AGAIN
-                                                    : stage_fail_no_memory(&reader->stage, L);
+    reader->track.starved = false;
+    return input_add(&reader->track.input, stretch.bytes) ? MOVE_AGAIN
+                                                          : stage_fail_no_memory(&reader->stage, L);
   }
-  input_skip(&reader->input, stretch.bytes.length);
+  input_skip(&reader->track.input, stretch.bytes.length);
   report_progress(reader, L);
   Decoded decoded = {
       .lines = stretch.span->lines, .dropped = stretch.span->dropped, .batch = stretch.span->batch};
-  Move move = hand_on(reader, L, DECODE_BATCH, &decoded);
+  bookmark_advance(&reader->bookmark, stretch.bytes);
+  reader->has_batch = true;
+  Move move = track_hand_on(&reader->track, &reader->stage, L, DECODE_BATCH, &decoded);
   reader->stage.prepared = stretch.span->prepared;
   return move;
 }
 
+/* Checkpoints */
+
+/* Goes to where an earlier run left off, or as far as the end of a header. */
+static Move seek(Reader *reader, lua_State *L) {
+  Track *track = &reader->track;
+  Problem problem = {0};
+  if (!reader->has_place && track_tell(track, &reader->bookmark.notes))
+    return close_input(reader, L);
+  if (reader->has_place &&
+      bookmark_seek(&reader->bookmark, track, L, push_place(reader, L), &problem))
+    return MOVE_AGAIN;
+  if (problem.code != PROBLEM_NONE)
+    return stage_fail_with(&reader->stage, L, &problem);
+  if (!track->starved && !track->input.at_start)
+    return decode(reader, L);
+  return track->ended ? close_input(reader, L) : fill(reader, L);
+}
+
+/* All that it has to save is in the places of its files. */
+static void save_reader(Stage *stage, lua_State *L, Saver *saver) {
+  (void)saver;
+  Reader *reader = (Reader *)stage;
+  if (!reader->has_place)
+    return;
+  int place = push_place(reader, L);
+  node_set_flag(L, place, "is_done", false);
+  bookmark_save(&reader->bookmark, reader->has_batch ? &stage->batch : NULL,
+                stage_taken_since_mark(stage), L, place);
+}
+
 static Move pull_reader(Stage *stage, lua_State *L) {
   Reader *reader = (Reader *)stage;
-  if (!reader->input.is_open)
+  if (!reader->track.input.is_open)
     return open_next_input(reader, L);
-  if (!reader->starved)
+  if (reader->has_place && bookmark_mark(&reader->bookmark, &reader->track))
+    stage_mark(stage);
+  if (reader->track.is_opening || reader->bookmark.is_seeking)
+    return seek(reader, L);
+  if (!reader->track.starved)
     return decode(reader, L);
-  if (reader->ended)
-    return close_input(reader);
+  if (reader->track.ended)
+    return close_input(reader, L);
   return is_reading_ahead(reader, L) ? take_stretch(reader, L) : fill(reader, L);
 }
 
@@ -336,9 +315,8 @@ static void release_reader(Stage *stage) {
   Reader *reader = (Reader *)stage;
   if (reader->ahead != NULL)
     read_ahead_free(reader->ahead);
-  input_close(&reader->input);
-  if (reader->decoder != NULL)
-    reader->decoder->class->free(reader->decoder);
+  track_free(&reader->track);
+  bookmark_free(&reader->bookmark);
   arena_free(&reader->arena);
 }
 
@@ -349,6 +327,7 @@ const StageClass reader_stage = {
     .pull = pull_reader,
     .item = take_piece,
     .finish = finish_pieces,
+    .save = save_reader,
     .release = release_reader,
 };
 

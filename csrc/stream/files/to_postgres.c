@@ -124,4 +124,5 @@ const StageClass to_postgres_stage = {.name = "to_postgres",
                                       .open = open_to_postgres,
                                       .form = stage_takes_data,
                                       .batch = write_batch,
+                                      .can_save = stage_is_at_mark,
                                       .release = release_to_postgres};

@@ -7,17 +7,21 @@
 #include <lauxlib.h>
 
 #include "io/output_set.h"
+#include "stream/run/resumption.h"
 
-/* Each target as light userdata, under every name that it goes by. */
-enum { SLOT_TARGETS = SLOT_OWN };
+enum {
+  SLOT_TARGETS = SLOT_OWN, /* each as light userdata, under every name that it goes by */
+  SLOT_SAVED,              /* the targets of an earlier run, as save_writer has them */
+};
 
 typedef struct Writer {
   Stage stage;
   bool is_keyed;
-  bool sends;    /* its one target has no file, only pending bytes */
-  bool gives;    /* it does, as its own items */
-  bool is_early; /* the encoder is to be made again before the first item */
-  bool finished; /* the input has ended, and what closes each file is pending */
+  bool sends;        /* its one target has no file, only pending bytes */
+  bool gives;        /* it does, as its own items */
+  bool is_early;     /* the encoder is to be made again before the first item */
+  bool finished;     /* the input has ended, and what closes each file is pending */
+  size_t unrestored; /* the bytes at the end of SLOT_SAVED */
   OutputSet set;
 } Writer;
 
@@ -27,6 +31,7 @@ static void open_writer(Stage *stage, lua_State *L, int node) {
   writer->gives = node_flag(L, node, "gives");
   writer->sends = writer->gives || node_flag(L, node, "send");
   writer->is_early = !writer->is_keyed && node_flag(L, node, "learns_columns");
+  stage->journaling = node_flag(L, node, "starts_anew") ? JOURNAL_ALL : JOURNAL_NONE;
   lua_newtable(L);
   stage_keep(stage, L, SLOT_TARGETS);
 }
@@ -58,7 +63,8 @@ static OutputOptions read_output_options(lua_State *L, int settings) {
                          .owes_line_end = node_flag(L, settings, "owes_line_end"),
                          .codec = node_pointer(L, settings, "codec"),
                          .contents = node_text(L, settings, "contents"),
-                         .is_lines = node_flag(L, settings, "is_lines")};
+                         .is_lines = node_flag(L, settings, "is_lines"),
+                         .kept_draft = node_text(L, settings, "draft").bytes};
 }
 
 /* Two names of one file share a target, or the second would replace what the first wrote. */
@@ -102,6 +108,8 @@ static Move prepare_target(Stage *stage, lua_State *L, Handler then) {
 /* Sending */
 
 static Move end_with_count(Stage *stage, lua_State *L) {
+  stage_push(stage, L, SLOT_NODE);
+  node_set_integer(L, lua_gettop(L), "written", stage->counts.input);
   lua_pushinteger(L, stage->counts.input);
   return MOVE_END;
 }
@@ -154,9 +162,69 @@ static Move open_only_target(Stage *stage, lua_State *L) {
   return MOVE_PULL;
 }
 
+/* Checkpoints. Each target is its name, and then what its encoder saves. */
+
+static bool can_save_writer(const Stage *stage) {
+  return stage_is_at_mark(stage) && ((const Writer *)stage)->unrestored == 0;
+}
+
+static void save_writer(Stage *stage, lua_State *L, Saver *saver) {
+  (void)L;
+  OutputSet *set = &((Writer *)stage)->set;
+  Problem problem;
+  if (!output_set_settle(set, &problem))
+    saver->problem = problem;
+  for (const Target *target = set->targets; target != NULL && stage->counts.input > 0;
+       target = target->next) {
+    save_value(saver, value_text(text_of(target->output.name)));
+    encoder_save(target->encoder, saver);
+  }
+}
+
+/* To open a file takes a call of Lua, so that waits for the first pull. */
+static void restore_writer(Stage *stage, lua_State *L, Loader *loader) {
+  ((Writer *)stage)->unrestored = loader->rest.length;
+  lua_pushlstring(L, loader->rest.bytes, loader->rest.length);
+  stage_keep(stage, L, SLOT_SAVED);
+  loader->rest.length = 0;
+}
+
+/* Pushes the name of the next target, and returns a loader for what follows it. */
+static Loader *next_saved(Writer *writer, lua_State *L) {
+  Text saved;
+  stage_push(&writer->stage, L, SLOT_SAVED);
+  saved.bytes = lua_tolstring(L, -1, &saved.length);
+  Loader *loader =
+      stowage_begin_loading(run_stowage(writer->stage.run, L), L,
+                            text_after(saved, saved.length - writer->unrestored), NULL);
+  load_lua(loader);
+  return loader;
+}
+
+static Move reopen_target(Stage *stage, lua_State *L) {
+  Writer *writer = (Writer *)stage;
+  int settings = lua_gettop(L);
+  Loader *loader = next_saved(writer, L);
+  Problem problem;
+  lua_pushvalue(L, settings);
+  if (!add_target(writer, L, lua_tostring(L, -2), &problem))
+    return stage_fail_with(stage, L, &problem);
+  encoder_restore(writer->set.targets->encoder, loader);
+  writer->is_early = false;
+  writer->unrestored = loader->rest.length;
+  loader->rest.length = 0;
+  return loader_succeeded(loader, CHECKPOINT_DAMAGE, &problem)
+             ? MOVE_AGAIN
+             : stage_fail_with(stage, L, &problem);
+}
+
 /* The one file is opened before anything is read, so a wrong path costs no work. */
 static Move pull_writer(Stage *stage, lua_State *L) {
   Writer *writer = (Writer *)stage;
+  if (writer->unrestored > 0) {
+    next_saved(writer, L);
+    return prepare_target(stage, L, reopen_target);
+  }
   if (writer->is_keyed || writer->set.targets != NULL)
     return advance(writer, L);
   stage_push_field(stage, L, "path");
@@ -312,6 +380,9 @@ const StageClass writer_stage = {
     .may_defer = accepts_lane,
     .finish = finish_writer,
     .name_errands = name_errands,
+    .save = save_writer,
+    .restore = restore_writer,
+    .can_save = can_save_writer,
     .release = release_writer,
 };
 

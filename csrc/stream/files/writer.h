@@ -9,8 +9,10 @@
  *   prepare_late(is_empty): if it is there, gives new settings for the one file: at the end, should
  *     no item have come, and with `learns_columns` before the first
  *   wait(descriptor): returns once that has room, or for -1 after a moment
+ *   starts_anew: with a checkpoint, its files cannot be added to, so its rows are journaled
  * The settings are `format`, one of `core.encoders`, with that format's options, and `append`,
- * `overwrite`, `sync`, `is_lines`, `owes_line_end`, `codec` and `contents`; see OutputOptions.
+ * `overwrite`, `sync`, `is_lines`, `owes_line_end`, `codec`, `contents` and `draft`; see
+ * OutputOptions. At the end it sets `written`, the count.
  */
 #ifndef WEIR_STREAM_FILES_WRITER_H
 #define WEIR_STREAM_FILES_WRITER_H

@@ -104,10 +104,16 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
 static Move finish_flat_map(Stage *stage, lua_State *L) {
   (void)L;
   FlatMap *flat_map = (FlatMap *)stage;
-  if (!stage->failed)
+  if (!stage->failed) {
     stage->input = flat_map->outer;
-  flat_map->outer = NULL;
+    flat_map->outer = NULL;
+  }
   return MOVE_PULL;
+}
+
+/* The stages of an inner stream have no records. */
+static bool is_between_streams(const Stage *stage) {
+  return ((const FlatMap *)stage)->outer == NULL;
 }
 
 static void release_flat_map(Stage *stage) {
@@ -120,4 +126,5 @@ const StageClass flat_map_stage = {.name = "flat_map",
                                    .item = take_item,
                                    .batch = take_batch,
                                    .finish = finish_flat_map,
+                                   .can_save = is_between_streams,
                                    .release = release_flat_map};

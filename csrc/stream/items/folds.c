@@ -14,7 +14,13 @@
 #include "value/kernel_box.h"
 #include "value/read.h"
 
-enum { SLOT_CALL = SLOT_OWN, SLOT_NAME };
+/* SLOT_BEFORE has the accumulator from before the item in hand. */
+enum { SLOT_CALL = SLOT_OWN, SLOT_NAME, SLOT_BEFORE };
+
+typedef struct Folding {
+  Stage stage;
+  bool was_scalar; /* so the call cannot have changed it */
+} Folding;
 
 static void open_fold(Stage *stage, lua_State *L, int node) {
   lua_getfield(L, node, "call");
@@ -42,9 +48,33 @@ static void set_accumulator(const Stage *stage, lua_State *L) {
 static Move fold(Stage *stage, lua_State *L, Handler then) {
   stage_push(stage, L, SLOT_CALL);
   push_accumulator(stage, L);
+  if (stage->resumption != NULL) {
+    ((Folding *)stage)->was_scalar = !lua_istable(L, -1);
+    lua_pushvalue(L, -1);
+    stage_keep(stage, L, SLOT_BEFORE);
+  }
   lua_pushvalue(L, STAGE_ITEM);
   return stage_call(stage, 2, 1, then, stage_reject);
 }
+
+static bool can_save_fold(const Stage *stage) {
+  return !stage->has_taken || ((const Folding *)stage)->was_scalar;
+}
+
+static void save_fold(Stage *stage, lua_State *L, Saver *saver) {
+  if (stage->has_taken)
+    stage_push(stage, L, SLOT_BEFORE);
+  else
+    push_accumulator(stage, L);
+  save_lua(saver, -1);
+}
+
+static void restore_fold(Stage *stage, lua_State *L, Loader *loader) {
+  load_lua(loader);
+  set_accumulator(stage, L);
+}
+
+#define SAVES_ACCUMULATOR .save = save_fold, .restore = restore_fold, .can_save = can_save_fold
 
 static Move give_running_value(Stage *stage, lua_State *L) {
   if (lua_isnil(L, -1)) {
@@ -59,8 +89,11 @@ static Move scan_item(Stage *stage, lua_State *L) {
   return fold(stage, L, give_running_value);
 }
 
-const StageClass scan_stage = {
-    .name = "scan", .size = sizeof(Stage), .open = open_fold, .item = scan_item};
+const StageClass scan_stage = {.name = "scan",
+                               .size = sizeof(Folding),
+                               .open = open_fold,
+                               .item = scan_item,
+                               SAVES_ACCUMULATOR};
 
 /* Replaces the value at the top with the one that it wraps, if it is reduced. */
 static bool unwrap_reduced(lua_State *L) {
@@ -85,7 +118,7 @@ static Move reduce_item(Stage *stage, lua_State *L) {
 }
 
 typedef struct Reduce {
-  Stage stage;
+  Folding folding;
   uint32_t reach; /* the lanes to try at once: few after an exit, past which work is wasted */
   bool is_outdated;
   uint64_t checked_epoch;
@@ -93,9 +126,9 @@ typedef struct Reduce {
 } Reduce;
 
 static const Lifted *current_fold(Reduce *reduce, lua_State *L) {
-  stage_push_field(&reduce->stage, L, "kernel");
+  stage_push_field(&reduce->folding.stage, L, "kernel");
   const KernelBox *box = reduce->is_outdated ? NULL : lua_touserdata(L, -1);
-  uint64_t epoch = reduce->stage.run->epoch;
+  uint64_t epoch = reduce->folding.stage.run->epoch;
   if (box != NULL && box->is_current != NULL && reduce->checked_epoch != epoch)
     reduce->is_outdated = !box->is_current(L, lua_gettop(L));
   reduce->checked_epoch = epoch;
@@ -141,10 +174,11 @@ static Move finish_reduce(Stage *stage, lua_State *L) {
 }
 
 const StageClass reduce_stage = {.name = "reduce",
-                                 .size = sizeof(Stage),
+                                 .size = sizeof(Folding),
                                  .open = open_fold,
                                  .item = reduce_item,
-                                 .finish = finish_reduce};
+                                 .finish = finish_reduce,
+                                 SAVES_ACCUMULATOR};
 
 const StageClass lifted_reduce_stage = {.name = "lifted_reduce",
                                         .size = sizeof(Reduce),
@@ -152,4 +186,5 @@ const StageClass lifted_reduce_stage = {.name = "lifted_reduce",
                                         .item = reduce_item,
                                         .batch = reduce_batch,
                                         .finish = finish_reduce,
-                                        .release = release_reduce};
+                                        .release = release_reduce,
+                                        SAVES_ACCUMULATOR};

@@ -25,6 +25,20 @@ static void start_table(Stage *stage, lua_State *L, int node) {
   stage_keep(stage, L, SLOT_RESULT);
 }
 
+static void save_result(Stage *stage, lua_State *L, Saver *saver) {
+  stage_push(stage, L, SLOT_RESULT);
+  save_lua(saver, -1);
+}
+
+static void restore_result(Stage *stage, lua_State *L, Loader *loader) {
+  load_lua(loader);
+  load_expect(loader, lua_istable(L, -1) || stage->class->open == NULL);
+  stage_keep(stage, L, SLOT_RESULT);
+}
+
+/* Each pulls as soon as its result has changed, so it is never saved in between. */
+#define SAVES_RESULT .save = save_result, .restore = restore_result
+
 static Move collect_item(Stage *stage, lua_State *L) {
   stage_push(stage, L, SLOT_RESULT);
   lua_pushvalue(L, STAGE_ITEM);
@@ -36,7 +50,8 @@ const StageClass collect_stage = {.name = "collect",
                                   .size = sizeof(Stage),
                                   .open = start_table,
                                   .item = collect_item,
-                                  .finish = end_with_result};
+                                  .finish = end_with_result,
+                                  SAVES_RESULT};
 
 static Move map_item(Stage *stage, lua_State *L) {
   int value = lua_gettop(L) > stage_key(1) ? stage_key(1) : STAGE_ITEM;
@@ -60,7 +75,8 @@ const StageClass to_map_stage = {.name = "to_map",
                                  .size = sizeof(Stage),
                                  .open = start_table,
                                  .item = map_item,
-                                 .finish = end_with_result};
+                                 .finish = end_with_result,
+                                 SAVES_RESULT};
 
 static Move drain_batch(Stage *stage, lua_State *L, const Batch *batch) {
   (void)batch;
@@ -89,8 +105,11 @@ static Move keep_item(Stage *stage, lua_State *L) {
   return MOVE_PULL;
 }
 
-const StageClass last_stage = {
-    .name = "last", .size = sizeof(Stage), .item = keep_item, .finish = end_with_result};
+const StageClass last_stage = {.name = "last",
+                               .size = sizeof(Stage),
+                               .item = keep_item,
+                               .finish = end_with_result,
+                               SAVES_RESULT};
 
 static Move all_item(Stage *stage, lua_State *L) {
   (void)stage;

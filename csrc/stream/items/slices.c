@@ -2,15 +2,26 @@
  * Stages that hand on a part of their input as it is.
  *   pass: all of it, for a node that only has a `close`
  *   take, drop: `count`
- *   take_bytes: `count`, and only strings come; it leaves what it cut off the last string in
- * `remainder` take_while: one key, the predicate's result drop_while: `call`, the predicate, which
- * is not called again once it has said no
+ *   take_bytes: `count`; only strings come, and what it cuts off the last is left in `remainder`
+ *   take_while: one key, the predicate's result
+ *   drop_while: `call`, the predicate, which is not called again once it has said no
+ *   quiet: all but `sign`, an item that stands for a silence of the source
  */
 #include "stream/stages.h"
 #include "value/read.h"
 
 const StageClass pass_stage = {
     .name = "pass", .size = sizeof(Stage), .item = stage_give_item, .batch = stage_pass_batch};
+
+static Move pass_unless_quiet(Stage *stage, lua_State *L) {
+  stage_push_field(stage, L, "sign");
+  bool is_sign = lua_rawequal(L, -1, STAGE_ITEM);
+  lua_pop(L, 1);
+  return is_sign ? stage_report_quiet(stage, L) : MOVE_ITEM;
+}
+
+const StageClass quiet_stage = {
+    .name = "quiet", .size = sizeof(Stage), .item = pass_unless_quiet, .batch = stage_pass_batch};
 
 typedef struct Counter {
   Stage stage;
@@ -19,6 +30,21 @@ typedef struct Counter {
 
 static void open_counter(Stage *stage, lua_State *L, int node) {
   ((Counter *)stage)->left = (uint64_t)node_integer(L, node, "count");
+}
+
+/* The counts are all that a checkpoint needs. */
+static void save_nothing(Stage *stage, lua_State *L, Saver *saver) {
+  (void)stage;
+  (void)L;
+  (void)saver;
+}
+
+static void restore_counter(Stage *stage, lua_State *L, Loader *loader) {
+  (void)L;
+  (void)loader;
+  Counter *counter = (Counter *)stage;
+  uint64_t counted = (uint64_t)stage->counts.input;
+  counter->left -= counted < counter->left ? counted : counter->left;
 }
 
 static Move pull_until_spent(Stage *stage, lua_State *L) {
@@ -53,7 +79,9 @@ const StageClass take_stage = {.name = "take",
                                .open = open_counter,
                                .pull = pull_until_spent,
                                .item = take_item,
-                               .batch = take_batch};
+                               .batch = take_batch,
+                               .save = save_nothing,
+                               .restore = restore_counter};
 
 static Move take_bytes_item(Stage *stage, lua_State *L) {
   Counter *counter = (Counter *)stage;
@@ -123,14 +151,11 @@ const StageClass drop_stage = {.name = "drop",
                                .size = sizeof(Counter),
                                .open = open_counter,
                                .item = drop_item,
-                               .batch = drop_batch};
+                               .batch = drop_batch,
+                               .save = save_nothing,
+                               .restore = restore_counter};
 
 enum { SLOT_PREDICATE = SLOT_OWN };
-
-typedef struct DropWhile {
-  Stage stage;
-  bool passing;
-} DropWhile;
 
 static void open_drop_while(Stage *stage, lua_State *L, int node) {
   lua_getfield(L, node, "call");
@@ -142,26 +167,25 @@ static Move drop_if_told(Stage *stage, lua_State *L) {
     stage->counts.dropped++;
     return MOVE_PULL;
   }
-  ((DropWhile *)stage)->passing = true;
   lua_settop(L, STAGE_ITEM);
   return MOVE_ITEM;
 }
 
 static Move drop_while_item(Stage *stage, lua_State *L) {
-  if (((DropWhile *)stage)->passing)
+  if (stage->counts.output > 0)
     return MOVE_ITEM;
   return stage_call_on_item(stage, L, SLOT_PREDICATE, drop_if_told);
 }
 
 static Move drop_while_batch(Stage *stage, lua_State *L, const Batch *batch) {
-  if (((DropWhile *)stage)->passing)
+  if (stage->counts.output > 0)
     return stage_give_batch(stage, batch);
   stage_unpack_first(stage, L, batch);
   return drop_while_item(stage, L);
 }
 
 const StageClass drop_while_stage = {.name = "drop_while",
-                                     .size = sizeof(DropWhile),
+                                     .size = sizeof(Stage),
                                      .open = open_drop_while,
                                      .item = drop_while_item,
                                      .batch = drop_while_batch};

@@ -9,11 +9,6 @@
 
 enum { SLOT_SOURCE = SLOT_OWN };
 
-typedef struct Array {
-  Stage stage;
-  lua_Integer given;
-} Array;
-
 static void open_array(Stage *stage, lua_State *L, int node) {
   lua_getfield(L, node, "items");
   stage_keep(stage, L, SLOT_SOURCE);
@@ -21,18 +16,22 @@ static void open_array(Stage *stage, lua_State *L, int node) {
 
 static Move pull_array(Stage *stage, lua_State *L) {
   stage_push(stage, L, SLOT_SOURCE);
-  if (lua_rawgeti(L, -1, ++((Array *)stage)->given) == LUA_TNIL)
+  if (lua_rawgeti(L, -1, stage->counts.output + 1) == LUA_TNIL)
     return MOVE_END;
   return stage_give_item(stage, L);
 }
 
-const StageClass array_stage = {
-    .name = "array", .size = sizeof(Array), .open = open_array, .pull = pull_array};
+const StageClass array_stage = {.name = "array",
+                                .size = sizeof(Stage),
+                                .open = open_array,
+                                .pull = pull_array,
+                                .mark = stage_mark};
 
 typedef struct Range {
   Stage stage;
   Value next, last, step;
   bool ended;
+  Value marked; /* `next` at the mark, or nil if it had ended */
   Arena arena;
 } Range;
 
@@ -46,6 +45,7 @@ static void open_range(Stage *stage, lua_State *L, int node) {
   range->next = node_number(L, node, "first");
   range->last = node_number(L, node, "last");
   range->step = node_number(L, node, "step");
+  range->marked = range->next;
 }
 
 /* Counts the steps beforehand, as Lua does, so the numbers never wrap. */
@@ -78,6 +78,8 @@ static uint32_t fill_with_floats(Range *range, Value *cells) {
 
 static Move pull_range(Stage *stage, lua_State *L) {
   Range *range = (Range *)stage;
+  range->marked = range->ended ? value_nil() : range->next;
+  stage_mark(stage);
   if (range->ended)
     return stage_end(stage, L);
   Batch batch;
@@ -91,6 +93,19 @@ static Move pull_range(Stage *stage, lua_State *L) {
   return batch.size > 0 ? stage_give_batch(stage, &batch) : stage_end(stage, L);
 }
 
+static void save_range(Stage *stage, lua_State *L, Saver *saver) {
+  (void)L;
+  save_value(saver, ((Range *)stage)->marked);
+}
+
+static void restore_range(Stage *stage, lua_State *L, Loader *loader) {
+  (void)L;
+  Range *range = (Range *)stage;
+  range->next = range->marked = load_value(loader);
+  range->ended = range->marked.type == VALUE_NIL;
+  load_expect(loader, range->ended || range->next.type == range->step.type);
+}
+
 static void release_range(Stage *stage) {
   arena_free(&((Range *)stage)->arena);
 }
@@ -99,6 +114,8 @@ const StageClass range_stage = {.name = "range",
                                 .size = sizeof(Range),
                                 .open = open_range,
                                 .pull = pull_range,
+                                .save = save_range,
+                                .restore = restore_range,
                                 .release = release_range};
 
 static void open_generator(Stage *stage, lua_State *L, int node) {
@@ -119,5 +136,8 @@ static Move pull_generator(Stage *stage, lua_State *L) {
   return stage_call(stage, 1, 2, give_generated, stage_fail);
 }
 
-const StageClass generator_stage = {
-    .name = "generator", .size = sizeof(Stage), .open = open_generator, .pull = pull_generator};
+const StageClass generator_stage = {.name = "generator",
+                                    .size = sizeof(Stage),
+                                    .open = open_generator,
+                                    .pull = pull_generator,
+                                    .mark = stage_mark};

@@ -57,11 +57,27 @@ static Move fill_batch(Stage *stage, lua_State *L) {
   return hold_item((Window *)stage, L) ? give_held(stage, L) : MOVE_PULL;
 }
 
+static void save_window(Stage *stage, lua_State *L, Saver *saver) {
+  save_integer(saver, ((Window *)stage)->seen);
+  stage_push(stage, L, SLOT_HELD);
+  save_lua(saver, -1);
+}
+
+static void restore_window(Stage *stage, lua_State *L, Loader *loader) {
+  ((Window *)stage)->seen = load_integer(loader);
+  load_lua(loader);
+  load_expect(loader, lua_istable(L, -1));
+  stage_keep(stage, L, SLOT_HELD);
+}
+
+#define SAVES_WINDOW .save = save_window, .restore = restore_window, .can_save = stage_is_at_mark
+
 const StageClass batch_stage = {.name = "batch",
                                 .size = sizeof(Window),
                                 .open = open_window,
                                 .item = fill_batch,
-                                .finish = give_held};
+                                .finish = give_held,
+                                SAVES_WINDOW};
 
 static Move slide(Stage *stage, lua_State *L) {
   Window *window = (Window *)stage;
@@ -76,4 +92,4 @@ static Move slide(Stage *stage, lua_State *L) {
 }
 
 const StageClass sliding_stage = {
-    .name = "sliding", .size = sizeof(Window), .open = open_window, .item = slide};
+    .name = "sliding", .size = sizeof(Window), .open = open_window, .item = slide, SAVES_WINDOW};

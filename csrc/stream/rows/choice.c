@@ -33,6 +33,7 @@ static void open_choice(Stage *stage, lua_State *L, int node) {
   choice->seed = node_flag(L, node, "seed") ? hash_word((uint64_t)node_integer(L, node, "seed"), 1)
                                             : hash_new_seed();
   choice->spool.file = &choice->holding.file;
+  stage->journaling = JOURNAL_ALL;
 }
 
 /* Input */

@@ -12,6 +12,7 @@ typedef struct Columns {
 
 static void open_columns(Stage *stage, lua_State *L, int node) {
   holding_open((Holding *)stage, L, node);
+  stage->journaling = JOURNAL_CHOSEN;
 }
 
 /* Only the columns that are not yet known are looked into. False without memory. */
@@ -37,13 +38,16 @@ static bool add_rows(Columns *columns, const Batch *rows) {
 
 static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Columns *columns = (Columns *)stage;
-  Batch rows = *batch;
+  Batch rows = *batch, taken = *batch;
+  size_t known = columns->seen.fields.length;
   Problem problem;
   if (!shaper_take(&columns->shaper, stage, L, BATCH_LANES, false, &rows, &problem))
     return stage_reject_with(stage, L, &problem);
   if (!add_rows(columns, &rows))
     return stage_fail_no_memory(stage, L);
-  return holding_check_names(&columns->holding, column_union_size(&columns->seen), &problem)
+  taken.selection.count = columns->seen.fields.length > known ? rows.selection.count : 0;
+  return holding_check_names(&columns->holding, column_union_size(&columns->seen), &problem) &&
+                 stage_journal(stage, L, &taken, &problem)
              ? MOVE_PULL
              : stage_fail_with(stage, L, &problem);
 }

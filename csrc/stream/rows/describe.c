@@ -13,6 +13,7 @@ typedef struct Describe {
 static void open_describe(Stage *stage, lua_State *L, int node) {
   holding_open((Holding *)stage, L, node);
   ((Describe *)stage)->summaries.names = key_table_new(1);
+  stage->journaling = JOURNAL_ALL;
 }
 
 static Move begin_shedding(Stage *stage, lua_State *L) {

@@ -15,6 +15,8 @@ static void open_distinct(Stage *stage, lua_State *L, int node) {
   distinct->seen = key_table_new(keyed_open(stage, L, node));
   distinct->seen.packs_rows = true;
   distinct->seen.holder = &stage->holder;
+  stage->journaling = JOURNAL_CHOSEN;
+  stage->reads_only_keys = true;
   distinct->holding.deferral.key_count = distinct->seen.width;
 }
 
@@ -44,7 +46,18 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
     distinct->kept[count] = batch->selection.lanes[i];
     count += ids[i] == known + count;
   }
-  return keyed_give(stage, L, batch, (Selection){distinct->kept, count});
+  Batch fresh = *batch;
+  Problem problem;
+  fresh.selection = (Selection){distinct->kept, count};
+  return stage_journal(stage, L, &fresh, &problem) ? keyed_give(stage, L, batch, fresh.selection)
+                                                   : stage_fail_with(stage, L, &problem);
+}
+
+/* The lanes that it defers are given later, so a journal then needs their items. */
+static Move begin_deferring(Stage *stage, lua_State *L) {
+  (void)L;
+  stage->reads_only_keys = false;
+  return MOVE_PULL;
 }
 
 static Move pull_distinct(Stage *stage, lua_State *L) {
@@ -52,7 +65,7 @@ static Move pull_distinct(Stage *stage, lua_State *L) {
   if (!holding->may_spill)
     return stage->input != NULL &&
                    key_table_size(&((Distinct *)stage)->seen) > holding->budget.memory
-               ? holding_spill(holding, L, "the keys", stage_pull)
+               ? holding_spill(holding, L, "the keys", begin_deferring)
                : MOVE_PULL;
   if (stage->input != NULL)
     return MOVE_PULL;

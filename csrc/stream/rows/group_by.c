@@ -11,10 +11,19 @@
  */
 #include <lauxlib.h>
 
+#include "relation/saving.h"
 #include "stream/rows/group_state.h"
 #include "stream/rows/relations.h"
 #include "value/error.h"
 #include "value/read.h"
+
+static Move end_batch(Stage *stage, lua_State *L) {
+  GroupBy *group_by = (GroupBy *)stage;
+  if (group_by->culprit == NO_CULPRIT)
+    return group_by_check_size(group_by, L);
+  stage_unpack_item(stage, L, &group_by->batch, (Lane)group_by->culprit);
+  return stage_fail_with(stage, L, &group_by->problem);
+}
 
 /* Reads the weir.private.Aggregate at the top. `*keys` counts those that are spoken for. */
 static void read_measure(GroupBy *group_by, lua_State *L, uint32_t number, uint32_t *keys) {
@@ -34,12 +43,13 @@ static void read_measure(GroupBy *group_by, lua_State *L, uint32_t number, uint3
   lua_settop(L, top);
 }
 
-static void open_group_by(Stage *stage, lua_State *L, int node) {
+void group_by_open(Stage *stage, lua_State *L, int node) {
   GroupBy *group_by = (GroupBy *)stage;
   Grouping *grouping = &group_by->grouping;
   holding_open(&group_by->holding, L, node);
   stage->keyed_by_item = node_flag(L, node, "of_items");
-  lua_getfield(L, node, "names");
+  if (lua_getfield(L, node, "group_names") == LUA_TNIL)
+    lua_getfield(L, node, "names");
   lua_getfield(L, node, "aggregates");
   uint32_t columns = (uint32_t)lua_rawlen(L, -2), measures = (uint32_t)lua_rawlen(L, -1);
   if (!grouping_open(grouping, columns - measures, measures))
@@ -55,6 +65,8 @@ static void open_group_by(Stage *stage, lua_State *L, int node) {
     grouping->fields[i].key = value_read_scalar(L, -1);
   }
   folds_open(group_by, L, node);
+  stage->reads_only_keys = group_by->fold_count == 0;
+  group_by->end_batch = end_batch;
 }
 
 /* Input */
@@ -64,7 +76,7 @@ static bool compares_content(AggregateKind kind) {
          AGGREGATES[kind].summary == SUMMARY_DISTINCT;
 }
 
-static CellForm form_of(const Stage *stage, int key) {
+CellForm group_by_form(const Stage *stage, int key) {
   const GroupBy *group_by = (const GroupBy *)stage;
   if (key == THE_ITEM)
     return group_by->fold_count > 0 ? CELL_ITSELF : CELL_UNUSED;
@@ -75,14 +87,6 @@ static CellForm form_of(const Stage *stage, int key) {
       return CELL_ITSELF;
   }
   return CELL_CONTENT;
-}
-
-Move group_by_end_batch(GroupBy *group_by, lua_State *L) {
-  Stage *stage = &group_by->holding.stage;
-  if (group_by->culprit == NO_CULPRIT)
-    return group_by_check_size(group_by, L);
-  stage_unpack_item(stage, L, &group_by->batch, (Lane)group_by->culprit);
-  return stage_fail_with(stage, L, &group_by->problem);
 }
 
 static Move add_batch(Stage *stage, lua_State *L, const Batch *batch) {
@@ -96,7 +100,7 @@ static Move add_batch(Stage *stage, lua_State *L, const Batch *batch) {
     group_by_note_added(group_by, grouping_add(grouping, batch, probes, &group_by->problem));
   else if (!group_by_add_or_defer(group_by, L, probes, &problem))
     return stage_fail_with(stage, L, &problem);
-  return group_by->fold_count > 0 ? folds_start(group_by, L) : group_by_end_batch(group_by, L);
+  return group_by->fold_count > 0 ? folds_start(group_by, L) : end_batch(stage, L);
 }
 
 static void name_errands(const Stage *stage, Errands *errands) {
@@ -177,6 +181,25 @@ static Move finish_group_by(Stage *stage, lua_State *L) {
   return MOVE_AGAIN;
 }
 
+/* Checkpoints. The output leaves the groups as they are, but a quantile reorders its values. */
+
+static bool can_save_groups(const Stage *stage) {
+  return !stage->has_taken && !((const Holding *)stage)->may_spill;
+}
+
+static void save_groups(Stage *stage, lua_State *L, Saver *saver) {
+  (void)L;
+  portions_wait(&((Holding *)stage)->portions);
+  grouping_save(&((GroupBy *)stage)->grouping, saver);
+}
+
+static void restore_groups(Stage *stage, lua_State *L, Loader *loader) {
+  (void)L;
+  grouping_load(&((GroupBy *)stage)->grouping, loader);
+}
+
+#define SAVES_GROUPS .save = save_groups, .restore = restore_groups, .can_save = can_save_groups
+
 static void release_group_by(Stage *stage) {
   holding_release((Holding *)stage);
   grouping_free(&((GroupBy *)stage)->grouping);
@@ -185,14 +208,15 @@ static void release_group_by(Stage *stage) {
 
 const StageClass group_by_stage = {.name = "group_by",
                                    .size = sizeof(GroupBy),
-                                   .open = open_group_by,
+                                   .open = group_by_open,
                                    .pull = pull_group_by,
-                                   .form = form_of,
+                                   .form = group_by_form,
                                    .batch = add_batch,
                                    .may_defer = accepts_lane,
                                    .finish = finish_group_by,
                                    .name_errands = name_errands,
                                    .report = holding_report,
+                                   SAVES_GROUPS,
                                    .release = release_group_by};
 
 static Move end_with_aggregate(Stage *stage, lua_State *L) {
@@ -211,10 +235,11 @@ static Move end_with_aggregate(Stage *stage, lua_State *L) {
 
 const StageClass aggregate_stage = {.name = "aggregate",
                                     .size = sizeof(GroupBy),
-                                    .open = open_group_by,
+                                    .open = group_by_open,
                                     .pull = pull_group_by,
-                                    .form = form_of,
+                                    .form = group_by_form,
                                     .batch = add_batch,
                                     .may_defer = accepts_lane,
                                     .finish = end_with_aggregate,
+                                    SAVES_GROUPS,
                                     .release = release_group_by};

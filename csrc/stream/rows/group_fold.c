@@ -118,7 +118,7 @@ Move folds_go_on(Stage *stage, lua_State *L) {
   uint32_t done = fold->done;
   if (done == group_by->added) {
     group_by->is_folding = false;
-    return group_by_end_batch(group_by, L);
+    return group_by->end_batch(stage, L);
   }
   if (fold->box != NULL)
     fold_in_c(group_by, fold);

@@ -1,4 +1,4 @@
-/* What the parts of the group_by stage share; see group_by.c. */
+/* What the parts of the group_by stage share; see group_by.c. group_by_time builds on them. */
 #ifndef WEIR_STREAM_ROWS_GROUP_STATE_H
 #define WEIR_STREAM_ROWS_GROUP_STATE_H
 
@@ -20,6 +20,7 @@ typedef struct GroupBy {
   uint32_t culprit; /* the lane that has the problem */
   Problem problem;
   bool is_folding;
+  Handler end_batch; /* follows once its lanes have been added and folded */
   /* past `memory` */
   bool is_shedding, has_shed, defers;
   Budget objects;          /* once it defers, for what it keeps in Lua */
@@ -37,7 +38,9 @@ static inline void group_by_note_added(GroupBy *group_by, uint32_t added) {
 
 /* group_by.c */
 
-Move group_by_end_batch(GroupBy *group_by, lua_State *L);
+void group_by_open(Stage *stage, lua_State *L, int node);
+
+CellForm group_by_form(const Stage *stage, int key);
 
 /* group_spill.c */
 
@@ -57,7 +60,7 @@ Move group_by_give_spilled(GroupBy *group_by, lua_State *L);
 /* Reads the node's `folds`, a weir.private.Fold for each such aggregate. */
 void folds_open(GroupBy *group_by, lua_State *L, int node);
 
-/* Folds the lanes that were added, and then goes on with group_by_end_batch. */
+/* Folds the lanes that were added, and then goes on with `end_batch`. */
 Move folds_start(GroupBy *group_by, lua_State *L);
 Move folds_go_on(Stage *stage, lua_State *L);
 

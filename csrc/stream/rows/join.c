@@ -33,6 +33,7 @@ static void open_join(Stage *stage, lua_State *L, int node) {
   join->how = (How)luaL_checkoption(L, -1, NULL, hows);
   join->combines = node_flag(L, node, "call");
   holding_open(&join->holding, L, node);
+  stage->journaling = JOURNAL_ALL;
   join->rule.suffix = node_text(L, node, "suffix");
   join->rule.keys[SIDE_LEFT] = read_fields(join, L, node, "left_fields");
   join->rule.keys[SIDE_RIGHT] = read_fields(join, L, node, "right_fields");

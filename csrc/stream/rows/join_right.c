@@ -182,6 +182,8 @@ Move join_end_right_side(Join *join, lua_State *L) {
   if (stage->holder.kept == 0 && shape_set_count(shapes) == 1)
     join->only_shape = shape_set_get(shapes, 0);
   join->is_loaded = true;
+  if (!join->holding.may_spill && !how_keeps_lone_right(join->how))
+    stage->journaling = JOURNAL_NONE; /* the left side leaves no trace */
   stage->input = join->left;
   return MOVE_PULL;
 }

@@ -4,6 +4,7 @@
  */
 #include <lauxlib.h>
 
+#include "relation/saving.h"
 #include "stream/rows/over_state.h"
 #include "stream/rows/relations.h"
 #include "value/error.h"
@@ -63,6 +64,7 @@ static void open_over(Stage *stage, lua_State *L, int node) {
   over->answers = (Answers){count, &holding->packer, .sort = sort};
   over->ranks = (Ranks){windows->list, count, per, .sort = sort};
   over->deferred = sort;
+  stage->journaling = over->furthest >= WINDOW_LEAD ? JOURNAL_ALL : JOURNAL_NONE;
 }
 
 /* Input */
@@ -201,6 +203,23 @@ static void name_errands(const Stage *stage, Errands *errands) {
   holding_ask_probes(&((const Over *)stage)->windows.groups, errands);
 }
 
+/* Without a journal no row waits, so the frames are all that there is to save. */
+static void save_over(Stage *stage, lua_State *L, Saver *saver) {
+  (void)L;
+  const Over *over = (Over *)stage;
+  for (uint32_t i = 0; i < over->windows.count; i++)
+    save_number(saver, over->fields[i].untyped);
+  windows_save(&over->windows, saver);
+}
+
+static void restore_over(Stage *stage, lua_State *L, Loader *loader) {
+  (void)L;
+  Over *over = (Over *)stage;
+  for (uint32_t i = 0; i < over->windows.count; i++)
+    over->fields[i].untyped = load_number(loader) != 0;
+  windows_load(&over->windows, loader);
+}
+
 static void release_over(Stage *stage) {
   Over *over = (Over *)stage;
   holding_release(&over->holding);
@@ -222,5 +241,8 @@ const StageClass over_stage = {.name = "over",
                                .batch = take_batch,
                                .finish = finish_over,
                                .name_errands = name_errands,
+                               .save = save_over,
+                               .restore = restore_over,
+                               .can_save = stage_is_at_mark,
                                .report = holding_report,
                                .release = release_over};

@@ -58,6 +58,8 @@ static void open_pivot(Stage *stage, lua_State *L, int node) {
   Value keys = node_list(L, node, "keys");
   uint32_t column = 0;
   holding_open(&pivot->holding, L, node);
+  stage->journaling = JOURNAL_ALL;
+  stage->reads_only_keys = true;
   pivot->per = keys.length;
   pivot->names = key_table_new(1);
   pivot->cells = pivot->rows = holding_new_sort(&pivot->holding);

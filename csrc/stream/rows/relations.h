@@ -4,7 +4,7 @@
 
 #include "stream/run/stage.h"
 
-extern const StageClass group_by_stage, aggregate_stage;
+extern const StageClass group_by_stage, aggregate_stage, group_by_time_stage;
 extern const StageClass distinct_stage, dedupe_stage, group_adjacent_stage;
 extern const StageClass sort_stage, join_stage, describe_stage;
 extern const StageClass over_stage, pivot_stage, unpivot_stage, explode_stage;

@@ -66,6 +66,33 @@ static Move dedupe_batch(Stage *stage, lua_State *L, const Batch *batch) {
   return keyed_give(stage, L, batch, (Selection){kept, count});
 }
 
+static void save_neighbours(Stage *stage, lua_State *L, Saver *saver) {
+  const Neighbours *neighbours = (Neighbours *)stage;
+  save_number(saver, neighbours->last != NULL);
+  for (uint32_t i = 0; neighbours->last != NULL && i < neighbours->key_count; i++)
+    save_value(saver, neighbours->last[i]);
+  stage_push(stage, L, SLOT_RUN);
+  save_lua(saver, -1);
+}
+
+static void restore_neighbours(Stage *stage, lua_State *L, Loader *loader) {
+  Neighbours *neighbours = (Neighbours *)stage;
+  Batch last;
+  Column **keys = batch_new_keys(&last, loader->arena, neighbours->key_count, 1);
+  if (load_number(loader) != 0 && load_expect_memory(loader, keys != NULL)) {
+    for (uint32_t i = 0; i < neighbours->key_count; i++)
+      keys[i]->cells[0] = load_value(loader);
+    load_expect_memory(loader, start_run(neighbours, last.keys, 0));
+  }
+  load_lua(loader);
+  load_expect(loader,
+              lua_istable(L, -1) || neighbours->last == NULL || stage->class == &dedupe_stage);
+  stage_keep(stage, L, SLOT_RUN);
+}
+
+#define SAVES_NEIGHBOURS                                                                           \
+  .save = save_neighbours, .restore = restore_neighbours, .can_save = stage_is_at_mark
+
 static void release_neighbours(Stage *stage) {
   arena_free(&((Neighbours *)stage)->arena);
 }
@@ -75,6 +102,7 @@ const StageClass dedupe_stage = {.name = "dedupe",
                                  .open = open_neighbours,
                                  .form = keyed_form,
                                  .batch = dedupe_batch,
+                                 SAVES_NEIGHBOURS,
                                  .release = release_neighbours};
 
 /* Once more is asked for, the item that ended the last run belongs to the next. */
@@ -122,4 +150,5 @@ const StageClass group_adjacent_stage = {.name = "group_adjacent",
                                          .form = keyed_form,
                                          .batch = extend_run,
                                          .finish = give_last_run,
+                                         SAVES_NEIGHBOURS,
                                          .release = release_neighbours};

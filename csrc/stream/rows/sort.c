@@ -26,6 +26,7 @@ static void open_sort(Stage *stage, lua_State *L, int node) {
   sort->limit = sort->leaders.limit = node_integer(L, node, "limit");
   sort->leaders.prefix = sort->groups.width > 0 ? GROUP_BYTES : 0;
   sort->has_leaders = sort->limit != INT64_MAX;
+  stage->journaling = sort->has_leaders ? JOURNAL_CHOSEN : JOURNAL_ALL;
   lua_getfield(L, node, "by");
   uint32_t count = (uint32_t)lua_rawlen(L, -1);
   ordering->keys = ARENA_NEW(&sort->fixed, OrderedKey, count);
@@ -96,6 +97,7 @@ static bool add_lanes(Sort *sort, lua_State *L, const Batch *batch, const uint32
     if (sort->has_leaders &&
         !leaders_admit(&sort->leaders, &sort->sorter, groups[i], buffer_text(&sort->key)))
       continue;
+    sort->admitted[sort->admitted_count++] = lane;
     holding->item.length = prefix;
     if (!add_record(sort, L, batch, lane) || (sort->has_leaders && !add_leader(sort, L, groups[i])))
       return false;
@@ -129,11 +131,17 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Problem problem;
   uint32_t checked =
       ordering_check(&sort->ordering, batch->keys + sort->groups.width, batch->selection, &problem);
-  if (checked == batch->selection.count)
-    return take_lanes(sort, L, batch, &problem) ? sort_check_size(sort, L)
-                                                : stage_fail_with(stage, L, &problem);
-  stage_unpack_item(stage, L, batch, batch->selection.lanes[checked]);
-  return stage_fail_with(stage, L, &problem);
+  if (checked < batch->selection.count) {
+    stage_unpack_item(stage, L, batch, batch->selection.lanes[checked]);
+    return stage_fail_with(stage, L, &problem);
+  }
+  Batch admitted = *batch;
+  sort->admitted_count = 0;
+  if (!take_lanes(sort, L, batch, &problem))
+    return stage_fail_with(stage, L, &problem);
+  admitted.selection = (Selection){sort->admitted, sort->admitted_count};
+  return stage_journal(stage, L, &admitted, &problem) ? sort_check_size(sort, L)
+                                                      : stage_fail_with(stage, L, &problem);
 }
 
 static bool accepts_lane(const Stage *stage, const Batch *batch, Lane lane) {

@@ -24,6 +24,8 @@ typedef struct Sort {
   size_t lua_bytes; /* an estimate of the objects' */
   bool has_leaders; /* of all records in the sorter */
   Leaders leaders;
+  Lane admitted[BATCH_LANES]; /* of the batch in hand */
+  uint32_t admitted_count;
   Tape run;       /* being written */
   TapeMerge runs; /* those before */
   /* going through the records in order */

@@ -66,7 +66,7 @@ static Move open_if_input_ends(Stage *stage, lua_State *L) {
                     "a regular file or anything after `take`",
                     &problem);
   lua_pop(L, 1);
-  if (!is_open)
+  if (!is_open || !stage_journal_all(stage, L, &problem))
     return stage_fail_with(stage, L, &problem);
   holding->may_spill = true;
   holding->ask_again_at = 2 * holding->file.size + LEAST_MEMORY;

@@ -9,6 +9,8 @@
 
 #include <uv.h>
 
+#include "stream/run/gather.h"
+#include "stream/run/resumption.h"
 #include "value/error.h"
 
 enum { MOST_PULLS_PER_CLOCK = 16, QUICK_NANOSECONDS = 250 * 1000 };
@@ -20,10 +22,25 @@ Move driver_begin_closing(Run *run, lua_State *L, Stage *stage, bool failed) {
   return MOVE_CLOSE;
 }
 
-/* Cancellation is not a failure of the stream: nothing downstream may handle it or go on. */
+/* Nothing downstream may handle the error, or go on. */
+static Move abandon_run(Stage *stage, lua_State *L) {
+  Run *run = stage->run;
+  return run->saving.is_on ? saving_fail(run, L) : driver_begin_closing(run, L, &run->root, true);
+}
+
+/* Cancellation is not a failure of the stream; and with a checkpoint, what is held stays held. */
 static Move fail(Run *run, lua_State *L) {
-  bool cancelled = error_has_code(L, -1, "cancelled");
-  return driver_begin_closing(run, L, cancelled ? &run->root : run->current, true);
+  const Stage *stage = run->current;
+  bool is_saved = stage->resumption != NULL || run->saving.occasion != OCCASION_NONE ||
+                  (stage->class == &gather_stage && stage->consumer->resumption != NULL);
+  if ((run->saving.is_on && is_saved) || error_has_code(L, -1, "cancelled"))
+    return abandon_run(run->current, L);
+  return driver_begin_closing(run, L, run->current, true);
+}
+
+static Move end(Run *run, lua_State *L) {
+  return run->saving.is_on ? saving_end(run->current, L)
+                           : driver_begin_closing(run, L, run->current, false);
 }
 
 static Move go_on_closing(Stage *stage, lua_State *L) {
@@ -91,10 +108,6 @@ static Move ask_again(Stage *stage, lua_State *L) {
   return MOVE_AGAIN;
 }
 
-static Move abandon_run(Stage *stage, lua_State *L) {
-  return driver_begin_closing(stage->run, L, &stage->run->root, true);
-}
-
 /* The clock is read less often while items prove quick. */
 static bool pause_is_due(Run *run) {
   if (--run->until_clock > 0)
@@ -117,17 +130,44 @@ static int64_t count_widest(const Stage *stage) {
   return most;
 }
 
-static Move ask(Stage *stage, lua_State *L) {
-  clear_stack(L);
-  stage->run->file = NULL;
-  if (pause_is_due(stage->run)) {
-    run_push_service(L, SERVICE_PAUSE);
-    lua_pushinteger(L, count_widest(&stage->run->root));
-    return stage_call(stage, 1, 1, ask_again, abandon_run);
-  }
+static Move pause_run(Stage *stage, lua_State *L) {
+  run_push_service(L, SERVICE_PAUSE);
+  lua_pushinteger(L, count_widest(&stage->run->root));
+  return stage_call(stage, 1, 1, ask_again, abandon_run);
+}
+
+static inline Move ask_stage(Stage *stage, lua_State *L) {
   if (stage->rest.count > 0)
     return MOVE_BATCH;
   return stage->class->pull != NULL ? stage->class->pull(stage, L) : MOVE_PULL;
+}
+
+/* There is no pause within a save. */
+static Move ask_with_checkpoint(Stage *stage, lua_State *L) {
+  Run *run = stage->run;
+  const Resumption *resumption = stage->resumption;
+  bool is_saving = run->saving.occasion != OCCASION_NONE;
+  Move move = MOVE_AGAIN;
+  if (resumption != NULL && resumption->damage.code != PROBLEM_NONE) {
+    run->saving.is_on = false;
+    return stage_fail_with(stage, L, &resumption->damage);
+  }
+  if (resumption != NULL && stage->class->mark != NULL && stage->rest.count == 0 && !is_saving)
+    stage->class->mark(stage);
+  bool is_due = run->saving.is_on && run->clock_read_at >= run->saving.due_at;
+  if ((is_saving || is_due) && saving_takes_turn(stage, L, &move))
+    return move;
+  if (!is_saving && pause_is_due(run))
+    return pause_run(stage, L);
+  return resumption != NULL && resumption->has_ended ? stage_end(stage, L) : ask_stage(stage, L);
+}
+
+static Move ask(Stage *stage, lua_State *L) {
+  clear_stack(L);
+  stage->run->file = NULL;
+  if (stage->run->saving.is_on || stage->resumption != NULL)
+    return ask_with_checkpoint(stage, L);
+  return pause_is_due(stage->run) ? pause_run(stage, L) : ask_stage(stage, L);
 }
 
 static Move pull(Stage *stage, lua_State *L) {
@@ -135,6 +175,8 @@ static Move pull(Stage *stage, lua_State *L) {
     stage_push(stage, L, SLOT_OUTCOME);
     return stage->failed ? MOVE_FAIL : MOVE_END;
   }
+  if (stage->resumption != NULL && stage->class->form == NULL)
+    stage_mark(stage); /* or else its gather does */
   stage->run->current = stage->input;
   return ask(stage->input, L);
 }
@@ -142,16 +184,32 @@ static Move pull(Stage *stage, lua_State *L) {
 static Stage *move_down(Stage *stage, uint32_t items) {
   stage->counts.output += items;
   stage->consumer->counts.input += items;
+  stage->consumer->has_taken = true;
   stage->run->current = stage->consumer;
   return stage->consumer;
 }
 
+/* Of so many items, how many an earlier run has used. They count as given. */
+static uint32_t drop_used(Stage *stage, uint32_t items) {
+  if (stage->resumption == NULL || stage->resumption->to_drop <= 0)
+    return 0;
+  uint32_t used = stage->resumption->to_drop < items ? (uint32_t)stage->resumption->to_drop : items;
+  stage->resumption->to_drop -= used;
+  stage->counts.output += used;
+  stage->prepared = NULL;
+  return used;
+}
+
 static Move deliver_item(Stage *stage, lua_State *L) {
+  if (drop_used(stage, 1) > 0)
+    return MOVE_AGAIN;
   Stage *consumer = move_down(stage, 1);
   return consumer->class->item(consumer, L);
 }
 
 static Move deliver_batch(Stage *stage, lua_State *L) {
+  if (selection_take(&stage->rest, drop_used(stage, stage->rest.count)).count > 0)
+    return MOVE_AGAIN;
   if (stage->consumer->class->batch == NULL) {
     stage_unpack(stage, L, &stage->batch, selection_take(&stage->rest, 1).lanes[0]);
     return MOVE_ITEM;
@@ -211,7 +269,7 @@ int driver_drive(lua_State *L, Move move) {
       move = call(run, L);
       break;
     case MOVE_END:
-      move = driver_begin_closing(run, L, run->current, false);
+      move = end(run, L);
       break;
     case MOVE_FAIL:
       move = fail(run, L);

@@ -4,10 +4,14 @@
  *
  * A lane is held back only if the consumer says that nobody can tell (`may_defer`). Any other goes
  * on straight after those that are held, in a batch of its own that has the item and its place.
+ *
+ * For a checkpoint it makes its consumer's marks, and keeps and replays its journal.
  */
 #include "stream/run/gather.h"
 
 #include "batch/kernel.h"
+#include "stream/run/journal.h"
+#include "stream/run/resumption.h"
 #include "stream/run/run.h"
 #include "value/anchors.h"
 #include "value/error.h"
@@ -15,6 +19,8 @@
 
 /* The lanes that are held go on once they take this much, here or in Lua's heap. */
 enum { MOST_HELD_BYTES = 1 << 18, MOST_HEAP_GROWTH = 1 << 20 };
+
+enum { SLOT_ORIGINAL = SLOT_OWN, SLOT_RECORD };
 
 typedef struct Gather {
   Stage stage;
@@ -25,6 +31,9 @@ typedef struct Gather {
   bool owes_lone;   /* it is to follow the held lanes, which have just been given */
   bool has_given;   /* the cells are the consumer's until it pulls */
   size_t heap_size; /* when the first of the held lanes that refer to Lua came, or 0 */
+  bool is_flushing, is_replaying, has_added_state;
+  bool has_record; /* that of its input, in SLOT_RECORD */
+  Journal journal;
   ShapeMemo memo;
   Arena fixed, arena;
 } Gather;
@@ -110,28 +119,109 @@ static bool is_full(Gather *gather, lua_State *L) {
   return size - gather->heap_size > MOST_HEAP_GROWTH;
 }
 
-/* Giving */
+/* Checkpoints */
 
-static Move give(Gather *gather, const Batch *batch) {
-  gather->has_given = true;
-  gather->stage.relays = false;
-  return stage_give_batch(&gather->stage, batch);
+/* Opens the journal once the consumer wants one, or has had one in an earlier run. */
+static bool keep_up_journal(Gather *gather, lua_State *L, Problem *problem) {
+  Stage *stage = &gather->stage;
+  Journal *journal = &gather->journal;
+  if (!gather->has_record) {
+    int record = resumption_push_record(stage->input, L);
+    journal->journaling = (Journaling)node_integer(L, record, "journaling");
+    stage_keep(stage, L, SLOT_RECORD);
+    gather->has_record = true;
+  }
+  if (stage->consumer->journaling > journal->journaling)
+    journal->journaling = stage->consumer->journaling;
+  if (journal->journaling == JOURNAL_NONE || journal->path != NULL)
+    return true;
+  stage_push(stage, L, SLOT_RECORD);
+  bool is_open = journal_open(journal, L, lua_gettop(L), problem);
+  lua_pop(L, 1);
+  return is_open;
 }
 
-static Move give_held(Gather *gather) {
+/* The consumer has dealt with all that its input gave. With a journal, its own mark stays put. */
+static void mark_consumer(Gather *gather) {
+  Stage *consumer = gather->stage.consumer;
+  Journal *journal = &gather->journal;
+  resumption_note_taken(gather->stage.input, 0);
+  if (journal->size == 0 || gather->has_added_state)
+    stage_mark(consumer);
+  gather->has_added_state = false;
+  journal->marked = journal->size;
+  consumer->resumption->is_journaled |= journal->path != NULL;
+}
+
+static bool adds_to_journal(const Gather *gather, Journaling journaling) {
+  return gather->journal.journaling == journaling && !gather->is_replaying &&
+         gather->stage.run->saving.is_on;
+}
+
+bool stage_journal(Stage *stage, lua_State *L, const Batch *lanes, Problem *problem) {
+  Gather *gather = (Gather *)stage->input;
+  return !adds_to_journal(gather, JOURNAL_CHOSEN) || lanes->selection.count == 0 ||
+         journal_add_batch(&gather->journal, stage, L, lanes, problem);
+}
+
+bool stage_journal_all(Stage *stage, lua_State *L, Problem *problem) {
+  Gather *gather = (Gather *)stage->input;
+  stage->journaling = JOURNAL_ALL;
+  if (stage->resumption == NULL || !stage->run->saving.is_on || gather == NULL ||
+      gather->journal.path != NULL)
+    return true;
+  gather->has_added_state = stage->class->save != NULL;
+  return keep_up_journal(gather, L, problem) &&
+         (!gather->has_added_state || journal_add_state(&gather->journal, stage, L, problem));
+}
+
+bool gather_save(Stage *stage, lua_State *L, Problem *problem) {
+  stage_push(stage, L, SLOT_RECORD);
+  bool is_saved = journal_save(&((Gather *)stage)->journal, L, lua_gettop(L), problem);
+  lua_pop(L, 1);
+  return is_saved;
+}
+
+/* Giving */
+
+static Move give(Gather *gather, lua_State *L, const Batch *batch) {
+  Stage *stage = &gather->stage;
+  Problem problem;
+  gather->has_given = true;
+  stage->relays = false;
+  if (adds_to_journal(gather, JOURNAL_ALL) &&
+      !journal_add_batch(&gather->journal, stage->consumer, L, batch, &problem))
+    return stage_fail_with(stage, L, &problem);
+  return stage_give_batch(stage, batch);
+}
+
+static Move give_held(Gather *gather, lua_State *L) {
   gather->held.selection = selection_all(gather->held.size);
-  return give(gather, &gather->held);
+  return give(gather, L, &gather->held);
+}
+
+static Move give_replayed(Gather *gather, lua_State *L) {
+  Stage *stage = &gather->stage;
+  Batch batch;
+  Problem problem;
+  if (!journal_replay(&gather->journal, stage->consumer, L, &batch, &problem))
+    return stage_fail_with(stage, L, &problem);
+  if (batch.original != 0) {
+    batch.original = (uint32_t)stage->first_slot + SLOT_ORIGINAL;
+    stage_keep(stage, L, SLOT_ORIGINAL);
+  }
+  return give(gather, L, &batch);
 }
 
 static Move give_with_lone(Gather *gather, lua_State *L) {
   static const uint32_t same_line[BATCH_LANES];
   const Run *run = gather->stage.run;
   gather->lone.origin = (Origin){run->file, run->line, same_line};
-  gather->lone.original = (uint32_t)gather->stage.first_slot + SLOT_OWN;
+  gather->lone.original = (uint32_t)gather->stage.first_slot + SLOT_ORIGINAL;
   lua_settop(L, STAGE_ITEM);
-  stage_keep(&gather->stage, L, SLOT_OWN);
+  stage_keep(&gather->stage, L, SLOT_ORIGINAL);
   gather->owes_lone = gather->held.size > 0;
-  return gather->owes_lone ? give_held(gather) : give(gather, &gather->lone);
+  return gather->owes_lone ? give_held(gather, L) : give(gather, L, &gather->lone);
 }
 
 /* The consumer never sees such an item, but it is among those that came to it. */
@@ -160,29 +250,53 @@ static Move take_item(Stage *stage, lua_State *L) {
   if (!stage_may_defer(stage, &gather->lone, lane) || !fits_marks(gather))
     return give_with_lone(gather, L);
   gather->held.size++;
-  return is_full(gather, L) ? give_held(gather) : MOVE_PULL;
+  return is_full(gather, L) ? give_held(gather, L) : MOVE_PULL;
 }
 
-static Move pull_gather(Stage *stage, lua_State *L) {
-  Gather *gather = (Gather *)stage;
-  if (gather->owes_lone) {
-    gather->owes_lone = false;
-    return give(gather, &gather->lone);
-  }
-  if (!gather->has_given && gather->held.size > 0) /* after an item that was refused */
-    return give_held(gather);
+static bool holds_back(const Gather *gather) {
+  return !gather->has_given && gather->held.size > 0;
+}
+
+static void start_afresh(Gather *gather, lua_State *L) {
   gather->has_given = false;
   gather->held.size = 0;
   gather->heap_size = 0;
   shape_memo_detach(&gather->memo);
   arena_reset(&gather->arena);
   anchors_sweep(L, holder_of(gather));
-  return MOVE_PULL;
+}
+
+static Move pull_gather(Stage *stage, lua_State *L) {
+  Gather *gather = (Gather *)stage;
+  Problem problem;
+  if (gather->owes_lone) {
+    gather->owes_lone = false;
+    return give(gather, L, &gather->lone);
+  }
+  if (holds_back(gather)) /* after an item that was refused */
+    return give_held(gather, L);
+  start_afresh(gather, L);
+  if (stage->consumer->resumption == NULL)
+    return MOVE_PULL;
+  if (!keep_up_journal(gather, L, &problem))
+    return stage_fail_with(stage, L, &problem);
+  mark_consumer(gather);
+  gather->is_replaying = journal_is_replaying(&gather->journal);
+  return gather->is_replaying ? give_replayed(gather, L) : MOVE_PULL;
+}
+
+static Move flush_gather(Stage *stage, lua_State *L) {
+  Gather *gather = (Gather *)stage;
+  if (gather->is_flushing) {
+    start_afresh(gather, L);
+    mark_consumer(gather);
+  }
+  gather->is_flushing = stage->consumer->resumption != NULL && holds_back(gather);
+  return gather->is_flushing ? give_held(gather, L) : MOVE_PULL;
 }
 
 static Move finish_gather(Stage *stage, lua_State *L) {
-  (void)L;
-  return ((Gather *)stage)->held.size > 0 ? give_held((Gather *)stage) : MOVE_PULL;
+  return ((Gather *)stage)->held.size > 0 ? give_held((Gather *)stage, L) : MOVE_PULL;
 }
 
 /* Batches that pass */
@@ -196,7 +310,7 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   Gather *gather = (Gather *)stage;
   if (gather->held.size > 0) {
     stage_put_back(stage, batch->selection);
-    return give_held(gather);
+    return give_held(gather, L);
   }
   Batch keyed = *batch;
   const Prepared *prepared =
@@ -208,9 +322,9 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   } else if (stage->consumer->keyed_by_item && !add_items_as_key(&keyed, &gather->arena)) {
     return stage_fail_no_memory(stage, L);
   }
-  Move move = give(gather, &keyed);
+  Move move = give(gather, L, &keyed);
   stage->prepared = prepared;
-  stage->relays = true;
+  stage->relays = gather->journal.journaling != JOURNAL_ALL; /* or a lane would be in it twice */
   return move;
 }
 
@@ -250,6 +364,7 @@ static void report_gather(Stage *stage, lua_State *L) {
 
 static void release_gather(Stage *stage) {
   Gather *gather = (Gather *)stage;
+  journal_close(&gather->journal);
   shape_memo_free(&gather->memo);
   arena_free(&gather->fixed);
   arena_free(&gather->arena);
@@ -262,6 +377,7 @@ const StageClass gather_stage = {.name = "gather",
                                  .batch = take_batch,
                                  .may_defer = consumer_may_defer,
                                  .finish = finish_gather,
+                                 .flush = flush_gather,
                                  .name_errands = name_errands,
                                  .report = report_gather,
                                  .release = release_gather};

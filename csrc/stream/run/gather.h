@@ -7,4 +7,7 @@
 /* Its node is that of its consumer, which gets the blame for what cannot be read. */
 extern const StageClass gather_stage;
 
+/* For a checkpoint: writes out its consumer's journal, if there is one. */
+bool gather_save(Stage *stage, lua_State *L, Problem *problem);
+
 #endif

@@ -16,6 +16,16 @@ bool node_flag(lua_State *L, int node, const char *name) {
   return flag;
 }
 
+void node_set_integer(lua_State *L, int node, const char *name, lua_Integer integer) {
+  lua_pushinteger(L, integer);
+  lua_setfield(L, node, name);
+}
+
+void node_set_flag(lua_State *L, int node, const char *name, bool flag) {
+  lua_pushboolean(L, flag);
+  lua_setfield(L, node, name);
+}
+
 Text node_text(lua_State *L, int node, const char *name) {
   Text text = {0};
   lua_getfield(L, node, name);

@@ -10,7 +10,11 @@
 lua_Integer node_integer(lua_State *L, int node, const char *name);
 bool node_flag(lua_State *L, int node, const char *name);
 
-/* The same for a string, which lasts while the table does; its bytes are NULL where absent. */
+void node_set_integer(lua_State *L, int node, const char *name, lua_Integer integer);
+void node_set_flag(lua_State *L, int node, const char *name, bool flag);
+
+/* As node_integer for a string, which lasts while the table does; its bytes are NULL where absent.
+ */
 Text node_text(lua_State *L, int node, const char *name);
 char node_byte(lua_State *L, int node, const char *name);
 

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "stream/run/gather.h"
+#include "stream/run/resumption.h"
 #include "value/anchors.h"
 #include "value/error.h"
 
@@ -63,6 +64,7 @@ static Stage *add_node(Stage *consumer, lua_State *L) {
   stage->must_close = node_flag(L, node, "close");
   if (stage->class->open != NULL)
     stage->class->open(stage, L, node);
+  resumption_open(stage, L, node);
   return stage;
 }
 
@@ -78,8 +80,7 @@ void run_add_input(Stage *consumer, lua_State *L) {
 }
 
 static void add_count(lua_State *L, int tally, const char *name, int64_t count) {
-  lua_pushinteger(L, node_integer(L, tally, name) + count);
-  lua_setfield(L, tally, name);
+  node_set_integer(L, tally, name, node_integer(L, tally, name) + count);
 }
 
 void run_report(lua_State *L, Counts counts) {
@@ -121,6 +122,7 @@ void run_remove_stage(Stage *stage, lua_State *L) {
   if (stage->class->release != NULL)
     stage->class->release(stage);
   buffer_free(&stage->holder.places);
+  memory_free(stage->resumption);
   memory_free(stage);
 }
 

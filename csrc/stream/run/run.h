@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "spill/file.h"
+#include "stream/run/saving.h"
 #include "stream/run/stage.h"
 #include "task/task.h"
 
@@ -35,6 +36,7 @@ struct Run {
   bool careful;          /* some lifted step went back to Lua, against the planner's assumptions */
   References references; /* their table is STAGE_SLOTS, so the stages take their slots there too */
   Disk disk;
+  Saving saving;
   int free_slots; /* the first block of a list; each links to the next from its first slot */
   uint64_t turn;  /* changes when `close` takes over from a drive that is suspended */
   uint64_t pause_at, clock_read_at;

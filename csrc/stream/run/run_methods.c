@@ -182,7 +182,7 @@ int run_new(lua_State *L) {
   *run = (Run){.root = {.class = &root_class, .run = run, .first_slot = SERVICE_COUNT + 1},
                .account = account_enter_state(L),
                .scheduler = scheduler_of(L),
-               .references = {.table = STAGE_SLOTS, .used = SERVICE_COUNT + SLOT_OWN},
+               .references = {.table = STAGE_SLOTS, .used = SERVICE_COUNT + SLOTS_PER_STAGE},
                .pause_at = uv_hrtime() + PAUSE_NANOSECONDS,
                .until_clock = 1};
   luaL_setmetatable(L, RUN_METATABLE);

@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 
+#include "stream/run/resumption.h"
 #include "stream/run/run.h"
 #include "value/error.h"
 #include "value/push.h"
@@ -122,8 +123,19 @@ static Move fail_as_it_is(Stage *stage, lua_State *L) {
   return MOVE_FAIL;
 }
 
+static Move count_rejection(Stage *stage, lua_State *L) {
+  (void)L;
+  if (stage->resumption != NULL)
+    stage->resumption->rejected++;
+  return MOVE_AGAIN;
+}
+
 Move run_blame(Stage *stage, lua_State *L, bool skippable) {
   const Run *run = stage->run;
+  if (skippable && stage->resumption != NULL && stage->resumption->to_pass_over > 0) {
+    stage->resumption->to_pass_over--;
+    return count_rejection(stage, L);
+  }
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   run_push_service(L, SERVICE_FAIL);
   lua_insert(L, -3);
@@ -131,7 +143,7 @@ Move run_blame(Stage *stage, lua_State *L, bool skippable) {
   lua_pushvalue(L, STAGE_ITEM);
   lua_pushstring(L, run->file);
   lua_pushinteger(L, run->line);
-  return stage_call(stage, 6, 0, stage_again, fail_as_it_is);
+  return stage_call(stage, 6, 0, count_rejection, fail_as_it_is);
 }
 
 Move stage_fail(Stage *stage, lua_State *L) {
@@ -219,6 +231,18 @@ void stage_set_peeked(const Stage *stage, lua_State *L, bool peeked) {
   lua_pushboolean(L, peeked);
   lua_setfield(L, -2, "peeked");
   lua_pop(L, 1);
+}
+
+/* The stages in between have pulled, and may be asked again. */
+Move stage_report_quiet(Stage *stage, lua_State *L) {
+  Stage *waiting = stage->consumer;
+  stage->run->until_clock = 1;
+  while (waiting != NULL && waiting->class->quiet == NULL)
+    waiting = waiting->consumer;
+  if (waiting == NULL)
+    return MOVE_AGAIN;
+  stage->run->current = waiting;
+  return waiting->class->quiet(waiting, L);
 }
 
 void stage_register(lua_State *L, const StageClass *class) {

@@ -17,9 +17,11 @@
 #include "batch/references.h"
 #include "parallel/errands.h"
 #include "stream/run/node.h"
+#include "value/stowage.h"
 
 typedef struct Run Run;
 typedef struct Stage Stage;
+typedef struct Resumption Resumption;
 
 typedef enum Move {
   MOVE_PULL,  /* ask `input` for more; with no input left, end or fail as the last one did */
@@ -44,6 +46,13 @@ typedef enum CellForm {
 } CellForm;
 
 enum { THE_ITEM = -1 };
+
+/* What a checkpoint keeps of a stage's input; see journal.h. These numbers are stored. */
+typedef enum Journaling {
+  JOURNAL_NONE,
+  JOURNAL_CHOSEN, /* the lanes that the stage hands to stage_journal */
+  JOURNAL_ALL,
+} Journaling;
 
 /* Every handler may be NULL. */
 typedef struct StageClass {
@@ -72,6 +81,19 @@ typedef struct StageClass {
   Handler finish;
   /* Says what threads may do ahead with the input's batches; see stage_prepared. */
   void (*name_errands)(const Stage *stage, Errands *errands);
+  /* The source has nothing for now; see stage_report_quiet. */
+  Handler quiet;
+  /*
+   * For a checkpoint (resumption.h): the state as of the last mark, and whether that can be told
+   * now, if not always. Any `restore` follows `open`, and finds `counts` as they were at the mark.
+   */
+  void (*save)(Stage *stage, lua_State *L, Saver *saver);
+  void (*restore)(Stage *stage, lua_State *L, Loader *loader);
+  bool (*can_save)(const Stage *stage);
+  /* Comes before a pull, and before any save then, for a stage that can make a mark there. */
+  void (*mark)(Stage *stage);
+  /* Hands on the lanes that it holds back, and is asked until it says MOVE_PULL. */
+  Handler flush;
   /* Adds to the node's tally in place of the default, which adds `counts`. */
   void (*report)(Stage *stage, lua_State *L);
   /* Frees what the stage holds in C. Called once, on every way out, after the node's `close`. */
@@ -93,8 +115,12 @@ struct Stage {
   const Prepared *prepared; /* a stage may set this for the batch that it has just given */
   Holder holder;            /* of the Lua values that its cells refer to, in STAGE_SLOTS */
   bool keyed_by_item;       /* with `form`, a stage may open with this: items are their last key */
+  Journaling journaling;    /* with `form`, it may set this before it pulls an input */
+  bool reads_only_keys;     /* so its journal needs no items */
+  Resumption *resumption;   /* NULL without a checkpoint */
   /* the driver's own */
-  bool relays; /* the last batch was its input's, which gets back what is put back */
+  bool has_taken; /* since its last mark */
+  bool relays;    /* the last batch was its input's, which gets back what is put back */
   Stage *consumer, *first_input, *next_input;
   Batch batch;           /* the last one given */
   Selection rest;        /* what the consumer has yet to take of it */
@@ -213,6 +239,29 @@ Move stage_again(Stage *stage, lua_State *L);
 
 /* Says whether the last item was only looked at, so that a pipe's `rest()` can take it back. */
 void stage_set_peeked(const Stage *stage, lua_State *L, bool peeked);
+
+/* For a source that waits: turns to the nearest stage downstream that has a `quiet`, if any. */
+Move stage_report_quiet(Stage *stage, lua_State *L);
+
+/* Checkpoints. The first three do nothing in a run that has none. */
+
+/* For a source: it can go on from here, by the state that it would save. */
+void stage_mark(Stage *stage);
+
+/* From a batch handler, under JOURNAL_CHOSEN: these lanes have changed its state. */
+bool stage_journal(Stage *stage, lua_State *L, const Batch *lanes, Problem *problem);
+
+/* Between batches, for a stage that will not be able to save its state: JOURNAL_ALL from now on. */
+bool stage_journal_all(Stage *stage, lua_State *L, Problem *problem);
+
+/* A mark in the middle of a batch, with so many lanes yet to be taken and to be given. */
+void stage_mark_within(Stage *stage, uint32_t untaken, uint32_t held);
+
+/* A `can_save` for a stage whose state changes with what it takes, and when its input ends. */
+bool stage_is_at_mark(const Stage *stage);
+
+/* How many items a later run would drop after the stage's mark. */
+int64_t stage_taken_since_mark(const Stage *stage);
 
 /* Adds a class to the table `core.stages`, given `core` at the top. */
 void stage_register(lua_State *L, const StageClass *class);

@@ -41,6 +41,7 @@ static void open_chain(Stage *stage, lua_State *L, int node) {
   }
   count_leading_kernels(chain);
   chain->lua_follows = node_flag(L, node, "lua_follows");
+  chain->has_state = node_flag(L, node, "has_state");
 }
 
 static Move take_item(Stage *stage, lua_State *L) {
@@ -276,6 +277,44 @@ static void report_chain(Stage *stage, lua_State *L) {
   }
 }
 
+/* For a checkpoint: whether each selector has found its field. */
+static void save_chain(Stage *stage, lua_State *L, Saver *saver) {
+  (void)L;
+  const Chain *chain = (Chain *)stage;
+  for (uint32_t i = 0; i < chain->count; i++) {
+    if (chain->steps[i].field.type != VALUE_NIL)
+      save_number(saver, chain->steps[i].found);
+  }
+}
+
+static void restore_chain(Stage *stage, lua_State *L, Loader *loader) {
+  (void)L;
+  Chain *chain = (Chain *)stage;
+  for (uint32_t i = 0; i < chain->count; i++) {
+    if (chain->steps[i].field.type != VALUE_NIL)
+      chain->steps[i].found = load_number(loader) != 0;
+  }
+}
+
+static void mark_chain(Stage *stage) {
+  const Chain *chain = (Chain *)stage;
+  const Selection lanes = chain->input.selection;
+  if (chain->pass.survivors == NULL)
+    stage_mark(stage);
+  else if (chain->detour == DETOUR_NONE)
+    stage_mark_within(stage, lanes.count - selection_count_below(lanes, chain->done),
+                      chain->gathered_count);
+}
+
+static bool can_save_chain(const Stage *stage) {
+  return !((const Chain *)stage)->has_state || !stage->has_taken;
+}
+
+static Move flush_chain(Stage *stage, lua_State *L) {
+  Chain *chain = (Chain *)stage;
+  return chain->gathered_count > 0 ? chain_give_gathered(chain, L) : MOVE_PULL;
+}
+
 static void release_chain(Stage *stage) {
   Chain *chain = (Chain *)stage;
   arena_free(&chain->fixed);
@@ -291,6 +330,11 @@ const StageClass chain_stage = {
     .batch = take_batch,
     .finish = check_next_sample,
     .name_errands = name_errands,
+    .save = save_chain,
+    .restore = restore_chain,
+    .can_save = can_save_chain,
+    .mark = mark_chain,
+    .flush = flush_chain,
     .report = report_chain,
     .release = release_chain,
 };

@@ -5,9 +5,9 @@
  *
  *   chain.c        A batch goes through the leading kernels at once, perhaps on a worker.
  *   chain_lanes.c  From the first Lua call on, each lane goes through all the steps before the next
- *                  one starts. The lanes are then gathered, as far as the consumer can wait for
- * them. chain_items.c  A lane that no kernel or narrow call can do becomes a Lua item, and goes
- * through the functions of the steps that are left. Lanes before it are handed on first.
+ *                  starts. The lanes are then gathered, as far as the consumer can wait for them.
+ *   chain_items.c  A lane that no kernel or narrow call can do becomes a Lua item, and goes through
+ *                  the functions of the steps that are left. Lanes before it are handed on first.
  *
  * So results, effects and failures keep their order, and nothing past an early stop is ever called.
  */
@@ -32,6 +32,7 @@ typedef struct Chain {
   uint32_t ahead;  /* how many of the steps are leading kernels */
   bool is_guarded; /* one of those took something from Lua */
   bool lua_follows;
+  bool has_state;     /* in Lua, which a checkpoint can save only between batches */
   uint32_t next_step; /* for the lane or the item in hand */
   bool is_pure;       /* that item has exited, and the calls for its kernels can change nothing */
   /* the batch in hand */

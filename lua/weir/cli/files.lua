@@ -169,6 +169,7 @@ function files.convert(options)
   writing.sheet = input_format(options) ~= "xlsx" and options.sheet or nil
   local is_table = format == "csv" or format == "xlsx" or format == "parquet"
   writing.columns = is_table and find_columns(rows, options, format) or nil
+  rows = options.checkpoint and rows:checkpoint(options.checkpoint) or rows
   by_name.write(rows, options.output, writing, ending)
 end
 

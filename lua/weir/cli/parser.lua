@@ -114,6 +114,8 @@ local function build()
   convert:option("--to", "The output's format, if its name does not tell."):choices(FORMATS)
   convert:option("--write-types", "How a column is written, as in at=timestamp or price=scaled:2. It can be repeated.")
     :argname("<column=type>"):count("*"):convert(as_type)
+  convert:option("--checkpoint", "A file in which to save how far it is. The same command then goes on from there.")
+    :argname("<path>")
   add_command("help", "Describe a command, a function or a method."):argument("name", "With none, list them."):args("?")
   add_command("repl", "Explore in an interactive session.")
 

@@ -113,8 +113,9 @@ function by_name.read(path, options, infers, ending)
       refuse_mixture(paths[1], paths[i])
     end
   end
-  local defaults = format.name == "csv" and { infer = infers, separator = format.separator } or {}
-  local items = weir[format.name](paths, by_name.with_defaults("read", options, defaults))
+  local follows = type(options) == "table" and options.follow
+  local defaults = format.name == "csv" and { infer = infers and not follows, separator = format.separator } or {}
+  local items = weir[format.name](follows and path or paths, by_name.with_defaults("read", options, defaults))
   local reader = streams.stages(items)[1]
   reader.doubts_separator = format.separator and reader.has_header and not (options and options.separator)
   return items

@@ -9,7 +9,7 @@ local types = require "weir.files.types"
 ---@class weir
 local weir = require "weir.api"
 
----@class weir.CsvOptions: weir.ReadRowsOptions
+---@class weir.CsvOptions: weir.ReadRowsOptions, weir.FollowOptions
 ---@field types? table<string|integer, weir.Type> By name or position. Other columns are text.
 ---@field zone? weir.Zone Of times without an offset.
 ---@field infer? boolean Picks the other columns' types from the first rows, where no text would be lost.
@@ -83,8 +83,8 @@ end
 ---@param options? weir.CsvOptions
 ---@return weir.Stream
 function weir.csv(path, options)
-  local stage =
-    source.options("csv", options, checks, csv.dialect_checks, headings.checks, types.reading, source.row_checks)
+  local stage = source.options("csv", options, checks, csv.dialect_checks, headings.checks, types.reading,
+    source.row_checks, source.follow_checks)
   headings.attach(stage)
   stage.finds_trim = stage.has_header and stage.trim == nil and not stage.separator
   stage.doubts_quotes = stage.quote == nil

@@ -107,6 +107,20 @@ local function choose_packing(caller, path, settings)
   end
 end
 
+---Tells the checkpoint of a file.
+---@param node weir.private.Node
+---@param path string
+---@param settings table
+---@return boolean is_resumed
+local function claim(node, path, settings)
+  if settings.codec == core.packings.zip and not node.starts_anew then
+    errors.usage("checkpoint", "%s cannot be saved: a zip archive cannot be added to; use .gz or .zst", node.name)
+  end
+  local draft, is_resumed = node.session.outputs:claim(node.name, path, settings.append or false, node.starts_anew)
+  settings.draft = draft
+  return is_resumed
+end
+
 ---@param node weir.private.Node
 ---@param path any
 ---@param settings table
@@ -121,12 +135,13 @@ local function prepare_file(node, path, settings)
   if node.keyed then
     core.make_folders(source.check_path(node.name, "the function's result", path))
   end
+  local is_resumed = node.session and claim(node, path, settings)
   if not settings.append then
     node.swept = node.swept or {}
     return sweep_drafts(path, node.swept)
   end
   local is_known = appending.begin(node, path)
-  local is_packed = not is_known and settings.codec and core.file_size(path) > 0
+  local is_packed = not (is_known or is_resumed) and settings.codec and core.file_size(path) > 0
   settings.owes_line_end = is_packed and packed_file_owes_line_end(path)
   if settings.continue_file then
     settings.continue_file(settings, path)
@@ -154,6 +169,7 @@ function destination.write(stream, name, path, settings)
   else
     sink.path = source.check_path(name, "the path", check_output(name, "the path", path))
   end
+  sink.starts_anew = settings.packs_itself ~= nil or sink.path ~= nil and packing.of(sink.path) == "zip"
   return run.into(encoding.attach(stream, sink, settings, path_of), sink)
 end
 

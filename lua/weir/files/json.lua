@@ -13,6 +13,8 @@ local weir = require "weir.api"
 
 ---@class weir.ReadJsonOptions: weir.ReadRowsOptions, weir.JsonOptions, weir.TypeOptions
 
+---@class weir.ReadJsonLinesOptions: weir.ReadJsonOptions, weir.FollowOptions
+
 ---@class weir.ReadDocumentOptions: weir.ReadJsonOptions
 ---@field at? string A dotted path, such as "data.items", to read in place of the whole document.
 
@@ -32,10 +34,10 @@ end
 ---The values of a JSON Lines file, one a line. Blank lines are passed over, and a broken line is a
 ---bad row. Holds one block and the longest line.
 ---@param path weir.Input
----@param options? weir.ReadJsonOptions
+---@param options? weir.ReadJsonLinesOptions
 ---@return weir.Stream
 function weir.jsonl(path, options)
-  return read("jsonl", path, options, {})
+  return read("jsonl", path, options, source.follow_checks)
 end
 
 local check_at = check.that('a dotted path, such as "data.items"', function(value)

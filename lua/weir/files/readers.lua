@@ -2,29 +2,20 @@
 
 local check = require "weir.check"
 local core = require "weir.core"
-local follow = require "weir.files.follow"
 local packing = require "weir.files.packing"
 local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 ---@class weir
 local weir = require "weir.api"
 
----@class weir.LinesOptions: weir.ReadOptions
----@field follow? "start"|"end" Where to begin in a file that is then read as it grows or is rotated.
-
-local check_followed = check.that("the name of one plain file to be followed", function(value)
-  return type(value) == "string" and value ~= "-" and not packing.of(value)
-end)
+---@class weir.LinesOptions: weir.ReadOptions, weir.FollowOptions
 
 ---The lines of a file, without their ends (LF, CRLF or CR). Holds one block and the longest line.
 ---@param path weir.Input
 ---@param options? weir.LinesOptions
 ---@return weir.Stream
 function weir.lines(path, options)
-  local stage = source.options("lines", options, { follow = check.one_of("start", "end") })
-  if stage.follow then
-    path = follow(source.check_path("lines", "the path", check_followed("lines", "the path", path)), stage)
-  end
+  local stage = source.options("lines", options, source.follow_checks)
   stage.kind = "line_reader"
   return source.new("lines", path, stage)
 end
@@ -40,6 +31,20 @@ function weir.bytes(path, options)
   return source.new("bytes", path, stage)
 end
 
+---@param earlier string[] Those that a run before a checkpoint has given.
+---@param matches string[]
+---@return string[]
+local function after(earlier, matches)
+  local paths, is_given = table.move(earlier, 1, #earlier, 1, {}), {}
+  for _, path in ipairs(earlier) do
+    is_given[path] = true
+  end
+  for _, path in ipairs(matches) do
+    paths[#paths + 1] = not is_given[path] and path or nil
+  end
+  return paths
+end
+
 ---The paths of the files that match a glob when the run starts, in name order. No match raises.
 ---Holds the paths.
 ---@param glob string
@@ -53,7 +58,7 @@ function weir.files(glob)
     ends = true,
     given = 0,
     next = function(node)
-      node.paths = node.paths or source.match("files", glob)
+      node.paths = node.paths or after(node.earlier or {}, source.match("files", glob))
       node.given = node.given + 1
       return node.paths[node.given]
     end,

@@ -49,7 +49,8 @@ local function open(node)
     end,
   }
   node.writer = fiber.new(destination.write)
-  local settings = { format = core.encoders.text, is_lines = true, overwrite = true, ending = "jsonl" }
+  local settings = { format = core.encoders.text, is_lines = true, ending = "jsonl" }
+  settings.append, settings.overwrite = node.has_begun, true
   fiber.resume(node.writer, lines, "rejects", node.detail, settings)
 end
 
@@ -107,6 +108,7 @@ local function close(node, failed)
     return fiber.finish(node.writer)
   end
   write(node, nil)
+  node.is_closed = true
   local read = count_read(node)
   if not failed and node.max_ratio and node.rejected > 0 and node.rejected / read > node.max_ratio then
     local template = "%d of %d items were rejected, which is more than %.14g%%; see %s"
@@ -154,6 +156,25 @@ local function claim(node, resolved)
   sink.rejects_files[resolved] = true
 end
 
+-- For a checkpoint, the file is closed at each save, and then added to.
+---@type weir.private.Keeper
+local keeper = {
+  restore = function(node)
+    node.rejected, node.has_begun = node.record.rejects or 0, node.record.has_begun
+  end,
+  save = function(node, record)
+    if node.writer and not node.is_closed then
+      write(node, nil)
+      node.writer, node.has_begun = nil, true
+    end
+    if node.rejected > 0 then
+      node.session.outputs:keep(node.detail)
+      record.has_begun = true
+    end
+    record.rejects = node.rejected
+  end,
+}
+
 ---@param node weir.private.Node
 local function start(node)
   local resolved = core.real_path(node.detail)
@@ -174,6 +195,6 @@ function Stream:rejects(path, options)
   stage.detail = source.check_one_path("rejects", "the path", path)
   stage.class, stage.kind = core.stages.pass, "subset"
   stage.screened, stage.rejected = self, 0
-  stage.start, stage.handler, stage.close = start, reject, close
+  stage.start, stage.handler, stage.close, stage.keeper = start, reject, close, keeper
   return streams.extend(self, stage)
 end

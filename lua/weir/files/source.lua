@@ -25,10 +25,16 @@ local urls = require "weir.url"
 ---@class weir.ReadRowsOptions: weir.ReadOptions
 ---@field file? string The name of a column to add, with the path of each row's file.
 
+---@class weir.FollowOptions
+---@field follow? "start"|"end" Where to begin in a file or a glob that is then read as it grows or is rotated.
+---@field grace? number For how many milliseconds a rotated file is still read; 5,000 unless given.
+
 ---One file of a run, as csrc/stream/files/reader.h has it.
 ---@class weir.private.File
 ---@field name string
+---@field path string As the reader was given it, or as a glob matched it.
 ---@field size integer
+---@field place? weir.private.Place
 ---@field limit? integer
 ---@field codec? lightuserdata
 ---@field open? fun(node: table): fun(): string|false
@@ -97,6 +103,9 @@ end
 ---Those of `weir.UrlOptions`, which `source.new` checks.
 source.url_checks = { headers = check_later, timeout = check_later, ca_file = check_later }
 
+---The checks of `weir.FollowOptions`.
+source.follow_checks = { follow = check.one_of("start", "end"), grace = check.duration }
+
 ---@param options table
 function source.settle_max_row(options)
   options.max_row = math.min(options.max_row or DEFAULT_MAX_ROW, GREATEST_MAX_ROW)
@@ -115,15 +124,22 @@ function source.options(caller, options, ...)
   return checked
 end
 
+---@param caller string
+---@param glob string
+---@return string
+function source.check_glob(caller, glob)
+  if glob:find("**", 1, true) then
+    errors.usage(caller, 'a glob cannot hold "**"; give one for each depth, as in { "*.csv", "*/*.csv" }')
+  end
+  return glob
+end
+
 ---The files that a glob matches now.
 ---@param caller string
 ---@param glob string
 ---@return string[]
 function source.match(caller, glob)
-  if glob:find("**", 1, true) then
-    errors.usage(caller, 'a glob cannot hold "**"; give one for each depth, as in { "*.csv", "*/*.csv" }')
-  end
-  return core.glob(glob)
+  return core.glob(source.check_glob(caller, glob))
 end
 
 ---@param caller string
@@ -188,13 +204,13 @@ local function new_file_lister()
       has_read_stdin = has_read_stdin or path == "-"
       local limit = appending.limit(node, path)
       for _, file in ipairs(limit ~= 0 and source.files_in(node, path) or {}) do
-        files[#files + 1], file.limit = file, not file.open and limit or nil
+        files[#files + 1], file.path, file.limit = file, path, not file.open and limit or nil
       end
     end
     if node.survey then
       node.survey(node, files)
     end
-    return files
+    return node.session and require("weir.checkpoint.inputs").choose(node, files) or files
   end
 end
 
@@ -257,6 +273,11 @@ end
 function source.new(name, path, stage)
   stage.name, stage.format, stage.class = name, core.formats[name], core.stages.reader
   stage.kind, stage.file_column, stage.file = stage.kind or "reader", stage.file, nil
+  if stage.follow then
+    return require("weir.follow").new(path, stage)
+  elseif stage.grace then
+    errors.usage(name, "`grace` is for a file that is followed; give `follow` too")
+  end
   local paths = streams.is(path) and {} or source.check_paths(name, path)
   source.attach_urls(stage, paths)
   if streams.is(path) then

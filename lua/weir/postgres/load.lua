@@ -220,6 +220,7 @@ return function(stream, conninfo, name, options)
   run.into(stream, {
     name = "write_postgres",
     detail = name,
+    table_name = name,
     class = core.stages.to_postgres,
     connection = connection,
     target = Table.find(connection, name, given),
@@ -236,5 +237,5 @@ return function(stream, conninfo, name, options)
     end,
   })
   errors.call_as("write_postgres", guarded(finish), load)
-  return load.count
+  return load.count + (load.written_before or 0)
 end

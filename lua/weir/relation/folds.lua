@@ -90,6 +90,16 @@ function folds.group_step(per)
   return { role = "key", build = build }
 end
 
+---The state of each group for one column. A checkpoint saves them all.
+---@param node weir.private.Node
+---@param name string
+---@return table
+local function states_in(node, name)
+  node.fold_states = node.fold_states or {}
+  node.fold_states[name] = node.fold_states[name] or {}
+  return node.fold_states[name]
+end
+
 ---The step that gives a fold's accumulator over the rows of the group so far, or over the last `reach` of them.
 ---@param aggregate weir.private.Aggregate
 ---@param reach? integer
@@ -97,8 +107,9 @@ end
 ---@return weir.private.Step
 function folds.framed_step(aggregate, reach, wraps)
   local function build(_, node)
-    local fold, states = new_fold(aggregate), {}
+    local fold, states = new_fold(aggregate), nil
     return function(item)
+      states = states or states_in(node, aggregate.name)
       local group, accumulator = node.group, nil
       if reach then
         local frame, kept = states[group] or {}, copy(item, {}) -- the rows before it
@@ -117,7 +128,7 @@ function folds.framed_step(aggregate, reach, wraps)
       return wraps and { accumulator } or accumulator
     end
   end
-  return { role = "key", build = build, runs_lua = "a fold in over always calls its function" }
+  return { role = "key", build = build, has_state = true, runs_lua = "a fold in over always calls its function" }
 end
 
 return folds

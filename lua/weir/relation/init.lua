@@ -3,6 +3,7 @@
 require "weir.relation.aggregates"
 require "weir.relation.choices"
 require "weir.relation.columns"
+require "weir.relation.event_time"
 require "weir.relation.groups"
 require "weir.relation.join"
 require "weir.relation.order"

@@ -272,7 +272,7 @@ local function new_sink(self)
     return names and provide_columns(self, names)
   end
   local stage = { name = "write_sqlite", class = core.stages.drain, kind = "calling", close = close }
-  stage.steps = { { role = "tap", build = build } }
+  stage.steps, stage.table_name = { { role = "tap", build = build } }, self.table
   function stage.start(node)
     self.node = node
   end
@@ -329,5 +329,5 @@ function Stream:write_sqlite(path, name, options)
   })
   run.into(self, new_sink(insertion))
   errors.call_as("write_sqlite", finish, insertion)
-  return insertion.count
+  return insertion.count + (insertion.node.written_before or 0)
 end

@@ -18,6 +18,7 @@ local Stream = {}
 ---@field build? fun(columns_known: boolean, node: table): function, userdata? Or else weir's own function and kernel.
 ---@field reshaping? weir.private.Reshaping The arguments of that, for a stage such as `select`.
 ---@field runs_lua? string Why that calls a function of the user's.
+---@field has_state? boolean It keeps some in its node, from one item to the next.
 ---@field is_unskippable? boolean Its failure is the run's, whatever `on_error` says.
 
 ---What a stage does: its steps, then its class. At each run it gets a node, which inherits these
@@ -46,7 +47,7 @@ streams.metatable = core.Stream
 streams.metatable.__index = Stream
 
 -- Keys that no script can name, so that a stream has no fields to depend on or to change.
-local STAGE, UPSTREAM, BATCHES, PROGRESS = {}, {}, {}, {}
+local STAGE, UPSTREAM, BATCHES, PROGRESS, CHECKPOINT = {}, {}, {}, {}, {}
 
 ---In a metatable, the function by which `weir.from` makes a stream of such a value.
 streams.AS_STREAM = {}
@@ -92,6 +93,7 @@ local function new(stage, upstream)
   local batches = stage.batches == "gives" or passes or false
   local stream = { [STAGE] = stage, [UPSTREAM] = upstream, [BATCHES] = batches }
   stream[PROGRESS] = stage.shows_progress or upstream and upstream[PROGRESS]
+  stream[CHECKPOINT] = stage.run_whole and stage or upstream and upstream[CHECKPOINT]
   for _, input in ipairs(stage.inputs or {}) do
     stream[PROGRESS] = stream[PROGRESS] or input[PROGRESS]
   end
@@ -103,6 +105,12 @@ end
 ---@return boolean
 function streams.shows_progress(stream)
   return stream[PROGRESS] or false
+end
+
+---@param stream weir.Stream
+---@return weir.private.Stage? checkpoint Its last, which has `run_whole(stream)` to run it with its sink.
+function streams.checkpoint_of(stream)
+  return stream[CHECKPOINT]
 end
 
 ---@param stage weir.private.Stage

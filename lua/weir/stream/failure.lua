@@ -9,8 +9,9 @@ local failure = {}
 local never_skipped = { usage = true, io = true, cancelled = true, deadlock = true }
 
 -- Errors with these codes are made for one failure, so they can be told where it was.
-local placeable =
-  { usage = true, data = true, callback = true, io = true, command = true, limit = true, overflow = true }
+local placeable = {
+  usage = true, data = true, callback = true, io = true, command = true, limit = true, overflow = true, late = true,
+}
 
 ---@param err any
 ---@return boolean

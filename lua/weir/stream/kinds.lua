@@ -43,6 +43,7 @@ return {
   -- Rows
   select = { columns = "known" },
   group = { batches = "gives", columns = "known", holds = true },
+  windows = { batches = "gives", columns = "known" },
   sort = { batches = "relays", columns = "kept", holds = true, reads = "keys" },
   backlog = { batches = "gives", columns = "kept", holds = true },
   join = { batches = "passes", reads = "keys" },

@@ -9,6 +9,7 @@ local Stream = streams.methods
 
 ---@class weir.private.Meter
 ---@field is_asked_for boolean By `progress`. It then shows at once, and stays. Otherwise it is for long runs only.
+---@field is_resumed? boolean
 ---@field tally weir.private.Tally The last stage's.
 ---@field readers weir.private.Node[]
 ---@field rows integer
@@ -44,7 +45,8 @@ end
 ---@param stream weir.Stream
 ---@param last weir.private.Node
 ---@param is_outermost boolean
-function meters.prepare(stream, last, is_outermost)
+---@param is_resumed? boolean From a checkpoint.
+function meters.prepare(stream, last, is_outermost, is_resumed)
   local is_asked_for = streams.shows_progress(stream)
   if active or not (is_asked_for or config.shows_progress and is_outermost) or not core.terminal_width(STDERR) then
     return
@@ -52,6 +54,7 @@ function meters.prepare(stream, last, is_outermost)
   local now = core.now()
   last.meter = {
     is_asked_for = is_asked_for,
+    is_resumed = is_resumed,
     tally = last.tally,
     readers = {},
     rows = 0,
@@ -123,6 +126,7 @@ local function describe(meter)
   parts[#parts + 1] = ("%s rows  %s/s"):format(rounded(rows):gsub(" ", ""), (rounded(rows / seconds):gsub(" ", "")))
   parts[#parts + 1] = share > 0 and share < 1 and ("%.0f s left"):format(seconds / share - seconds) or nil
   parts[#parts + 1] = rejects > 0 and rejects .. " rejected" or nil
+  parts[#parts + 1] = meter.is_resumed and "resumed" or nil
   return table.concat(parts, "  ")
 end
 

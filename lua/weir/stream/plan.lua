@@ -17,6 +17,8 @@ local streams = require "weir.stream.class"
 ---@field reducer? weir.private.Node The `reduce` whose accumulator reaches it.
 ---@field lua_follows? boolean Whether Lua code may run downstream between two of its items.
 ---@field drained? boolean Its items are taken without a break by one stage of this run, so it may push them.
+---@field session? weir.private.Session That of a checkpoint, if the run has one.
+---@field record weir.private.Record Then also what it has saved.
 ---@field gets_batches? boolean
 ---@field columns_known? boolean Of the rows that reach its class.
 
@@ -155,6 +157,7 @@ function plan.parts(nodes)
         parts[#parts + 1] = chain
       end
       chain.steps[#chain.steps + 1], chain.lua_follows = step, node.lua_follows
+      chain.has_state = chain.has_state or step.has_state
       step.counts_input, step.counts_output = number == 1, number == #steps and not node.class
     end
     if node.class then

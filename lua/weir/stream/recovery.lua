@@ -18,6 +18,7 @@ function Stream:on_error(x)
   return streams.extend(self, {
     name = "on_error",
     kind = x ~= "skip" and "calling" or nil,
+    on_failure = x ~= "skip" and x or nil,
     handler = function(err)
       if x ~= "skip" then
         x(err)

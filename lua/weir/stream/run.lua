@@ -12,6 +12,7 @@ local tally = require "weir.stream.tally"
 ---@class weir.private.Run
 ---@field next fun(run: weir.private.Run): any, any The next item; from the end on, nil and the result.
 ---@field place fun(run: weir.private.Run): string?, integer The file and the line of the last item.
+---@field save_with fun(run: weir.private.Run, save: function, ms: number) See csrc/stream/run/saving.h.
 ---@field close fun(run: weir.private.Run, err?: any)
 
 local run = {}
@@ -34,7 +35,11 @@ end
 ---@param pulled? boolean
 ---@return table[]
 local function plan_input(stream, owner, pulled)
-  return plan.parts(plan.nodes(stream, tally.for_input(owner.tally, stream), owner, pulled))
+  local parts = plan.parts(plan.nodes(stream, tally.for_input(owner.tally, stream), owner, pulled))
+  if owner.session and owner.inputs then
+    owner.session:adopt(parts, owner)
+  end
+  return parts
 end
 
 ---@param parts table[]
@@ -45,15 +50,19 @@ end
 
 ---Opens a stream for the caller to pull from. Once it has finished, `weir.stats()` describes it.
 ---@param stream weir.Stream
+---@param session? weir.private.Session
 ---@return weir.private.Run
-function run.open(stream)
+function run.open(stream, session)
   if run.before_outermost and open_runs == 0 then
     run.before_outermost()
   end
   local tallies = tally.new(stream)
   local nodes = plan.nodes(stream, tallies, nil, true)
-  meters.prepare(stream, nodes[#nodes], open_runs == 0)
+  meters.prepare(stream, nodes[#nodes], open_runs == 0, session and session.is_resumed)
   local parts = plan.parts(nodes)
+  if session then
+    session:adopt(parts)
+  end
   parts[#parts + 1] = {
     class = core.stages.pass,
     tally = tallies[#tallies],
@@ -99,9 +108,13 @@ end
 
 ---Runs a stream that gives no item, and returns its result.
 ---@param stream weir.Stream
+---@param session? weir.private.Session
 ---@return any
-function run.to_end(stream)
-  local running <close> = run.open(stream)
+function run.to_end(stream, session)
+  local running <close> = run.open(stream, session)
+  if session then
+    session:watch(running)
+  end
   local _, result = running:next()
   return result
 end
@@ -112,7 +125,25 @@ end
 ---@return any
 function run.into(stream, sink)
   sink.holds = true
-  return run.to_end(streams.extend(stream, sink))
+  local whole = streams.extend(stream, sink)
+  local checkpoint = streams.checkpoint_of(whole)
+  return (checkpoint and checkpoint.run_whole or run.to_end)(whole)
+end
+
+---Calls `f` for runs of weir's own, which show in no statistics and no progress bar.
+---@param f function
+---@param ... any
+---@return any
+function run.aside(f, ...)
+  local notes = scheduler.notes()
+  local tallies = notes.tallies
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      open_runs, notes.tallies = open_runs - 1, tallies
+    end,
+  })
+  open_runs = open_runs + 1
+  return (f(...))
 end
 
 return run

@@ -22,6 +22,7 @@ function Stream:reduce(f, init)
     class = core.stages.reduce,
     call = check.callable("reduce", "the first argument", f),
     kind = "reduce",
+    init = init,
     start = function(node)
       node.accumulator = init
     end,

@@ -70,6 +70,7 @@ function Stream:scan(f, init)
     class = core.stages.scan,
     call = check.callable("scan", "the first argument", f),
     kind = "calling",
+    init = init,
     start = function(node)
       node.accumulator = init
     end,

@@ -1,0 +1,143 @@
+local driver = require "spec.checkpoint.driver"
+local jobs = require "spec.checkpoint.jobs"
+local support = require "spec.support"
+local weir = require "weir"
+
+local SEEDS, ROWS = tonumber(os.getenv("WEIR_SEEDS")) or 1, 2500
+
+-- No on_error skips this.
+local STOP = select(2, pcall(weir.range, "stop"))
+
+local function new_outputs()
+  local folder = support.folder(true)
+  folder:file("old.csv", "note,id\nfirst,0")
+  folder:file("out.csv", "as it was\n")
+  return folder
+end
+
+--- What is in a folder. Where a member of a packed file ends depends on when it was saved.
+local function contents_of(folder)
+  local contents = {}
+  for _, name in ipairs(folder:names()) do
+    local path = folder:file(name)
+    local is_packed = name:find("%.gz$") or name:find("%.zst$")
+    contents[name] = name == "out.db" or is_packed and weir.lines(path):encode("lines"):text() or support.read(path)
+  end
+  return contents
+end
+
+describe("a job with a checkpoint", function()
+  local inputs
+
+  setup(function()
+    inputs = support.folder()
+    jobs.write_inputs(inputs.path, ROWS)
+  end)
+
+  teardown(function()
+    local _ <close> = inputs
+  end)
+
+  --- The result and the files of one unbroken run without a checkpoint, and how often it could have been stopped.
+  local function unbroken(name)
+    local outputs <close>, calls = new_outputs(), 0
+    local result = driver.run(name, inputs.path, outputs.path, nil, function() calls = calls + 1 end)
+    return support.exact(result), contents_of(outputs), calls
+  end
+
+  local function assert_as_unbroken(expected, outputs, seed)
+    local found = contents_of(outputs)
+    for _, contents in ipairs { expected, found } do
+      for name in pairs(contents) do
+        assert(expected[name] == found[name], ("%s differs, with seed %d"):format(name, seed))
+      end
+    end
+  end
+
+  for _, name in ipairs(jobs.list) do
+    it("ends as an unbroken one does, after failures: " .. name, function()
+      local result, contents, calls = unbroken(name)
+      for seed = 1, SEEDS do
+        math.randomseed(seed, #name)
+        local outputs <close>, outcome = new_outputs(), nil
+        for attempt = 1, math.huge do
+          local count = attempt < 6 and math.random(calls // 3) or nil
+          local trip = driver.countdown(count, function() error(STOP) end)
+          local has_ended
+          has_ended, outcome = pcall(driver.run, name, inputs.path, outputs.path, { every = seed % 3 * 2 }, trip)
+          if has_ended then
+            break
+          end
+          assert(count and outcome == STOP, tostring(outcome))
+        end
+        assert(result == support.exact(outcome), "the result differs, with seed " .. seed)
+        assert_as_unbroken(contents, outputs, seed)
+      end
+    end)
+  end
+
+  local function command(name, outputs, ...)
+    local words = { "lua5.4 spec/checkpoint/driver.lua", support.quote(name), inputs.path, outputs.path, ... }
+    return table.concat(words, " ") .. "; exit $?"
+  end
+
+  --- Runs `next_command(attempt)` until one ends by itself. A kill just after the checkpoint has gone is too late.
+  local function assert_survives(name, seed, next_command)
+    local result, contents, calls = unbroken(name)
+    local outputs <close>, had_checkpoint = new_outputs(), false
+    math.randomseed(seed, #name)
+    for attempt = 1, math.huge do
+      local printed, status = support.shell(next_command(outputs, attempt, calls))
+      if status == 0 then
+        assert(result == printed, printed)
+        break
+      elseif had_checkpoint and not io.open(outputs:file("job")) then
+        os.execute("rm -rf " .. outputs:file("job.held"))
+        break
+      end
+      assert(status == 137 or printed:find("File too large"), printed)
+      had_checkpoint = io.open(outputs:file("job")) ~= nil
+    end
+    assert_as_unbroken(contents, outputs, seed)
+  end
+
+  local KILLED = { "from part-*.csv", "to out.csv.gz", "to out.parquet", "appending to a file for each key",
+    "with rejects", "group_by, spilled", "left join", "over", "sessions" }
+
+  for _, name in ipairs(os.getenv("WEIR_SEEDS") and jobs.list or KILLED) do
+    it("ends so after being killed at any moment: " .. name, function()
+      for seed = 1, SEEDS do
+        assert_survives(name, seed, function(outputs, attempt, calls)
+          local way = attempt > 8 and 0 or math.random(3)
+          return way == 1 and command(name, outputs, 0, "items", math.random(calls // 3))
+            or way == 2 and command(name, outputs, 1, "disk", math.random(12))
+            or way == 3 and ("timeout -s KILL 0.0%d %s"):format(math.random(10, 60), command(name, outputs, 1))
+            or command(name, outputs, 5000)
+        end)
+      end
+    end)
+  end
+
+  for _, name in ipairs { "to a file for each key", "appending to old.csv" } do
+    it("ends so after a kill at each step of its start and its end: " .. name, function()
+      local _, contents = unbroken(name)
+      for step = 1, math.huge, name:find("key") and 4 or 1 do
+        local outputs <close> = new_outputs()
+        local _, status = support.shell(command(name, outputs, 5000, "disk", step))
+        if status == 0 then
+          break
+        end
+        assert.same({ "2500", 0 }, { support.shell(command(name, outputs, 5000)) })
+        assert_as_unbroken(contents, outputs, step)
+      end
+    end)
+  end
+
+  for _, name in ipairs { "to out.csv", "appending to new.jsonl.gz", "sort_by", "to a map" } do
+    it("ends so after the disk has been full: " .. name, function()
+      assert_survives(name, 1, function(outputs, attempt)
+        return ("ulimit -f %d; %s"):format(3 ^ attempt // 1 | 0, command(name, outputs, 1))
+      end)
+    end)
+  end
+end)
