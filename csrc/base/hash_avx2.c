@@ -1,4 +1,5 @@
-/* XXH3's loop once more, for processors with AVX2. It gives the same hashes, from the same state. */
+/* XXH3's loop once more, for processors with AVX2. It gives the same hashes, from the same state.
+ */
 #include "base/hash.h"
 
 #ifdef __x86_64__

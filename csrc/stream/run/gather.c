@@ -20,7 +20,7 @@
 /* The lanes that are held go on once they take this much, here or in Lua's heap. */
 enum { MOST_HELD_BYTES = 1 << 18, MOST_HEAP_GROWTH = 1 << 20 };
 
-enum { SLOT_ORIGINAL = SLOT_OWN, SLOT_RECORD };
+enum { SLOT_ORIGINAL = SLOT_OWN, SLOT_RECORD, SLOT_PATH };
 
 typedef struct Gather {
   Stage stage;
@@ -32,7 +32,7 @@ typedef struct Gather {
   bool has_given;   /* the cells are the consumer's until it pulls */
   size_t heap_size; /* when the first of the held lanes that refer to Lua came, or 0 */
   bool is_flushing, is_replaying, has_added_state;
-  bool has_record; /* that of its input, in SLOT_RECORD */
+  bool knows_input; /* SLOT_RECORD and SLOT_PATH have those of its input, which ends first */
   Journal journal;
   ShapeMemo memo;
   Arena fixed, arena;
@@ -125,19 +125,23 @@ static bool is_full(Gather *gather, lua_State *L) {
 static bool keep_up_journal(Gather *gather, lua_State *L, Problem *problem) {
   Stage *stage = &gather->stage;
   Journal *journal = &gather->journal;
-  if (!gather->has_record) {
-    int record = resumption_push_record(stage->input, L);
-    journal->journaling = (Journaling)node_integer(L, record, "journaling");
+  if (!gather->knows_input) {
+    journal->journaling =
+        (Journaling)node_integer(L, resumption_push_record(stage->input, L), "journaling");
     stage_keep(stage, L, SLOT_RECORD);
-    gather->has_record = true;
+    stage_push_field(stage->input, L, "journal");
+    stage_keep(stage, L, SLOT_PATH);
+    gather->knows_input = true;
   }
   if (stage->consumer->journaling > journal->journaling)
     journal->journaling = stage->consumer->journaling;
   if (journal->journaling == JOURNAL_NONE || journal->path != NULL)
     return true;
+  stage_push(stage, L, SLOT_PATH);
   stage_push(stage, L, SLOT_RECORD);
-  bool is_open = journal_open(journal, L, lua_gettop(L), problem);
-  lua_pop(L, 1);
+  bool is_open = journal_open(journal, lua_tostring(L, -2),
+                              node_integer(L, lua_gettop(L), "journal_size"), problem);
+  lua_pop(L, 2);
   return is_open;
 }
 

@@ -13,12 +13,12 @@ enum { WORD = 8, HEAD = 2 * WORD, MOST_UNWRITTEN = 1 << 18 };
 
 typedef enum EntryKind { ENTRY_STATE, ENTRY_KEYS, ENTRY_ITEMS, ENTRY_ROWS } EntryKind;
 
-bool journal_open(Journal *journal, lua_State *L, int record, Problem *problem) {
+bool journal_open(Journal *journal, const char *path, int64_t size, Problem *problem) {
   journal->descriptor = -1;
-  journal->path = memory_copy_string(node_text(L, record, "journal").bytes);
+  journal->path = memory_copy_string(path);
   if (journal->path == NULL)
     return problem_no_memory(problem);
-  journal->size = journal->marked = journal->to_replay = node_integer(L, record, "journal_size");
+  journal->size = journal->marked = journal->to_replay = size;
   journal->descriptor = open(journal->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   return journal->descriptor >= 0 || problem_from_errno(problem, "open", journal->path);
 }

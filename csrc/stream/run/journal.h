@@ -4,8 +4,8 @@
  *
  * A journal is a stored format. Each entry is its length and its XXH3 hash, in 8 bytes each, and
  * then numbers and values as in value/stowage.h: a stage's state, which can only be the first, or a
- * batch. The `record` of the stage that gave the input has `journal`, the file's path, and
- * `journal_size` and `journaling`.
+ * batch. The node of the stage that gave the input has `journal`, the file's path, and its record
+ * has `journal_size` and `journaling`.
  */
 #ifndef WEIR_STREAM_RUN_JOURNAL_H
 #define WEIR_STREAM_RUN_JOURNAL_H
@@ -24,8 +24,8 @@ typedef struct Journal {
   Arena arena;
 } Journal;
 
-/* `record` is an index. The file has its size there, or does not exist. */
-bool journal_open(Journal *journal, lua_State *L, int record, Problem *problem);
+/* The file has this size, or does not exist. */
+bool journal_open(Journal *journal, const char *path, int64_t size, Problem *problem);
 
 bool journal_add_state(Journal *journal, Stage *stage, lua_State *L, Problem *problem);
 

@@ -23,8 +23,7 @@ local weir = require "weir.api"
 ---@field reported? integer
 ---@field has_ended? boolean
 ---@field state? string What its class has saved.
----@field journal? string The path for a journal of its output; see csrc/stream/run/journal.h.
----@field journal_size? integer
+---@field journal_size? integer Of the journal of its output; see csrc/stream/run/journal.h.
 ---@field [string] any What stages.lua saves for it.
 
 ---@class weir.private.Saved
@@ -74,7 +73,7 @@ end
 ---@param path string
 ---@return weir.private.CheckpointFile
 function File.open(path)
-  local file = setmetatable({ path = path, folder = path .. ".held" }, File)
+  local file = setmetatable({ path = path, folder = core.real_path(path) .. ".held" }, File)
   repeat until file:try_to_lock()
   return file
 end
@@ -89,11 +88,11 @@ function File:read()
   if not disk.exists(self.path) then
     return nil
   end
-  local bytes = weir.bytes { self.path }
-  if core.file_size(self.path) < 0 or (run.aside(bytes.first, bytes) or ""):sub(1, #MAGIC) ~= MAGIC then
-    self:refuse("data", "this is not a checkpoint, or it is damaged; remove it or choose another path")
+  local file <close> = core.opens_as_regular(self.path) and io.open(self.path, "rb") or nil
+  if not file or file:read(#MAGIC) ~= MAGIC then
+    return self:refuse("data", "this is not a checkpoint, or it is damaged; remove it or choose another path")
   end
-  local version, hash, rest = run.aside(bytes.text, bytes):match("^(%d+)\n(........)(.*)", #MAGIC + 1)
+  local version, hash, rest = (file:read("a") or ""):match("^(%d+)\n(........)(.*)")
   if version and tonumber(version) > VERSION then
     self:refuse("data", ("the checkpoint has version %s, and is from a newer weir"):format(version))
   end
@@ -120,7 +119,11 @@ function File:write(saved)
     self:refuse(errors.is(bytes, "limit") and "limit" or "usage", "cannot save the run: " .. errors.line(bytes))
   elseif bytes ~= self.bytes then
     local parts = weir.of(("%s%d\n"):format(MAGIC, VERSION), string.pack("<i8", core.hash(bytes)), bytes)
-    errors.call_as("checkpoint", run.aside, parts.write_bytes, parts, self.path, { sync = true })
+    local draft, real = self.folder .. "/next", core.real_path(self.path)
+    errors.call_as("checkpoint", run.aside, parts.write_bytes, parts, draft)
+    disk.sync(draft)
+    disk.call("replace", self.path, "fs_rename", draft, real)
+    disk.sync(disk.folder_of(real))
     self.bytes = bytes
   end
 end
@@ -136,7 +139,7 @@ function File:clear_folder(kept)
 end
 
 function File:remove()
-  disk.remove(self.path)
+  disk.remove(core.real_path(self.path))
   self:clear_folder()
 end
 

@@ -120,7 +120,7 @@ end
 ---@return boolean
 local function is_device(name)
   local is_descriptor = name == "-" or name:find("^/dev/std") or name:find("^/dev/fd/") or name:find("^/proc/")
-  return is_descriptor or core.file_size(name) < 0 and disk.exists(name)
+  return is_descriptor and true or core.file_size(name) < 0 and disk.exists(name)
 end
 
 ---To be called before a file is opened.

@@ -178,7 +178,7 @@ function Session:adopt(parts, owner)
     local key, is_class = prefix .. number, part.class ~= core.stages.chain
     records[key] = records[key] or { stage = self.numbers[part.tally.of], is_class = is_class }
     part.key, part.record, part.session, part.saves_at_end = key, records[key], self, self.keeps and not owner or nil
-    part.record.journal, part.tally.failed = self:journal_of(key), part.tally.failed + (part.record.reported or 0)
+    part.journal, part.tally.failed = self:journal_of(key), part.tally.failed + (part.record.reported or 0)
     local restore = is_class and stages.keeper_of(part).restore
     if restore then
       restore(part, part.record)
