@@ -36,6 +36,8 @@ typedef struct Connection {
   PGconn *pq;
   PGresult *result; /* the latest */
   bool is_unread;   /* `take_row` has left it for Lua */
+  bool is_copying;  /* the rows come by COPY */
+  char *line;       /* the latest of those */
   int errand;       /* our end of the socket pair */
 } Connection;
 
@@ -144,11 +146,19 @@ static void *cancel_errand(void *argument) {
 /* Results */
 
 /* Over TLS, what one read leaves of a record is no longer seen on the socket. */
+static int reads_before_waiting(PGconn *pq) {
+  return PQsslInUse(pq) ? 3 : 1;
+}
+
+static bool is_lost_in_reading(PGconn *pq) {
+  return !PQconsumeInput(pq) && PQstatus(pq) == CONNECTION_BAD;
+}
+
 static bool must_wait(PGconn *pq) {
   if (!PQisBusy(pq))
     return false;
-  for (int reads = PQsslInUse(pq) ? 3 : 1; reads > 0; reads--) {
-    if ((!PQconsumeInput(pq) && PQstatus(pq) == CONNECTION_BAD) || !PQisBusy(pq))
+  for (int reads = reads_before_waiting(pq); reads > 0; reads--) {
+    if (is_lost_in_reading(pq) || !PQisBusy(pq))
       return false;
   }
   return true;
@@ -164,8 +174,52 @@ static bool fetch_result(Connection *connection) {
   return true;
 }
 
+/* Undoes the escapes that COPY writes, in place. */
+static Text unescape(char *cell, const char *end) {
+  static const char letters[] = "bfnrtv", bytes[] = "\b\f\n\r\t\v";
+  char *to = cell;
+  if (end - cell == 2 && cell[0] == '\\' && cell[1] == 'N')
+    return (Text){0};
+  for (const char *from = cell; from < end; from++) {
+    bool is_escaped = *from == '\\' && from + 1 < end;
+    from += is_escaped;
+    const char *letter = is_escaped ? memchr(letters, *from, sizeof letters) : NULL;
+    *to++ = *(letter != NULL ? &bytes[letter - letters] : from);
+  }
+  return (Text){cell, (size_t)(to - cell)};
+}
+
+static void split_line(char *line, size_t length, Text *cells, uint32_t count) {
+  char *end = line + length - 1;
+  const char *backslash = memchr(line, '\\', length);
+  for (uint32_t i = 0; i < count; i++) {
+    char *tab = memchr(line, '\t', (size_t)(end - line));
+    tab = tab != NULL ? tab : end;
+    cells[i] = (Text){line, (size_t)(tab - line)};
+    if (backslash != NULL && backslash < tab) {
+      cells[i] = unescape(line, tab);
+      backslash = memchr(tab, '\\', (size_t)(end - tab));
+    }
+    line = tab + (tab < end);
+  }
+}
+
+static RowStatus take_line(Connection *connection, Text *cells, uint32_t count) {
+  PGconn *pq = connection->pq;
+  PQfreemem(connection->line);
+  int length = PQgetCopyData(pq, &connection->line, true);
+  for (int reads = 0; length == 0 && reads < reads_before_waiting(pq); reads++)
+    length = is_lost_in_reading(pq) ? -1 : PQgetCopyData(pq, &connection->line, true);
+  if (length > 0)
+    split_line(connection->line, (size_t)length, cells, count);
+  connection->is_copying = length >= 0;
+  return length > 0 ? ROW_TAKEN : length == 0 ? ROW_AWAITED : ROW_NONE;
+}
+
 static RowStatus take_row(PostgresRows *rows, Text *cells, uint32_t count) {
   Connection *connection = (Connection *)rows;
+  if (connection->is_copying)
+    return take_line(connection, cells, count);
   if (!fetch_result(connection))
     return ROW_AWAITED;
   const PGresult *result = connection->result;
@@ -236,6 +290,7 @@ static int next_result(lua_State *L) {
     lua_pushboolean(L, has_come);
     return 1;
   }
+  connection->is_copying = PQresultStatus(result) == PGRES_COPY_OUT;
   lua_newtable(L);
   set_text(L, "status", PQresStatus(PQresultStatus(result)) + strlen("PGRES_"));
   add_failure(L, result);
@@ -377,6 +432,7 @@ static int close_connection(lua_State *L) {
   Connection *connection = check_connection(L);
   leave_errand(connection);
   PQclear(connection->result);
+  PQfreemem(connection->line);
   PQfinish(connection->pq);
   *connection = (Connection){{take_row}, .errand = NO_ERRAND};
   return 0;

@@ -44,6 +44,20 @@ describe("weir.postgres", function()
     )
   end)
 
+  it("gives the same rows however the statement is spelled", function()
+    local texts = { "", "\\N", "\\.", "\\", "N", "a\tb\\t\n\r\b\f\v\1", weir.null, ("Größe\\"):rep(20000) }
+    database.run("create table t (n serial, a text, b text)")
+    query("insert into t (a, b) select x, x from unnest($1::text[]) x", { texts }):count()
+    for sql, params in pairs {
+      ["select a, b from t order by n"] = {}, ["-- all\n(SELECT a, b from t order by n) -- rows"] = {},
+      ["with u as (table t) select a, b from u order by n ;\n"] = {}, ["select a, b from t order by n; -- end"] = {},
+      ["/* all */ select a, b from t order by n"] = {}, ["select a, b from t where n > $1 order by n"] = { 0 },
+    } do
+      assert.same(texts, query(sql, params):map(function(r) return r.a == r.b and r.b end):collect(), sql)
+    end
+    assert.equal("UTF8", value("show client_encoding"))
+  end)
+
   it("makes a bad row of a value that would change, and reads it by `types`", function()
     for sql, text in pairs {
       ["1 / 3.0"] = "0.33333333333333333333", ["1e19::numeric"] = "10000000000000000000",
@@ -111,6 +125,7 @@ describe("weir.postgres", function()
   it("streams, and cancels the query at an early stop", function()
     assert.equal(5000 * 5001 // 2, query("select generate_series(1, 5000) n"):sum("n"))
     assert.equal(3, query("select generate_series(1, 1e15::int8)"):take(3):count())
+    assert.equal(3, query("select generate_series(1, $1::int8)", { 1 << 50 }):take(3):count())
     local sleeper = "select repeat('x', 9000), pg_sleep(n / 3 * 100) from generate_series(1, 3) n"
     assert.equal(9000, #query(sleeper):first()["repeat"])
     database.await_sessions(0)
@@ -138,14 +153,16 @@ describe("weir.postgres", function()
   end)
 
   it("raises when the connection is lost", function()
-    local cursor <close> = query("select generate_series(1, 1e15::int8)"):open()
-    cursor:await()
-    database.run([[select pg_terminate_backend(pid) from pg_stat_activity
-      where application_name = 'weir' and pid <> pg_backend_pid()]])
-    local err = raises("database", function()
-      while cursor:await() do end
-    end)
-    assert.truthy(err.sqlstate == "57P01" or err.sqlstate == "08006")
+    for last, params in pairs { ["1e15"] = {}, ["$1"] = { 1 << 50 } } do
+      local cursor <close> = query(("select generate_series(1, %s::int8)"):format(last), params):open()
+      cursor:await()
+      database.run([[select pg_terminate_backend(pid) from pg_stat_activity
+        where application_name = 'weir' and pid <> pg_backend_pid()]])
+      local err = raises("database", function()
+        while cursor:await() do end
+      end)
+      assert.truthy(err.sqlstate == "57P01" or err.sqlstate == "08006")
+    end
   end)
 
   it("gives up on a server that never answers, when it is cancelled", function()

@@ -44,6 +44,17 @@ local function changes_and_gives_rows(statement)
   return false
 end
 
+---libpq is much quicker with the lines of COPY than with single rows. But COPY takes only a query, without
+---parameters or a semicolon.
+---@param statement string
+---@return string?
+local function as_copy(statement)
+  local query = statement:match("^(.*[^%s;])") or ""
+  local verb = query:gsub("%-%-[^\n]*", ""):match("^[%s(]*(%a*)"):lower()
+  local is_query = verb == "select" or verb == "with" or verb == "table" or verb == "values"
+  return is_query and not query:find(";", 1, true) and ("COPY (%s\n) TO STDOUT"):format(query) or nil
+end
+
 ---To cancel a statement that changes rows would be a race with its commit. So it gets a transaction.
 ---@param node weir.private.Node
 ---@return userdata row_type
@@ -65,7 +76,12 @@ local function describe(node)
     connection:execute("BEGIN")
     node.must_commit = true
   end
-  connection:send("execute", parameters)
+  local copy = columns[1] and not (parameters[1] or node.must_commit) and as_copy(node.sql)
+  if not copy then
+    connection:send("execute", parameters)
+  elseif #connection:execute(copy).columns ~= #columns then
+    connection:raise("the query's columns changed as it started", "0A000")
+  end
   return node.row_type, connection.handle
 end
 
