@@ -57,7 +57,7 @@ struct Pattern {
   bool is_anchored;
   /* The rest is planned. */
   size_t shortest; /* no match has fewer bytes */
-  bool uses_avx2;
+  bool uses_simd;
   bool has_anchored_tail; /* as for an item, but of all the items */
   bool passes_bytes;      /* `passed` is not empty */
   bool fails_by_runs;     /* a failure holds for every start in the first item's run */

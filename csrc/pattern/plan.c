@@ -99,7 +99,7 @@ static bool is_one_run(const Pattern *pattern) {
 }
 
 /* Remembered, since a pattern may be compiled for every row. */
-static bool uses_avx2(void) {
+static bool uses_simd(void) {
   enum { UNKNOWN, NO, YES };
   static atomic_int answer;
   if (answer == UNKNOWN)
@@ -124,5 +124,5 @@ void pattern_plan(Pattern *pattern) {
   pattern->has_anchored_tail = tail.is_anchored;
   pattern->fails_by_runs = fails_by_runs(pattern);
   pattern->is_one_run = is_one_run(pattern);
-  pattern->uses_avx2 = uses_avx2();
+  pattern->uses_simd = uses_simd();
 }

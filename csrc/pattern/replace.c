@@ -164,28 +164,23 @@ static bool replace_matches(const Pattern *pattern, const Replacement *replaceme
   return append_subject(result, from, result->subject.length);
 }
 
-#if SIMD_HAS_AVX2
-
-/* All ones in each byte whose bit is set. */
-SIMD_AVX2 static inline Word bytes_of_bits(uint32_t bits) {
-  return _pdep_u64(bits, WORD_OF(1)) * 0xFF;
-}
+#if SIMD_IS_BUILT
 
 /* Writes the `kept` bytes of a word, with `filler` in place of the `replaced`. Returns their end.
  */
-SIMD_AVX2 static inline char *write_word(char *to, Word word, Word filler, uint32_t replaced,
-                                         uint32_t kept) {
-  word ^= (word ^ filler) & bytes_of_bits(replaced);
-  word = _pext_u64(word, bytes_of_bits(kept));
+SIMD static inline char *write_word(char *to, Word word, Word filler, uint32_t replaced,
+                                    uint32_t kept) {
+  word ^= (word ^ filler) & simd_spread_mask((uint8_t)replaced);
+  word = simd_compress(word, (uint8_t)kept);
   memcpy(to, &word, sizeof word);
   return to + __builtin_popcount(kept & 0xFF);
 }
 
 /* Replaces a window at a time, with no branch on what the bytes are. */
-SIMD_AVX2 __attribute__((flatten)) static bool map_bytes_avx2(const Replacement *replacement,
-                                                              Result *result, int64_t *count) {
-  __m128i spare;
-  Scanner scanner = scanner_for_avx2(result->subject, &spare, 0);
+SIMD __attribute__((flatten)) static bool map_bytes_simd(const Replacement *replacement,
+                                                         Result *result, int64_t *count) {
+  SimdVector spare;
+  Scanner scanner = scanner_for_simd(result->subject, &spare, 0);
   char *room = arena_alloc(result->arena, scanner.length + WINDOW);
   if (room == NULL)
     return false;
@@ -199,9 +194,9 @@ SIMD_AVX2 __attribute__((flatten)) static bool map_bytes_avx2(const Replacement 
   for (size_t at = 0; at < scanner.length; at += WINDOW) {
     size_t start = at < scanner.last_window ? at : scanner.last_window;
     size_t width = scanner.length < WINDOW ? scanner.length : WINDOW;
-    uint32_t unseen = _bzhi_u32(UINT32_MAX << (at - start), (uint32_t)width);
+    uint32_t unseen = (UINT32_MAX << (at - start)) & ((1U << width) - 1);
     const char *window = scanner.bytes + start;
-    uint32_t outsiders = window_outsiders(window_load(window), &replacement->set) & unseen;
+    uint32_t outsiders = window_outsiders(window, &replacement->set) & unseen;
     uint32_t members = outsiders ^ unseen;
     uint32_t starts = members & ~((members << 1 | run_goes_on << (at - start)) & in_runs);
     uint32_t kept = outsiders | (starts & filled);
@@ -221,10 +216,10 @@ SIMD_AVX2 __attribute__((flatten)) static bool map_bytes_avx2(const Replacement 
 
 static bool replace(const Pattern *pattern, const Replacement *replacement, int64_t most,
                     Result *result, int64_t *count) {
-#if SIMD_HAS_AVX2
-  if (pattern->uses_avx2 && (replacement->maps_bytes || replacement->maps_runs) &&
+#if SIMD_IS_BUILT
+  if (pattern->uses_simd && (replacement->maps_bytes || replacement->maps_runs) &&
       most >= (int64_t)result->subject.length)
-    return map_bytes_avx2(replacement, result, count);
+    return map_bytes_simd(replacement, result, count);
 #endif
   return replace_matches(pattern, replacement, most, result, count);
 }

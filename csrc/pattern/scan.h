@@ -1,5 +1,5 @@
 /*
- * Scans over a subject for the bytes of a set. With AVX2 they look at a window of 16 bytes at once,
+ * Scans over a subject for the bytes of a set. With SIMD they look at a window of 16 bytes at once,
  * so a short run costs no mispredicted branch. The last window is moved back to end with the
  * subject, and a subject shorter than a window is copied.
  */
@@ -7,22 +7,22 @@
 #define WEIR_PATTERN_SCAN_H
 
 #include "base/compiler.h"
-#include "base/simd.h"
+#include "base/simd_vector.h"
 #include "base/text.h"
 #include "base/word.h"
 #include "pattern/byte_set.h"
 
-enum { WINDOW = 16 };
+enum { WINDOW = SIMD_BYTES };
 
 typedef struct Scanner {
   const char *bytes;
   size_t length;
   size_t last_window; /* where it starts */
   int64_t fuel;       /* may go below 0: whoever scans checks it */
-  bool uses_avx2;     /* a constant wherever the scans are inlined */
+  bool uses_simd;     /* a constant wherever the scans are inlined */
 } Scanner;
 
-#if SIMD_HAS_AVX2
+#if SIMD_IS_BUILT
 
 static inline Word load_four(const char *bytes) {
   uint32_t four = 0;
@@ -31,7 +31,7 @@ static inline Word load_four(const char *bytes) {
 }
 
 /* Text shorter than a window, with zeros after it. */
-SIMD_AVX2 static inline __m128i window_of_short(Text text) {
+SIMD static inline SimdVector window_of_short(Text text) {
   const char *bytes = text.bytes;
   size_t length = text.length;
   Word low = 0;
@@ -45,49 +45,44 @@ SIMD_AVX2 static inline __m128i window_of_short(Text text) {
     low = (Word)(uint8_t)bytes[0] | (Word)(uint8_t)bytes[length / 2] << 8 * (length / 2) |
           (Word)(uint8_t)bytes[length - 1] << 8 * (length - 1);
   }
-  return _mm_set_epi64x((int64_t)high, (int64_t)low);
-}
-
-SIMD_AVX2 static inline __m128i window_load(const void *bytes) {
-  return _mm_loadu_si128(bytes);
+  return simd_of_words(low, high);
 }
 
 /* A bit for each byte of the window that is not in the set. */
-SIMD_AVX2 static inline uint32_t window_outsiders(__m128i window, const ByteSet *set) {
-  __m128i flipped = _mm_xor_si128(window, _mm_set1_epi8(-128));
-  __m128i rows = _mm_or_si128(_mm_shuffle_epi8(window_load(set->rows), window),
-                              _mm_shuffle_epi8(window_load(set->rows + WINDOW), flipped));
-  __m128i bit_numbers = _mm_and_si128(_mm_srli_epi16(window, 4), _mm_set1_epi8(7));
-  __m128i bits = _mm_shuffle_epi8(_mm_set1_epi64x((int64_t)0x8040201008040201U), bit_numbers);
-  return (uint32_t)_mm_movemask_epi8(
-      _mm_cmpeq_epi8(_mm_and_si128(rows, bits), _mm_setzero_si128()));
+SIMD static inline uint32_t window_outsiders(const char *bytes, const ByteSet *set) {
+  const Word each_bit = 0x8040201008040201U;
+  SimdVector window = simd_load(bytes);
+  SimdVector rows = simd_look_up_low(simd_load(set->rows), window) |
+                    simd_look_up_low(simd_load(set->rows + WINDOW), window ^ 0x80);
+  SimdVector bits = simd_look_up(simd_of_words(each_bit, each_bit), window >> 4);
+  return simd_mask((SimdVector)((rows & bits) == 0));
 }
 
 /* `spare` must last as long as the scanner. */
-SIMD_AVX2 static inline Scanner scanner_for_avx2(Text subject, __m128i *spare, int64_t fuel) {
+SIMD static inline Scanner scanner_for_simd(Text subject, SimdVector *spare, int64_t fuel) {
   if (subject.length >= WINDOW)
     return (Scanner){subject.bytes, subject.length, subject.length - WINDOW, fuel, true};
   *spare = window_of_short(subject);
   return (Scanner){(const char *)spare, subject.length, 0, fuel, true};
 }
 
-SIMD_AVX2 static inline size_t scan_forward_avx2(Scanner *scanner, const ByteSet *set, size_t at) {
+SIMD static inline size_t scan_forward_simd(Scanner *scanner, const ByteSet *set, size_t at) {
   for (; at < scanner->last_window; at += WINDOW, scanner->fuel--) {
-    uint32_t stops = window_outsiders(window_load(scanner->bytes + at), set);
+    uint32_t stops = window_outsiders(scanner->bytes + at, set);
     if (stops != 0)
-      return at + _tzcnt_u32(stops);
+      return at + (size_t)__builtin_ctz(stops);
   }
   size_t start = scanner->last_window;
-  uint32_t stops = window_outsiders(window_load(scanner->bytes + start), set);
-  return at + _tzcnt_u32((stops | 1U << (scanner->length - start)) >> (at - start));
+  uint32_t stops = window_outsiders(scanner->bytes + start, set);
+  return at + (size_t)__builtin_ctz((stops | 1U << (scanner->length - start)) >> (at - start));
 }
 
-SIMD_AVX2 static inline size_t scan_back_avx2(Scanner *scanner, const ByteSet *set, size_t at,
-                                              size_t floor) {
+SIMD static inline size_t scan_back_simd(Scanner *scanner, const ByteSet *set, size_t at,
+                                         size_t floor) {
   for (;; scanner->fuel--) {
     size_t start = at > WINDOW ? at - WINDOW : 0;
-    uint32_t stops = window_outsiders(window_load(scanner->bytes + start), set);
-    stops = _bzhi_u32(stops, (uint32_t)(at - start));
+    uint32_t stops = window_outsiders(scanner->bytes + start, set);
+    stops &= (1U << (at - start)) - 1;
     at = start + 31 - (size_t)__builtin_clz(stops << 1 | 1);
     if (stops != 0 || start <= floor)
       return at > floor ? at : floor;
@@ -95,16 +90,16 @@ SIMD_AVX2 static inline size_t scan_back_avx2(Scanner *scanner, const ByteSet *s
 }
 
 /* Passes whole windows of places at which the literal's first or last byte is wrong. */
-SIMD_AVX2 static inline size_t scan_for_literal_avx2(Scanner *scanner, Text literal, size_t at) {
+SIMD static inline size_t scan_for_literal_simd(Scanner *scanner, Text literal, size_t at) {
   size_t last = literal.length - 1;
-  __m128i first_byte = _mm_set1_epi8(literal.bytes[0]);
-  __m128i last_byte = _mm_set1_epi8(literal.bytes[last]);
+  uint8_t first_byte = (uint8_t)literal.bytes[0];
+  uint8_t last_byte = (uint8_t)literal.bytes[last];
   for (; at + last < scanner->last_window; at += WINDOW, scanner->fuel--) {
-    __m128i starts = _mm_cmpeq_epi8(window_load(scanner->bytes + at), first_byte);
-    __m128i ends = _mm_cmpeq_epi8(window_load(scanner->bytes + at + last), last_byte);
-    uint32_t places = (uint32_t)_mm_movemask_epi8(_mm_and_si128(starts, ends));
+    const char *window = scanner->bytes + at;
+    uint32_t places = simd_mask(
+        (SimdVector)((simd_load(window) == first_byte) & (simd_load(window + last) == last_byte)));
     if (places != 0)
-      return at + _tzcnt_u32(places);
+      return at + (size_t)__builtin_ctz(places);
   }
   return at;
 }
@@ -121,9 +116,9 @@ static ALWAYS_INLINE bool scan_has(const Scanner *scanner, const ByteSet *set, s
 
 /* The end of the run of the set's bytes that starts at `at`. */
 static ALWAYS_INLINE size_t scan_forward(Scanner *scanner, const ByteSet *set, size_t at) {
-#if SIMD_HAS_AVX2
-  if (scanner->uses_avx2)
-    return scan_forward_avx2(scanner, set, at);
+#if SIMD_IS_BUILT
+  if (scanner->uses_simd)
+    return scan_forward_simd(scanner, set, at);
 #endif
   size_t end = at;
   while (scan_has(scanner, set, end))
@@ -135,9 +130,9 @@ static ALWAYS_INLINE size_t scan_forward(Scanner *scanner, const ByteSet *set, s
 /* The start of the run of the set's bytes that ends at `at`, or `floor` if that is later. */
 static ALWAYS_INLINE size_t scan_back(Scanner *scanner, const ByteSet *set, size_t at,
                                       size_t floor) {
-#if SIMD_HAS_AVX2
-  if (scanner->uses_avx2)
-    return scan_back_avx2(scanner, set, at, floor);
+#if SIMD_IS_BUILT
+  if (scanner->uses_simd)
+    return scan_back_simd(scanner, set, at, floor);
 #endif
   size_t start = at;
   while (start > floor && byte_set_has(set, scanner->bytes[start - 1]))
@@ -148,9 +143,9 @@ static ALWAYS_INLINE size_t scan_back(Scanner *scanner, const ByteSet *set, size
 
 /* A place from `at` on, before which the literal does not occur. The literal is not empty. */
 static ALWAYS_INLINE size_t scan_for_literal(Scanner *scanner, Text literal, size_t at) {
-#if SIMD_HAS_AVX2
-  if (scanner->uses_avx2)
-    return scan_for_literal_avx2(scanner, literal, at);
+#if SIMD_IS_BUILT
+  if (scanner->uses_simd)
+    return scan_for_literal_simd(scanner, literal, at);
 #endif
   const char *found = memchr(scanner->bytes + at, literal.bytes[0], scanner->length - at);
   size_t place = found != NULL ? (size_t)(found - scanner->bytes) : scanner->length;

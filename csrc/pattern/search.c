@@ -1,4 +1,4 @@
-/* The backtracking matcher. It is compiled twice, with AVX2 and without. */
+/* The backtracking matcher. It is compiled twice, with SIMD and without. */
 #include "pattern/items.h"
 #include "pattern/scan.h"
 
@@ -209,22 +209,22 @@ static ALWAYS_INLINE Search search(Scanner *scanner, const Pattern *pattern, siz
   }
 }
 
-#if SIMD_HAS_AVX2
-SIMD_AVX2 __attribute__((flatten)) static Search search_avx2(const Pattern *pattern, Text subject,
-                                                             size_t from, size_t last_end,
-                                                             Match *match, int64_t *fuel) {
-  __m128i spare;
-  Scanner scanner = scanner_for_avx2(subject, &spare, *fuel);
+#if SIMD_IS_BUILT
+SIMD __attribute__((flatten)) static Search search_simd(const Pattern *pattern, Text subject,
+                                                        size_t from, size_t last_end, Match *match,
+                                                        int64_t *fuel) {
+  SimdVector spare;
+  Scanner scanner = scanner_for_simd(subject, &spare, *fuel);
   Search outcome = search(&scanner, pattern, from, last_end, match);
   *fuel = scanner.fuel;
   return outcome;
 }
 
 /* A run is not empty, so it cannot end where the last match did. */
-SIMD_AVX2 __attribute__((flatten)) static Search
-search_run_avx2(const Pattern *pattern, Text subject, size_t from, Match *match, int64_t *fuel) {
-  __m128i spare;
-  Scanner scanner = scanner_for_avx2(subject, &spare, *fuel);
+SIMD __attribute__((flatten)) static Search
+search_run_simd(const Pattern *pattern, Text subject, size_t from, Match *match, int64_t *fuel) {
+  SimdVector spare;
+  Scanner scanner = scanner_for_simd(subject, &spare, *fuel);
   size_t start = scan_forward(&scanner, &pattern->passed, from);
   match->whole =
       (Extent){(uint32_t)start, (uint32_t)scan_forward(&scanner, &pattern->items->set, start)};
@@ -248,11 +248,11 @@ Search pattern_search(const Pattern *pattern, Text subject, size_t from, size_t 
     return SEARCH_GAVE_UP;
   if (from > subject.length || subject.length - from < pattern->shortest)
     return SEARCH_FAILED;
-#if SIMD_HAS_AVX2
-  if (pattern->uses_avx2 && pattern->is_one_run)
-    return search_run_avx2(pattern, subject, from, match, fuel);
-  if (pattern->uses_avx2)
-    return search_avx2(pattern, subject, from, last_end, match, fuel);
+#if SIMD_IS_BUILT
+  if (pattern->uses_simd && pattern->is_one_run)
+    return search_run_simd(pattern, subject, from, match, fuel);
+  if (pattern->uses_simd)
+    return search_simd(pattern, subject, from, last_end, match, fuel);
 #endif
   return search_portable(pattern, subject, from, last_end, match, fuel);
 }

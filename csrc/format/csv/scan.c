@@ -6,7 +6,7 @@
 #include "format/csv/scan.h"
 
 #include "base/compiler.h"
-#include "base/simd.h"
+#include "base/simd_vector.h"
 #include "base/word.h"
 
 typedef struct Masks {
@@ -208,24 +208,14 @@ static ALWAYS_INLINE CsvStop scan_rows(Classify classify, Syntax syntax, CsvScan
   return stop == CSV_UNFINISHED ? end_input(scan, input, last, carry.in_quotes, here) : stop;
 }
 
-#if SIMD_HAS_AVX2
-SIMD_AVX2 static ALWAYS_INLINE uint64_t top_bits(__m256i low, __m256i high) {
-  return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high) << 32;
+#if SIMD_IS_BUILT
+SIMD static ALWAYS_INLINE Masks classify_by_vectors(const char *block, Syntax syntax) {
+  return (Masks){simd_block_find(block, syntax.quote), simd_block_find(block, syntax.separator),
+                 simd_block_find(block, '\n'), simd_block_find(block, '\r'),
+                 simd_block_non_ascii(block)};
 }
 
-SIMD_AVX2 static ALWAYS_INLINE uint64_t find_byte(__m256i low, __m256i high, char byte) {
-  __m256i wanted = _mm256_set1_epi8(byte);
-  return top_bits(_mm256_cmpeq_epi8(low, wanted), _mm256_cmpeq_epi8(high, wanted));
-}
-
-SIMD_AVX2 static ALWAYS_INLINE Masks classify_by_vectors(const char *block, Syntax syntax) {
-  __m256i low = _mm256_loadu_si256((const void *)block);
-  __m256i high = _mm256_loadu_si256((const void *)(block + sizeof low));
-  return (Masks){find_byte(low, high, syntax.quote), find_byte(low, high, syntax.separator),
-                 find_byte(low, high, '\n'), find_byte(low, high, '\r'), top_bits(low, high)};
-}
-
-SIMD_AVX2 static CsvStop scan_by_vectors(CsvScan *scan, Text input, bool last, uint32_t wanted) {
+SIMD static CsvStop scan_by_vectors(CsvScan *scan, Text input, bool last, uint32_t wanted) {
   Syntax syntax = syntax_of(&scan->dialect);
   if (syntax.escape != 0 || syntax.trim != CSV_TRIM_NONE)
     return scan_rows(classify_by_vectors, syntax, scan, input, last, wanted);
@@ -243,7 +233,7 @@ static CsvStop scan_input(CsvScan *scan, Text input, bool last, uint32_t wanted)
   if (scan->known > 0 && !last && goes_on(scan, input))
     return CSV_UNFINISHED;
   scan->known = 0;
-#if SIMD_HAS_AVX2
+#if SIMD_IS_BUILT
   if (scan->uses_avx2)
     return scan_by_vectors(scan, input, last, wanted);
 #endif

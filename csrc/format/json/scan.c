@@ -1,6 +1,6 @@
 #include "format/json/scan.h"
 
-#include "base/simd.h"
+#include "base/simd_vector.h"
 
 static const char *scan_words(const char *at, const char *end) {
   for (; at < end; at += WORD_BYTES) {
@@ -15,24 +15,21 @@ static const char *scan_words(const char *at, const char *end) {
   return at;
 }
 
-#if SIMD_HAS_AVX2
-SIMD_AVX2 static const char *scan_vectors(const char *at, const char *end) {
-  for (; at < end; at += sizeof(__m256i)) {
-    __m256i bytes = _mm256_loadu_si256((const void *)at);
-    __m256i signs = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')),
-                                    _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
-    /* The comparison is signed, so bytes outside ASCII are less than a space too. */
-    __m256i unusual = _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes);
-    unsigned marks = (unsigned)_mm256_movemask_epi8(_mm256_or_si256(signs, unusual));
-    if (marks != 0)
-      return at + __builtin_ctz(marks);
+#if SIMD_IS_BUILT
+SIMD static const char *scan_vectors(const char *at, const char *end) {
+  for (; at < end; at += sizeof(SimdWide)) {
+    SimdWide bytes = simd_load_wide(at);
+    /* The bytes are signed, so those outside ASCII are less than a space too. */
+    unsigned first = simd_first_wide((bytes == '"') | (bytes == '\\') | (bytes < ' '));
+    if (first < sizeof bytes)
+      return at + first;
   }
   return at;
 }
 #endif
 
 JsonStringScan *json_string_scan(void) {
-#if SIMD_HAS_AVX2
+#if SIMD_IS_BUILT
   if (simd_use_avx2())
     return scan_vectors;
 #endif
