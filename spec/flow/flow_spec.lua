@@ -253,8 +253,7 @@ describe("a transaction", function()
   it("lets no callback wait or use the flow", function()
     inlet:insert(1)
     mentions(raises("usage", inlet.collect, inlet:filter(function() weir.sleep(1) end)), "cannot wait")
-    local function view() inlet:view() end
-    for _, misuse in ipairs { inlet.insert, inlet.collect, view, function() inlet:load(weir.range(2)) end } do
+    for _, misuse in ipairs { inlet.insert, inlet.collect, inlet.view, function() inlet:load(weir.range(2)) end } do
       mentions(raises("usage", inlet.collect, inlet:filter(function() misuse(inlet, 2) end)), "own callbacks")
     end
     assert.equal(2, #flow:stats())

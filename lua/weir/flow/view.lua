@@ -82,7 +82,8 @@ local view_options = {
 ---@param options? weir.ViewOptions
 ---@return weir.View
 function Collection:view(options)
-  return attach("view", self, check.options("view", options, view_options))
+  -- Programs from before there were options may pass any value, which is ignored.
+  return attach("view", self, check.options("view", type(options) == "table" and options or nil, view_options))
 end
 
 ---The rows now, each as often as its count. It leaves nothing attached.
