@@ -120,13 +120,14 @@ describe("a URL for a reader's path", function()
       weir.sleep(60)
       return weir.http(server.url .. "/notes"):json().endless
     end
-    local lines <close> = weir.lines(server.url .. "/endless", { timeout = 100 }):open()
+    local lines <close> = weir.lines(server.url .. "/endless", { timeout = 1000 }):open()
     lines:await()
     local before, now = -1, sent()
     while now > before do
       assert.is_true(now < 64 << 20)
       before, now = now, sent()
     end
+    weir.sleep(1100)
     local count = now // 1024 + 2000
     assert.equal(count, lines:rest():take(count):count())
   end)

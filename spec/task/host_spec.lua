@@ -252,9 +252,11 @@ describe("a task's coroutine", function()
       return "woke"
     end
     local resumed, closed = weir.spawn(nap), weir.spawn(nap)
-    weir.poll()
-    coroutine.resume(threads[1], "stray")
-    coroutine.close(threads[2])
+    -- A third task meddles, as a turn of the loop could end the naps on a busy machine.
+    weir.spawn(function()
+      coroutine.resume(threads[1], "stray")
+      coroutine.close(threads[2])
+    end)
     assert.equal("woke", resumed:await())
     assert.is_false((pcall(closed.await, closed)))
     assert.equal(1, #errors)
