@@ -2,6 +2,8 @@
 # make deps        installs the Debian packages that are missing
 # make demo        generates orders and prints revenue by country
 # make test        runs the specs; SPECS=spec/x_spec.lua runs some, ASSERTS=1 checks invariants too
+# make test-arm    cross-builds for 64-bit ARM, and runs the core specs under qemu
+# make test-old    runs the first release's specs and examples against this build
 # make test-luv    builds a recent luv as LuaRocks does, and runs the specs with it
 # make test-spark  installs pyspark into $(BUILD), checks the driver and runs jobs on a local cluster
 # make test-formats  installs pyarrow, DuckDB and openpyxl into $(BUILD), and trades files with them
@@ -13,6 +15,11 @@
 # make peers       installs those peers into $(BUILD)
 # make reference   writes docs/reference.md from the annotations
 # make install     installs the module, the command and the C library under PREFIX
+
+# Building takes every core, unless a -j says otherwise. Other goals, such as `clean` and `bench`, keep their order.
+ifeq ($(MAKELEVEL)$(filter-out all deps demo test install install-module,$(MAKECMDGOALS)),0)
+MAKEFLAGS += $(if $(filter -j%,$(shell echo "$$MAKEFLAGS")),,-j$(shell nproc))
+endif
 
 BUILD ?= $(if $(ASSERTS),build/asserts,build)
 CFLAGS ?= -O2 -g
@@ -79,7 +86,7 @@ OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all always deps demo test test-luv test-spark test-formats formats-deps fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
+.PHONY: all always deps demo test test-arm test-old ci-deps test-luv test-spark test-formats formats-deps fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -104,13 +111,13 @@ $(MODULES):
 	@echo "link $@"
 	@$(CC) $(LIBFLAG) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-# It is replaced only when the parts have changed, and then what includes it is built again.
+# It is replaced only when the parts have changed, and then what includes it is built again. Several runs
+# of make may share a build, so each writes a draft of its own.
 $(BUILD)/parts.h: always | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@{ $(foreach part,$(PARTS),$(if $(call has,$(part)),echo '#define WEIR_HAS_$(part)';)) \
 	  echo '#define WEIR_PARTS "$(foreach part,$(PARTS),$(part)$(if $(call has,$(part)),=,!)$($(part)_PACKAGES);)"'; \
-	} >$@.new
-	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+	} >$@.$$$$; cmp -s $@.$$$$ $@ && rm $@.$$$$ || mv $@.$$$$ $@
 
 $(BUILD)/objects/%.o: csrc/%.c | $(BUILD)/parts.h
 	@mkdir -p $(@D)
@@ -187,8 +194,17 @@ demo: all
 	@$(LUA) bench/generate.lua $(BUILD)/demo 200000
 	@$(WITH_WEIR) $(LUA) examples/revenue.lua $(BUILD)/demo/orders.csv
 
+# Each spec file has a process of its own, unless SPECS holds options for busted.
+run_specs = $(if $(filter -%,$(SPECS)),env $(TEST_ENV) busted $(SPECS),spec/run $(SPECS) -- env $(TEST_ENV) busted)
+
 test: all
-	@$(WITH_WEIR) $(TEST_ENV) busted $(SPECS)
+	@$(WITH_WEIR) $(run_specs)
+
+test-arm:
+	+@TOOLS=$(TOOLS) .ci/arm $(SPECS)
+
+test-old:
+	+@.ci/old-specs $(SPECS)
 
 NEW_LUV = $(abspath $(TOOLS))/luv
 
@@ -197,7 +213,7 @@ $(NEW_LUV)/lib/lua/5.4/luv.so:
 	.ci/luv $(NEW_LUV)
 
 test-luv: all $(NEW_LUV)/lib/lua/5.4/luv.so
-	@$(WITH_WEIR) LUA_CPATH='$(abspath $(BUILD))/?.so;$(NEW_LUV)/lib/lua/5.4/?.so;;' busted $(SPECS)
+	@$(WITH_WEIR) LUA_CPATH='$(abspath $(BUILD))/?.so;$(NEW_LUV)/lib/lua/5.4/?.so;;' $(run_specs)
 
 SPARK = $(abspath $(TOOLS))/spark
 
@@ -273,6 +289,10 @@ lint: lint-deps $(BUILD)/parts.h
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	  xargs -P $$(nproc) -I {} clang-tidy --quiet {} -- $(REQUIRED_CFLAGS) $(call flags_of,cflags,postgres) \
 	  -UNDEBUG -Icsrc/embed -fno-caret-diagnostics
+
+# What the steps of .ci/run would install.
+ci-deps: lint-deps formats-deps $(NEW_LUV)/lib/lua/5.4/luv.so $(SPARK)/bin/spark-submit
+	$(call install_missing,clang libclang-rt-dev time)
 
 # Benchmarks
 
