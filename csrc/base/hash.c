@@ -21,7 +21,7 @@ uint64_t hash_text(Text text, uint64_t seed) {
 
 struct Hasher {
   XXH3_state_t *state; /* in `room`, as aligned as it must be */
-  bool uses_avx2;
+  bool uses_simd;
   char room[sizeof(XXH3_state_t) + alignof(XXH3_state_t)];
 };
 
@@ -29,7 +29,7 @@ Hasher *hasher_new(void) {
   Hasher *hasher = memory_zeroed(1, sizeof *hasher);
   if (hasher != NULL) {
     hasher->state = (void *)(hasher->room + -(uintptr_t)hasher->room % alignof(XXH3_state_t));
-    hasher->uses_avx2 = simd_use_avx2();
+    hasher->uses_simd = simd_is_usable();
     XXH3_64bits_reset(hasher->state);
   }
   return hasher;
@@ -37,7 +37,7 @@ Hasher *hasher_new(void) {
 
 void hasher_add(Hasher *hasher, Text text) {
 #ifdef __x86_64__
-  if (hasher->uses_avx2) {
+  if (hasher->uses_simd) {
     hash_update_by_avx2(hasher->state, text);
     return;
   }

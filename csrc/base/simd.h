@@ -21,7 +21,7 @@
 #endif
 
 /* Whether SIMD functions are to be used. It reads WEIR_SIMD, so ask once, as a run starts. */
-static inline bool simd_use_avx2(void) {
+static inline bool simd_is_usable(void) {
   const char *setting = getenv("WEIR_SIMD");
   if (setting != NULL && strcmp(setting, "0") == 0)
     return false;

@@ -103,7 +103,7 @@ static bool uses_simd(void) {
   enum { UNKNOWN, NO, YES };
   static atomic_int answer;
   if (answer == UNKNOWN)
-    answer = simd_use_avx2() ? YES : NO;
+    answer = simd_is_usable() ? YES : NO;
   return answer == YES;
 }
 

@@ -88,7 +88,7 @@ static Decoder *clone_decoder(const Decoder *decoder) {
   clone->columns = csv->columns;
   clone->spellings = memcpy(clone + 1, csv->spellings, width);
   clone->scan.dialect = csv->scan.dialect;
-  clone->scan.uses_avx2 = csv->scan.uses_avx2;
+  clone->scan.uses_simd = csv->scan.uses_simd;
   return &clone->decoder;
 }
 
@@ -129,7 +129,7 @@ Decoder *csv_decoder_new(const CsvOptions *options) {
   csv->decoder.class = options->skip_last > 0 ? &with_footer : &class;
   csv->options = *options;
   csv->wanted = BATCH_LANES;
-  csv->scan.uses_avx2 = simd_use_avx2();
+  csv->scan.uses_simd = simd_is_usable();
   csv->footer = options->skip_last > 0 ? memory_zeroed(1, sizeof *csv->footer) : NULL;
   if (options->skip_last == 0 || csv->footer != NULL)
     return &csv->decoder;

@@ -74,7 +74,7 @@ static void start_rows(CsvDecoder *csv) {
   csv->offset = 0;
   if (csv->footer != NULL) {
     csv->footer->scan.dialect = *dialect;
-    csv->footer->scan.uses_avx2 = csv->scan.uses_avx2;
+    csv->footer->scan.uses_simd = csv->scan.uses_simd;
   }
   csv->phase = PHASE_ROWS;
   for (uint32_t i = 0; csv->options.infers && i < csv->columns.shape->count; i++)

@@ -234,7 +234,7 @@ static CsvStop scan_input(CsvScan *scan, Text input, bool last, uint32_t wanted)
     return CSV_UNFINISHED;
   scan->known = 0;
 #if SIMD_IS_BUILT
-  if (scan->uses_avx2)
+  if (scan->uses_simd)
     return scan_by_vectors(scan, input, last, wanted);
 #endif
   return scan_rows(classify_by_words, syntax_of(&scan->dialect), scan, input, last, wanted);

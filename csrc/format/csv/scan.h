@@ -32,10 +32,10 @@ typedef struct CsvRowEnd {
   uint32_t lines; /* line ends so far, this row's included */
 } CsvRowEnd;
 
-/* Zero it, then set `dialect` and `uses_avx2`. */
+/* Zero it, then set `dialect` and `uses_simd`. */
 typedef struct CsvScan {
   CsvDialect dialect;
-  bool uses_avx2;
+  bool uses_simd;
   /* the result */
   Buffer marks; /* uint32_t: -1, then the offset of the byte after each cell */
   CsvRowEnd ends[1 + BATCH_LANES + CSV_BLOCK]; /* row i lies between ends[i] and ends[i + 1] */

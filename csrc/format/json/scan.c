@@ -30,7 +30,7 @@ SIMD static const char *scan_vectors(const char *at, const char *end) {
 
 JsonStringScan *json_string_scan(void) {
 #if SIMD_IS_BUILT
-  if (simd_use_avx2())
+  if (simd_is_usable())
     return scan_vectors;
 #endif
   return scan_words;
