@@ -116,6 +116,13 @@ add("to SQLite, by key", function(it)
   return count
 end)
 
+add("to SQLite, with columns that come late", function(it)
+  local path = it.output("out.db")
+  local rows = rows_of(it):map(function(row) return { id = row.id, [("c%d"):format(row.id // 500)] = 1 } end)
+  it.saved(rows):write_sqlite(path, "rows", { key = "id" })
+  return weir.sqlite(path, "SELECT * FROM rows ORDER BY id"):write_csv(it.output("out.csv"))
+end)
+
 add("to a sum", function(it) return it.saved(rows_of(it)):sum("price") end)
 add("to a map", function(it) return it.saved(rows_of(it)):to_map("group", "id") end)
 add("to the last", function(it) return it.saved(rows_of(it)):last() end)

@@ -43,6 +43,20 @@ describe("write_postgres", function()
     assert.equal(3000 * 3001 // 2, value("select sum(n)::bigint from t"))
   end)
 
+  it("still adds columns, and chooses their types, once it has resumed", function()
+    local folder <close> = support.folder()
+    local function load_until(last)
+      local trip = require("spec.checkpoint.driver").countdown(last, error)
+      local rows = weir.of({ n = 1, s = "x", open = weir.null }, { n = 2 }, { n = 3, s = "y", open = 5, late = true })
+      rows = rows:tap(function() trip() end):checkpoint(folder:file("job"))
+      return pcall(rows.write_postgres, rows, database.conninfo(), "t", { key = "n" })
+    end
+    assert.is_false((load_until(3)))
+    assert.same({ true, 3 }, { load_until() })
+    assert.equal('{"s":"x","open":null,"late":null}\n{"s":"y","open":5,"late":true}',
+      json("select s, open, late from t where n <> 2 order by n"))
+  end)
+
   it("makes columns by `types`, and stores what they read back", function()
     local types = { a = "scaled:2", b = "blob", d = "date:%d.%m.%Y", i = "integer", n = "number", s = "text",
       t = "timestamp" }

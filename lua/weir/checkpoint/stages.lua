@@ -89,12 +89,14 @@ local FILES = {
   end,
 }
 
--- A database is committed before the checkpoint that counts its rows is written.
+-- A database is committed before the checkpoint that counts its rows is written. A table that the job created
+-- stays its own, to add columns to.
 ---@type weir.private.Keeper
 local DATABASE = {
   restore = function(node, record)
     node.is_resumed = (record.input or 0) > 0 or record.has_written
     node.written_before = record.input
+    record.owns_table = node.claim_table(node, record.owns_table)
   end,
   save = function(node)
     node.commit_now(node)

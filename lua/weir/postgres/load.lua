@@ -231,6 +231,12 @@ return function(stream, conninfo, name, options)
     send = guarded(send),
     commit = guarded(commit),
     commit_now = guarded(commit),
+    claim_table = function(node, was_own)
+      if was_own then
+        node.target:own()
+      end
+      return node.target.is_own
+    end,
     start = function(node)
       load = node --[[@as weir.private.Load]]
       load.count, load.settled, load.seen = 0, 0, {}

@@ -21,8 +21,8 @@ local sql = require "weir.sql"
 ---@field types table<string, string> By names in lower case.
 ---@field zone? string
 ---@field exists boolean
----@field is_own boolean This run creates it.
----@field stored table<string, table<string, string>> The catalog's rows for the columns that it had, by name.
+---@field is_own boolean This job creates it.
+---@field stored table<string, table<string, any>> The catalog's rows for the columns that it had, by name.
 ---@field columns weir.private.PostgresColumn[] Those that are written.
 ---@field numbers table<string, integer> Of those, by each name that rows have for them.
 local Table = {}
@@ -58,6 +58,17 @@ function Table.find(connection, name, options)
   self.exists = next(self.stored) ~= nil
   self.is_own = not self.exists
   return setmetatable(self, Table)
+end
+
+---Treats a table that an earlier run of this job created as that run did.
+function Table:own()
+  local query = "SELECT FROM %s WHERE %s IS NOT NULL LIMIT 1"
+  for name, stored in pairs(self.stored) do
+    stored.is_inferred = not self.types[name:lower()]
+    stored.is_undecided = stored.is_inferred and stored.declared == "text"
+      and not self.connection:execute(query:format(self.name, sql.quote(name)))[1]
+  end
+  self.is_own = true
 end
 
 ---The table's spelling of a name: the same, or else the one that differs only in letter case.

@@ -21,10 +21,11 @@ local Stream = streams.methods
 ---@field table string Quoted.
 ---@field key? string[]
 ---@field exists boolean
----@field width integer The columns that the table had.
+---@field stored table<string, true> The columns, in lower case, that the table had.
+---@field width integer Their number.
 ---@field types table<string, string> By names in lower case.
 ---@field seen table<string, true> The columns, in lower case, that any row has had.
----@field created? table<string, true> The columns, in lower case, of a table that this run made.
+---@field created? table<string, true> The columns, in lower case, of a table that this job made.
 ---@field statements table<string, weir.private.Storing> By their quoted columns.
 ---@field names string[] The columns of the last row.
 ---@field storing weir.private.Storing For those.
@@ -276,6 +277,10 @@ local function new_sink(self)
   function stage.start(node)
     self.node = node
   end
+  function stage.claim_table(_, was_own)
+    self.created = self.created or was_own and self.exists and self.stored or nil
+    return self.created ~= nil or not self.exists
+  end
   function stage.commit_now()
     if self.count > 0 then
       commit(self)
@@ -287,14 +292,18 @@ end
 
 ---@param database weir.private.Database
 ---@param name string
+---@return table<string, true> names In lower case.
 ---@return integer width 0 if there is no such table.
-local function count_columns(database, name)
-  local statement = database:prepare("SELECT count(*) FROM pragma_table_info(?)")
+local function find_columns(database, name)
+  local statement, names, width = database:prepare("SELECT name FROM pragma_table_info(?)"), {}, 0
   database:bind(statement, 1, name, 1)
-  database:step(statement)
-  local width = statement:row(core.row_template { "width" }).width
+  local has_row = database:step(statement)
+  while has_row do
+    names[statement:row(core.row_template { "name" }).name:lower()], width = true, width + 1
+    has_row = database:go_on(statement, "step")
+  end
   table.remove(database.statements):close()
-  return width
+  return names, width
 end
 
 local check_path = check.that("the name of a file", function(value)
@@ -317,7 +326,7 @@ function Stream:write_sqlite(path, name, options)
 
   local database <close> = Database.open("write_sqlite", path, true)
   database:begin()
-  insertion.database, insertion.width = database, count_columns(database, name)
+  insertion.database, insertion.stored, insertion.width = database, find_columns(database, name)
   insertion.exists = insertion.width > 0
   if known and not insertion.exists then
     provide_columns(insertion, known)
