@@ -10,6 +10,7 @@
 # make fuzz        runs each fuzzer for FUZZ_SECONDS
 # make lint        runs the linters and the type checker
 # make bench       runs the benchmark jobs beside their peers; JOBS="chain sort" runs some
+# make chart       draws docs/performance.svg from the tables of docs/performance.md
 # make scale       runs jobs at two sizes, and a soak
 # make limits      runs input past the limits, under caps on memory and time
 # make peers       installs those peers into $(BUILD)
@@ -86,7 +87,7 @@ OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
   LUA_PATH='$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;;' LUA_CPATH='$(abspath $(BUILD))/?.so;;'
 
-.PHONY: all always deps demo test test-arm test-old ci-deps test-luv test-spark test-formats formats-deps fuzz run-fuzzers lint lint-deps bench scale limits peers reference install install-module clean
+.PHONY: all always deps demo test test-arm test-old ci-deps test-luv test-spark test-formats formats-deps fuzz run-fuzzers lint lint-deps bench chart scale limits peers reference install install-module clean
 .DELETE_ON_ERROR:
 
 all: $(MODULES)
@@ -306,6 +307,10 @@ peers: deps
 bench: all
 	@$(WITH_WEIR) PATH="$(abspath $(TOOLS))/peers/bin:$$PATH" $(LUA) bench/run.lua \
 	  $(abspath $(BENCH_DATA)) $(abspath $(TOOLS))/node $(JOBS)
+	@$(WITH_WEIR) $(LUA) bench/start.lua
+
+chart:
+	$(LUA) bench/chart.lua docs/performance.md >docs/performance.svg
 
 scale: all
 	@$(WITH_WEIR) $(LUA) bench/scale.lua $(abspath $(BENCH_DATA)) $(JOBS)

@@ -69,6 +69,32 @@ describe("the manual", function()
   end
 end)
 
+describe("the manual's chart", function()
+  it("is what its tables give; `make chart` draws it", function()
+    assert.is_true(support.read("docs/performance.svg") == support.shell("lua5.4 bench/chart.lua docs/performance.md"))
+  end)
+end)
+
+describe("the manual's links", function()
+  local function has_heading(page, anchor)
+    for heading in support.read(page):gmatch("\n#+ ([^\n]*)") do
+      if heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-") == anchor then
+        return true
+      end
+    end
+  end
+
+  it("lead to files and headings that exist", function()
+    for page in support.shell("ls *.md docs/*.md"):gmatch("[^\n]+") do
+      for link in support.read(page):gsub("```.-```", ""):gsub("`.-`", ""):gmatch("%]%(([^):]*)%)") do
+        local path, anchor = link:match("([^#]*)#?(.*)")
+        path = path == "" and page or page:gsub("[^/]*$", "") .. path
+        assert.truthy(uv.fs_stat(path) and (anchor == "" or has_heading(path, anchor)), page .. ": " .. link)
+      end
+    end
+  end)
+end)
+
 describe("the reference", function()
   local reference = support.read("docs/reference.md")
 
