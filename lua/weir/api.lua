@@ -6,7 +6,7 @@ local core = require "weir.core"
 local weir = {}
 
 ---The version of this release.
-weir.version = "0.1.0"
+weir.version = "0.2.0"
 
 ---A null: JSON's `null`, or an empty typed cell. It equals `cjson.null`, and Lua counts it as true.
 ---@type lightuserdata
