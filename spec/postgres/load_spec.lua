@@ -171,8 +171,9 @@ describe("write_postgres", function()
     math.randomseed(21)
     for round = 1, 12 do
       local rows = {}
+      local repeats_keys = round % 5 < 3
       for i = 1, math.random(200) do
-        local row = { k = math.random(10 * round), l = math.random(2) == 1 and "x" or "y" }
+        local row = { k = repeats_keys and math.random(10 * round) or i, l = math.random(2) == 1 and "x" or "y" }
         for column in ("abc"):gmatch(".") do
           row[column] = math.random(3) <= round % 4 and (column ~= "a" and math.random(5) == 1 and null or i) or nil
         end

@@ -76,7 +76,7 @@ local function end_copy(self)
     for i in ipairs(self.target.columns) do
       is_optional[i] = self.copy:was_absent(i)
     end
-    self.connection:execute(staging.merge(self.target, is_optional))
+    staging.merge(self.target, is_optional)
   end
   self.copied, self.settled = nil, self.count
 end

@@ -44,7 +44,7 @@ function staging.creation(columns)
   local own = list(columns, function()
     return "c# &"
   end)
-  return ("CREATE TEMPORARY TABLE %s (n bigint PRIMARY KEY, has text, %s)"):format(staging.NAME, own)
+  return ("CREATE TEMPORARY TABLE %s (n bigint, has text, %s)"):format(staging.NAME, own)
 end
 
 local HAS = "substr(has, #, 1) = 'y'"
@@ -65,6 +65,26 @@ local function folding(columns, is_optional)
   local keys = ("SELECT min(n) AS first, max(n) AS n%s FROM %s GROUP BY %s")
     :format(latest, staging.NAME, list_keys(columns, "c#"))
   return ("SELECT first, %s FROM (%s) AS keys JOIN %s USING (n)"):format(values, keys, staging.NAME)
+end
+
+---The same, where no key is repeated. The condition always holds, but makes the planner expect few rows. So it
+---looks keys up in the index, where it would otherwise read the whole table again for each merge.
+---@param columns weir.private.PostgresColumn[]
+---@param is_optional table<integer, boolean>
+---@return string
+local function unfolded(columns, is_optional)
+  local values = list(columns, function(_, i)
+    return is_optional[i] and HAS .. " AS has#, c#" or "c#"
+  end)
+  return ("SELECT n AS first, %s FROM %s WHERE n = n + 0"):format(values, staging.NAME)
+end
+
+---@param target weir.private.PostgresTable
+---@return boolean
+local function repeats_key(target)
+  local test = ("SELECT count(*) > count(DISTINCT (%s)) AS repeats FROM %s")
+    :format(list_keys(target.columns, "c#"), staging.NAME)
+  return target.connection:execute(test)[1].repeats == "t"
 end
 
 ---@param target weir.private.PostgresTable
@@ -98,27 +118,32 @@ local function upsert(target, is_optional)
   local late_changes = list(columns, function(column, i)
     return not column.is_key and (is_optional[i] and "@ = coalesce(excluded.@, stored.@)" or "@ = excluded.@")
   end)
-  local update = ("UPDATE %s AS stored SET %s FROM weir_folded AS staged WHERE %s")
-    :format(target.name, changes, matches)
-  local new = ("weir_folded AS staged WHERE NOT EXISTS (SELECT FROM %s AS stored WHERE %s) ORDER BY first")
-    :format(target.name, matches)
-  return ("WITH weir_folded AS (%s)%s %s ON CONFLICT (%s) DO %s"):format(
-    folding(columns, is_optional),
-    changes ~= "" and (", weir_updated AS (%s)"):format(update) or "",
+  local steps, source = {}, ("(%s)"):format(unfolded(columns, is_optional))
+  if repeats_key(target) then -- To fold costs about as much as to store.
+    target.connection:execute(("CREATE UNIQUE INDEX IF NOT EXISTS weir_staged_n ON %s (n)"):format(staging.NAME))
+    steps[1], source = ("weir_folded AS (%s)"):format(folding(columns, is_optional)), "weir_folded"
+  end
+  if changes ~= "" then
+    steps[#steps + 1] = ("weir_updated AS (UPDATE %s AS stored SET %s FROM %s AS staged WHERE %s)")
+      :format(target.name, changes, source, matches)
+  end
+  local new = ("%s AS staged WHERE NOT EXISTS (SELECT FROM %s AS stored WHERE %s) ORDER BY first")
+    :format(source, target.name, matches)
+  return ("%s %s ON CONFLICT (%s) DO %s"):format(
+    steps[1] and "WITH " .. table.concat(steps, ", ") or "",
     insertion(target, is_optional, "has#", new),
     list_keys(columns, "@"),
     changes ~= "" and "UPDATE SET " .. late_changes or "NOTHING"
   )
 end
 
----Statements that move the staged rows to their table.
+---Moves the staged rows to their table.
 ---@param target weir.private.PostgresTable
 ---@param is_optional table<integer, boolean> By number, whether some row lacks the column.
----@return string
 function staging.merge(target, is_optional)
   local merge = target.key[1] and upsert(target, is_optional)
     or insertion(target, is_optional, HAS, staging.NAME .. " ORDER BY n")
-  return ("%s; TRUNCATE %s"):format(merge, staging.NAME)
+  target.connection:execute(("%s; TRUNCATE %s"):format(merge, staging.NAME))
 end
 
 return staging
