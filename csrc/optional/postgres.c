@@ -363,12 +363,28 @@ static int flush(lua_State *L) {
 
 /* Connections */
 
-/* libpq's own complaint would quote the string. */
+/* After "user= password=x", the user is "password=x", and errors would name that user. */
+static bool holds_stray_password(const PQconninfoOption *option) {
+  const char *value = option->val;
+  if (value == NULL || *option->dispchar == '*' || strcmp(option->keyword, "options") == 0)
+    return false;
+  return strstr(value, "password=") != NULL || strstr(value, "Password=") != NULL ||
+         (strstr(value, "://") != NULL && strchr(value, '@') != NULL);
+}
+
+/* is_conninfo(text), and if a value is at fault its keyword. libpq's complaint would quote it. */
 static int is_conninfo(lua_State *L) {
   PQconninfoOption *options = PQconninfoParse(luaL_checkstring(L, 1), NULL);
-  lua_pushboolean(L, options != NULL);
+  const PQconninfoOption *option = options;
+  char keyword[64] = "";
+  while (option != NULL && option->keyword != NULL && !holds_stray_password(option))
+    option++;
+  if (option != NULL && option->keyword != NULL)
+    (void)snprintf(keyword, sizeof keyword, "%s", option->keyword);
+  lua_pushboolean(L, options != NULL && *keyword == '\0');
   PQconninfoFree(options);
-  return 1;
+  lua_pushstring(L, *keyword != '\0' ? keyword : NULL);
+  return 2;
 }
 
 static int new_connection(lua_State *L) {

@@ -21,6 +21,13 @@ function urls.shown(text)
   return scheme .. (host:gsub("^%b[]", ""):find(":%d*%D") and "..." or host .. path)
 end
 
+---Whether it has a user or a query, but cannot be fetched. An error about such a file would show those.
+---@param path string
+---@return boolean
+function urls.is_foreign(path)
+  return not urls.is(path) and not path:find("^file:") and urls.shown(path) ~= path
+end
+
 ---What a reader calls its file, and takes the ending from.
 ---@param path string
 ---@return string

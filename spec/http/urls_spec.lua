@@ -256,6 +256,9 @@ describe("a URL for a reader's path", function()
       ["unknown column"] = function() weir.parquet(secret("a.parquet"), { columns = { "other" } }):count() end,
       ["the path cannot be a URL"] = function() weir.of(1):write(secret("a.json")) end,
       ["lines: the path cannot be a URL"] = function() weir.lines(secret("a.txt"), { follow = "end" }) end,
+      ['URL: " http://127'] = function() weir.csv(" " .. secret("a.csv")):count() end,
+      ['URL: "ftp://127'] = function() weir.parquet { (secret("a.parquet"):gsub("http", "ftp")) }:count() end,
+      ['URL: "postgresql://db/shop"'] = function() weir.sqlite("postgresql://a:secret@db/shop", "select 1"):count() end,
       ["line break"] = function() weir.csv(secret("a.csv"), { headers = { A = "secret\n" } }) end,
       ['is for a URL; did you mean "header"'] = function() weir.csv("a.csv", { headers = { "secret" } }) end,
     } do

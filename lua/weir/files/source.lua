@@ -51,6 +51,8 @@ end)
 local function check_path_or_url(caller, name, path)
   if check_name(caller, name, path):find("\0", 1, true) then
     errors.usage(caller, "%s cannot hold a NUL byte: %s", name, check.describe(path))
+  elseif urls.is_foreign(path) then
+    errors.usage(caller, "%s is neither a file nor an http or https URL: %s", name, check.describe(path))
   end
   return path
 end

@@ -46,9 +46,13 @@ end
 ---@return string
 function Connection.check_conninfo(caller, conninfo)
   check.string(caller, "the connection string", conninfo)
+  local is_valid, keyword = library.is_conninfo(conninfo)
   if has_unescaped_password(conninfo) then
     errors.usage(caller, "in the user and the password of a URL, write @ as %%40 and / as %%2F")
-  elseif conninfo:find("\0", 1, true) or not library.is_conninfo(conninfo) then
+  elseif keyword then
+    local message = "in the connection string, the value of %s takes in a password; it may be empty, or lack a space"
+    errors.usage(caller, message, keyword)
+  elseif conninfo:find("\0", 1, true) or not is_valid then
     errors.usage(caller, 'the connection string is not like "host=db dbname=shop" or "postgresql://db/shop"')
   end
   return conninfo
