@@ -319,7 +319,11 @@ describe("weir.http", function()
     end
 
     local function descriptors()
-      return #support.shell(("ls /proc/%d/fd"):format(uv.os_getpid() // 1)):gsub("%d+", "")
+      local listing, count = assert(uv.fs_scandir("/proc/self/fd")), 0
+      while uv.fs_scandir_next(listing) do
+        count = count + 1
+      end
+      return count
     end
 
     it("shares one connection by HTTP/2, and reuses those of HTTP/1.1", function()

@@ -1,5 +1,5 @@
--- A PostgreSQL cluster of its own, for the specs and the benchmarks. It lives in a temporary folder, listens only
--- on a socket there, and goes with the process that started it, however that ends.
+-- A PostgreSQL cluster of its own, for the specs and the benchmarks. It lives in a temporary folder, listens on a
+-- socket there, and goes with the process that started it, however that ends.
 
 local uv = require "luv"
 
@@ -17,7 +17,14 @@ trap '' INT TERM HUP
 exec >log 2>&1
 $as "$bin/initdb" -D data -U weir -E UTF8 --no-locale --no-sync
 printf 'local all %s password\nlocal all all trust\n' "$user" >data/pg_hba.conf
-$as "$bin/postgres" -D data -k "$folder" -p 5432 -c listen_addresses= -c fsync=off $settings </dev/null &
+if [ -n "$tls_port" ]; then
+  $as openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=127.0.0.1 \
+    -addext subjectAltName=IP:127.0.0.1 -keyout data/server.key -out data/server.crt
+  chmod 600 data/server.key
+  echo "hostssl all $user 127.0.0.1/32 scram-sha-256" >>data/pg_hba.conf
+  settings="$settings -c ssl=on -c listen_addresses=127.0.0.1"
+fi
+$as "$bin/postgres" -D data -k "$folder" -p "${tls_port:-5432}" -c listen_addresses= -c fsync=off $settings </dev/null &
 read -r _
 kill -QUIT "$(head -n 1 data/postmaster.pid)"
 wait
@@ -34,14 +41,16 @@ local function read(path)
 end
 
 --- Returns `{ conninfo, folder, password_user }`, which can be closed. `settings` are more arguments of `postgres`.
-function cluster.start(settings)
+--- With a `tls_port`, that user can also come by TLS on loopback, and the certificate is data/server.crt.
+function cluster.start(settings, tls_port)
   for name in pairs(uv.os_environ()) do
     if name:find("^PG") then -- These could lead libpq to another server.
       uv.os_unsetenv(name)
     end
   end
   local folder = assert(uv.fs_mkdtemp(uv.os_tmpdir() .. "/weir-XXXXXX"))
-  local variables = ("folder=%s user=%s settings=%s\n"):format(quote(folder), PASSWORD_USER, quote(settings or ""))
+  local variables = ("folder=%s user=%s settings=%s tls_port=%s\n")
+    :format(quote(folder), PASSWORD_USER, quote(settings or ""), tls_port or "")
   local keeper = assert(io.popen(variables .. SCRIPT, "w"))
   local function stop()
     keeper:write("\n")
@@ -56,7 +65,7 @@ function cluster.start(settings)
     end
     uv.sleep(10)
   end
-  local conninfo = ("host=%s port=5432 user=weir dbname=postgres"):format(quote(folder))
+  local conninfo = ("host=%s port=%d user=weir dbname=postgres"):format(quote(folder), tls_port or 5432)
   return setmetatable({ conninfo = conninfo, folder = folder, password_user = PASSWORD_USER }, { __close = stop })
 end
 
