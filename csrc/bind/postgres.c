@@ -105,8 +105,11 @@ static int new_row_type(lua_State *L) {
 static PostgresTarget read_target(lua_State *L, int column) {
   Text cell = node_text(L, column, "cell");
   Problem problem;
-  PostgresTarget target = {read_kind(L, column), node_flag(L, column, "is_array"),
-                           node_flag(L, column, "keeps_empty"), node_flag(L, column, "is_inferred"),
+  PostgresTarget target = {read_kind(L, column),
+                           node_flag(L, column, "is_array"),
+                           node_flag(L, column, "keeps_empty"),
+                           node_flag(L, column, "is_inferred"),
+                           node_flag(L, column, "needs_text"),
                            .has_cell = cell.bytes != NULL};
   if (target.has_cell && !cell_type_parse(cell, node_zone(L, column), &target.cell, &problem))
     error_raise(L, &problem);

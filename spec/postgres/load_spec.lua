@@ -123,6 +123,23 @@ describe("write_postgres", function()
     assert.equal('{"day":"2026-02-01","start":82800000}', json("table t"))
   end)
 
+  it("takes no number for a time of day or an interval", function()
+    database.run("create table t (a time, b timetz, c interval, d interval[])")
+    for _, row in ipairs { { a = 1500 }, { b = 1500 }, { c = 1.5 }, { d = { 1500 } } } do
+      mentions(raises("data", write, { row }), "no unit")
+    end
+    mentions(raises("data", value, "select now() - $1::interval", { 1500 }), "no unit")
+    write { { a = "15:00", c = "1500 ms" } }
+    assert.equal('{"a":"15:00:00","c":"00:00:01.5"}', json("select a, c from t"))
+  end)
+
+  it("copies any JSON exactly if it is read as text", function()
+    database.run("create table t (j jsonb)")
+    local source = [[select unnest(array['"123"', '""', 'null', null, '0.10000000000000000001']::jsonb[]) j]]
+    write(database.query(source, nil, { types = { j = "text" } }))
+    assert.equal(json(("select j::text from (%s) s"):format(source)), json("select j::text from t"))
+  end)
+
   it("refuses a value that would change, with its place", function()
     for message, rows in pairs {
       ["2.5 does not fit among integers, as the column's first value was"] = '{"x":1}\n{"x":2.5}',
@@ -191,7 +208,10 @@ describe("write_postgres", function()
   end)
 
   it("updates with a row that lacks a column which needs a value", function()
-    database.run("create table t (id int primary key, name text not null, n int)")
+    database.run("create domain needed as text not null", "create domain label as needed",
+      "create table t (id int primary key, name label, n int)")
+    write({ { id = 1, name = "a" }, { id = 1, n = 1 } }, { key = "id" })
+    database.run("drop table t", "create table t (id int primary key, name text not null, n int)")
     write({ { id = 1, name = "a" }, { id = 1, n = 1 } }, { key = "id" })
     write({ { id = 1, n = 2 } }, { key = "id" })
     assert.equal('{"id":1,"name":"a","n":2}', json("table t"))

@@ -33,6 +33,7 @@ describe("weir.postgres", function()
       local row = weir.postgres(database.conninfo() .. odd, ("select %s as x"):format(sql)):first()
       assert.equal(support.exact(expected), support.exact(row.x), sql)
     end
+    assert.equal('{"x":["{1,2}","{3}"]}', json("select array['{1,2}'::counts, '{3}'::counts] x"))
     local nan = value("select 'NaN'::numeric")
     assert.is_true(nan ~= nan)
     assert.equal(
@@ -149,6 +150,9 @@ describe("weir.postgres", function()
     assert.equal(1, insert:first().n)
     failure("callback", insert:map(function() error("no") end))
     assert.equal(20000, value("select count(*) from t"))
+    local long = "with d as (delete from t where n > 5) select generate_series(1, 50000) n"
+    assert.equal(1, query(long):first().n)
+    assert.equal(5, value("select count(*) from t"))
     database.run("vacuum t")
   end)
 
@@ -189,6 +193,10 @@ describe("weir.postgres", function()
       [url("sesame2")] = "database", [url("open@sesame")] = "usage", [url("sesame/x")] = "usage",
       [url("sesame%zz")] = "usage", [url("sesame", "?nonsense=1")] = "usage",
       [("host=%s/none password=sesame"):format(shared.folder)] = "database",
+      [("host=%s user= password=sesame"):format(shared.folder)] = "usage",
+      [("host=%s;user=a;password=sesame"):format(shared.folder)] = "usage",
+      [("host=%s dbname=%s"):format(shared.folder, url("sesame"))] = "usage",
+      [url("password=sesame")] = "database",
       [("host=%s password=open sesame"):format(shared.folder)] = "usage",
     } do
       shown[#shown + 1] = raises(code, function() weir.postgres(conninfo, "select 1"):first() end).message

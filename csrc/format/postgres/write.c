@@ -111,6 +111,9 @@ static bool write_element(const PostgresTarget *target, Value value, Buffer *out
              (value.type == VALUE_TEXT && value.length == 0 && !target->keeps_empty);
   if (*is_null)
     return true;
+  if (target->needs_text && value_is_number(value))
+    return problem_set(problem, PROBLEM_DATA,
+                       "a number has no unit; give text, such as \"14:30:00\" or \"1500 ms\"");
   if (!fits(target, value))
     return refuse(target, value, problem);
   if (value.type == VALUE_TEXT || value.type == VALUE_NUMERAL)

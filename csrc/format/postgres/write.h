@@ -10,6 +10,7 @@ typedef struct PostgresTarget {
   bool is_array;
   bool keeps_empty; /* or else empty text is null */
   bool is_inferred; /* a first value chose the kind, so values of another are refused */
+  bool needs_text;  /* the server would give a number a unit of its own */
   bool has_cell;    /* scalars go through cell_write */
   CellType cell;
 } PostgresTarget;

@@ -33,11 +33,14 @@ local function write_parameters(node, oids)
   return texts
 end
 
+---It does so by RETURNING, or in a part of a WITH.
 ---@param statement string
 ---@return boolean
 local function changes_and_gives_rows(statement)
-  for verb in (sql.has_word(statement, "returning") and "insert update delete merge" or ""):gmatch("%a+") do
-    if sql.has_word(statement, verb) then
+  local returns, code = sql.has_word(statement, "returning"), statement:lower():gsub("%-%-[^\n]*", "")
+  code = code:gsub("materialized", "as")
+  for verb in ("insert update delete merge"):gmatch("%a+") do
+    if returns and sql.has_word(statement, verb) or code:find("%f[%w_]as%s*%(%s*" .. verb .. "%s") then
       return true
     end
   end

@@ -38,7 +38,10 @@ end)
 -- A staged row needs no more of a domain than its base type, which takes null.
 local COLUMNS = [[
 SELECT attname AS name, atttypid AS oid,
-  CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END AS declared,
+  (WITH RECURSIVE chain (depth, type, modifier) AS (SELECT 0, atttypid, atttypmod UNION ALL
+    SELECT depth + 1, d.typbasetype, d.typtypmod
+    FROM chain JOIN pg_catalog.pg_type d ON d.oid = type AND d.typtype = 'd')
+  SELECT format_type(type, modifier) FROM chain ORDER BY depth DESC LIMIT 1) AS declared,
   CASE WHEN attidentity <> '' THEN format('nextval(%L)', pg_get_serial_sequence(attrelid::regclass::text, attname))
     ELSE coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0)) END AS default
 FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type ON pg_type.oid = atttypid

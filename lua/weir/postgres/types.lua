@@ -6,6 +6,7 @@ local core = require "weir.core"
 ---@field is_array? boolean
 ---@field is_local? boolean A timestamp has no zone.
 ---@field keeps_empty? boolean Empty text is a value of it.
+---@field needs_text? boolean The server would give a number a unit of its own.
 ---@field size? integer As in csrc/format/columnar/type.h.
 ---@field scale? integer
 ---@field name? string The column's.
@@ -28,9 +29,11 @@ local BUILT_IN = {
   [701] = { kind = "float", size = 64 },
   [1043] = { kind = "text", keeps_empty = true },
   [1082] = { kind = "date" },
-  [1083] = { kind = "time", scale = 6 },
+  [1083] = { kind = "time", scale = 6, needs_text = true },
   [1114] = { kind = "timestamp", scale = 6, is_local = true },
   [1184] = { kind = "timestamp", scale = 6 },
+  [1186] = { kind = "text", needs_text = true },
+  [1266] = { kind = "text", needs_text = true },
   [1700] = { kind = "decimal" },
   [2950] = { kind = "uuid" },
   [3802] = { kind = "json" },
@@ -55,6 +58,9 @@ function postgres_types.find(connection, oid)
     local inner = row.base or row.element
     known = inner and postgres_types.find(connection, inner)
       or { kind = "text", keeps_empty = HOLDS_ANY_TEXT[row.category] }
+    if known.is_array and not row.base then -- Elements that are arrays, by a domain, stay text.
+      known = { kind = "text" }
+    end
     known.is_array = known.is_array or not row.base and row.element ~= nil
     connection.types[oid] = known
   end
