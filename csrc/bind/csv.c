@@ -18,24 +18,13 @@ static CsvDialect read_dialect(lua_State *L, int node) {
 
 static Decoder *new_csv_decoder(lua_State *L, int node) {
   CsvOptions options = {
+      .table = node_table_options(L, node),
       .dialect = read_dialect(L, node),
       .finds_trim = node_flag(L, node, "finds_trim"),
-      .finds_title = node_flag(L, node, "finds_title"),
       .doubts_separator = node_flag(L, node, "doubts_separator"),
       .doubts_quotes = node_flag(L, node, "doubts_quotes"),
-      .decimal = node_byte(L, node, "decimal"),
-      .has_header = node_flag(L, node, "has_header"),
       .infers = node_flag(L, node, "infer"),
-      .tolerates = node_flag(L, node, "tolerates"),
-      .keeps_blank = node_flag(L, node, "keep_blank"),
-      .names = node_kept_list(L, node, "given_names", "name_values"),
-      .all_names = node_kept_list(L, node, "all_names", "all_name_values"),
-      .skip = node_integer(L, node, "skip"),
-      .skip_last = node_integer(L, node, "skip_last"),
-      .max_row = (size_t)node_integer(L, node, "max_row"),
   };
-  options.typings = node_typings(L, node);
-  lua_setfield(L, node, "typings");
   return csv_decoder_new(&options);
 }
 

@@ -99,27 +99,16 @@ static int new_part(lua_State *L) {
 static Decoder *new_decoder(lua_State *L, int node) {
   const Part *strings = node_pointer(L, node, "strings");
   XlsxOptions options = {
+      .table = node_table_options(L, node),
       .library = strings->strings.xml.library,
       .strings = &strings->strings,
       .looks = node_text(L, node, "looks"),
       .counts_from_1904 = node_flag(L, node, "counts_from_1904"),
-      .has_header = node_flag(L, node, "has_header"),
-      .finds_title = node_flag(L, node, "finds_title"),
-      .keeps_blank = node_flag(L, node, "keep_blank"),
-      .tolerates = node_flag(L, node, "tolerates"),
       .spells_out = node_flag(L, node, "spells_out"),
-      .decimal = node_byte(L, node, "decimal"),
       .zone = node_zone(L, node),
-      .names = node_kept_list(L, node, "given_names", "name_values"),
-      .all_names = node_kept_list(L, node, "all_names", "all_name_values"),
       .time_columns = node_kept_list(L, node, "time_columns", "time_column_values"),
       .nulls = node_kept_list(L, node, "null", "null_values"),
-      .skip = node_integer(L, node, "skip"),
-      .skip_last = node_integer(L, node, "skip_last"),
-      .max_row = (size_t)node_integer(L, node, "max_row"),
   };
-  options.typings = node_typings(L, node);
-  lua_setfield(L, node, "typings");
   return xlsx_decoder_new(&options);
 }
 

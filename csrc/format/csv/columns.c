@@ -12,8 +12,8 @@ static int find_column(const Shape *shape, Value column) {
 
 static bool apply_types(const CsvOptions *options, const Shape *shape, bool may_lack, Field *fields,
                         CsvColumn *columns, Problem *problem) {
-  for (uint32_t i = 0; i < options->typings.count; i++) {
-    Typing typing = options->typings.items[i];
+  for (uint32_t i = 0; i < options->table.typings.count; i++) {
+    Typing typing = options->table.typings.items[i];
     int field = find_column(shape, typing.column);
     if (field < 0 && may_lack && typing.column.type == VALUE_TEXT)
       continue;
@@ -96,7 +96,7 @@ bool csv_columns_make(CsvColumns *made, const CsvOptions *options, CsvHeader hea
   *made = (CsvColumns){.columns = columns, .width = width, .least_width = named};
   if (fields == NULL || columns == NULL)
     return problem_no_memory(problem);
-  CellType text = {.decimal = options->decimal, .point_may_group = header.separator == ';'};
+  CellType text = {.decimal = options->table.decimal, .point_may_group = header.separator == ';'};
   for (uint32_t i = 0; i < width; i++) {
     fields[i] = (Field){names == NULL ? value_integer((int64_t)i + 1) : value_nil(), true};
     columns[i] =
@@ -105,7 +105,7 @@ bool csv_columns_make(CsvColumns *made, const CsvOptions *options, CsvHeader hea
   Shape draft = {names == NULL ? SHAPE_ARRAY : SHAPE_ROW, true, width, width, .fields = fields};
   if (names != NULL && !name_fields(fields, names, width, arena))
     return problem_no_memory(problem);
-  bool has_all = options->all_names.length > 0;
+  bool has_all = options->table.all_names.length > 0;
   return set_shape(made, &draft, arena, problem) &&
          apply_types(options, made->shape, has_all && common != NULL, fields, columns, problem) &&
          set_shape(made, &draft, arena, problem) &&

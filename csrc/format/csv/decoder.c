@@ -126,12 +126,12 @@ Decoder *csv_decoder_new(const CsvOptions *options) {
   CsvDecoder *csv = memory_zeroed(1, sizeof *csv);
   if (csv == NULL)
     return NULL;
-  csv->decoder.class = options->skip_last > 0 ? &with_footer : &class;
+  csv->decoder.class = options->table.skip_last > 0 ? &with_footer : &class;
   csv->options = *options;
   csv->wanted = BATCH_LANES;
   csv->scan.uses_simd = simd_is_usable();
-  csv->footer = options->skip_last > 0 ? memory_zeroed(1, sizeof *csv->footer) : NULL;
-  if (options->skip_last == 0 || csv->footer != NULL)
+  csv->footer = options->table.skip_last > 0 ? memory_zeroed(1, sizeof *csv->footer) : NULL;
+  if (options->table.skip_last == 0 || csv->footer != NULL)
     return &csv->decoder;
   free_decoder(&csv->decoder);
   return NULL;

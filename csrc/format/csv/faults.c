@@ -5,9 +5,9 @@
 enum { TITLE_LINES = 20 }; /* a row that is too wide within these may be the real header */
 
 DecodeStatus csv_wait_for_row(const CsvDecoder *csv, Work *work) {
-  if (work->rest.length <= csv->options.max_row + 1)
+  if (work->rest.length <= csv->options.table.max_row + 1)
     return DECODE_MORE;
-  return decoder_refuse_long_row(work->decoded, csv->options.max_row, work->decoded->lines);
+  return decoder_refuse_long_row(work->decoded, csv->options.table.max_row, work->decoded->lines);
 }
 
 DecodeStatus csv_refuse_encoding(Work *work, Text row) {
@@ -23,8 +23,8 @@ DecodeStatus csv_refuse_encoding(Work *work, Text row) {
 static DecodeStatus reject(CsvDecoder *csv, Work *work, size_t end) {
   Problem *problem = &work->decoded->problem;
   Text raw = {work->rest.bytes, end - (end > 0 && work->rest.bytes[end - 1] == '\r')};
-  if (raw.length > csv->options.max_row)
-    return decoder_refuse_long_row(work->decoded, csv->options.max_row, work->decoded->lines);
+  if (raw.length > csv->options.table.max_row)
+    return decoder_refuse_long_row(work->decoded, csv->options.table.max_row, work->decoded->lines);
   if (utf8_valid_prefix(raw.bytes, raw.length) < raw.length)
     return csv_refuse_encoding(work, raw);
   if (problem->code != PROBLEM_DATA || csv->phase != PHASE_ROWS)
@@ -91,8 +91,9 @@ DecodeStatus csv_reject_first_row(CsvDecoder *csv, Work *work) {
   uint32_t found = csv_row_width(&csv->scan, 0), least = csv->columns.least_width;
   uint32_t width = found < least ? least : found > csv->columns.width ? csv->columns.width : found;
   Decoded *decoded = work->decoded;
-  bool may_be_header = csv->options.has_header && found > width &&
-                       decoded->first_line + decoded->lines <= TITLE_LINES + csv->options.skip;
+  bool may_be_header =
+      csv->options.table.has_header && found > width &&
+      decoded->first_line + decoded->lines <= TITLE_LINES + csv->options.table.skip;
   if (found > CSV_MAX_COLUMNS)
     return csv_refuse_width(work);
   if (csv_may_have_merged_rows(csv, work->rest.bytes, 0))

@@ -19,15 +19,15 @@ static size_t scan_rows(CsvFooter *footer, const CsvOptions *options, Text text,
   csv_scan(scan, text, last, BATCH_LANES);
   for (uint32_t row = 0; row < scan->count; row++) {
     if (!csv_row_is_blank(scan, text.bytes, row) ||
-        (options->keeps_blank && csv_row_width(scan, row) > 1))
-      add_row(footer, footer->scanned + csv_row_start(scan, row), (size_t)options->skip_last);
+        (options->table.keeps_blank && csv_row_width(scan, row) > 1))
+      add_row(footer, footer->scanned + csv_row_start(scan, row), (size_t)options->table.skip_last);
   }
   size_t length = scan->count > 0 ? csv_row_start(scan, scan->count) : 0;
   if (scan->count == 0 && (scan->stop == CSV_UNCLOSED || scan->stop == CSV_STRAY_TEXT)) {
     size_t end = decoder_find_line_end(text, csv_faulty_cell(scan));
     if (end == text.length && !last)
       return 0;
-    add_row(footer, footer->scanned, (size_t)options->skip_last);
+    add_row(footer, footer->scanned, (size_t)options->table.skip_last);
     length = end + 1;
   }
   return length < text.length ? length : text.length;
@@ -44,7 +44,7 @@ bool csv_footer_cut(CsvFooter *footer, const CsvOptions *options, size_t offset,
   if (footer->starts.failed || footer->scan.stop == CSV_NO_MEMORY)
     return false;
   /* A row past a limit is left for the decoder to refuse. */
-  if (footer->scan.stop == CSV_TOO_WIDE || unscanned.length > options->max_row + 1)
+  if (footer->scan.stop == CSV_TOO_WIDE || unscanned.length > options->table.max_row + 1)
     return true;
   size_t end = csv_footer_rows(footer) > 0 ? BUFFER_ITEMS(&footer->starts, size_t)[footer->first]
                                            : footer->scanned;

@@ -145,7 +145,7 @@ static bool pass_line(Search *search, size_t length) {
 }
 
 static bool keeps_first_blank(const Search *search) {
-  return search->options->keeps_blank && !search->options->has_header;
+  return search->options->table.keeps_blank && !search->options->table.has_header;
 }
 
 static bool pass_blank_line(Search *search) {
@@ -362,8 +362,8 @@ static bool is_typed_column(const Search *search, const Row *row) {
   line = cell_trim(line);
   while (line.length > 0 && line.bytes[line.length - 1] == search->candidates[row->best])
     line.length--;
-  for (uint32_t i = 0; i < search->options->typings.count; i++) {
-    Value column = search->options->typings.items[i].column;
+  for (uint32_t i = 0; i < search->options->table.typings.count; i++) {
+    Value column = search->options->table.typings.items[i].column;
     if (column.type == VALUE_TEXT && text_equal_in_any_case(value_as_text(column), line))
       return true;
   }
@@ -371,7 +371,7 @@ static bool is_typed_column(const Search *search, const Row *row) {
 }
 
 static LayoutStatus refuse_title(const Search *search, const Row *header, bool has_padding) {
-  long long above = (long long)header->place.lines + search->options->skip;
+  long long above = (long long)header->place.lines + search->options->table.skip;
   if (has_padding)
     problem_set(search->problem, PROBLEM_USAGE,
                 "this line may be the header, or a title over line %lld; if it is a title, set "
@@ -445,7 +445,7 @@ static bool is_better(const Split *one, const Split *other) {
 
 /* Only where several separators split the first row does the next one have to tell. */
 static LayoutStatus choose_separator(Search *search, Row *first) {
-  Value names = search->options->names;
+  Value names = search->options->table.names;
   int splitting = 0, choice = -1;
   for (int i = 0; i < CANDIDATES; i++)
     splitting += first->splits[i].width > 1;
@@ -502,10 +502,10 @@ static LayoutStatus find_layout(const CsvOptions *options, CsvScan *scan, Text i
   Row first;
   LayoutStatus status = read_row(&search, &first);
   size_t top = first.place.offset;
-  int64_t blank_rows = options->has_header ? 0 : search.blank_rows;
-  if (status == LAYOUT_FOUND && options->finds_title && !is_typed_column(&search, &first))
+  int64_t blank_rows = options->table.has_header ? 0 : search.blank_rows;
+  if (status == LAYOUT_FOUND && options->table.finds_title && !is_typed_column(&search, &first))
     status = pass_title(&search, &first);
-  if (options->names.length == 1)
+  if (options->table.names.length == 1)
     first.best = 0;
   else if (status == LAYOUT_FOUND)
     status = choose_separator(&search, &first);
@@ -516,7 +516,7 @@ static LayoutStatus find_layout(const CsvOptions *options, CsvScan *scan, Text i
                      .blank_rows = blank_rows,
                      .cells = split->extent,
                      .is_spaced = split->spaced > 0,
-                     .padding = options->has_header ? split->width - split->extent : 0};
+                     .padding = options->table.has_header ? split->width - split->extent : 0};
   scan->dialect.separator = search.candidates[first.best];
   scan->dialect.trim = options->finds_trim ? find_trim(split) : options->dialect.trim;
   return status;

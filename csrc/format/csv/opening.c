@@ -6,7 +6,7 @@
 enum { SAMPLE_ROWS = 1000, SAMPLE_BYTES = 4 << 20 };
 
 DecodeStatus csv_skip_lines(CsvDecoder *csv, Work *work) {
-  for (; csv->skipped < csv->options.skip; csv->skipped++) {
+  for (; csv->skipped < csv->options.table.skip; csv->skipped++) {
     size_t end = decoder_find_line_end(work->rest, 0);
     bool has_ended = end < work->rest.length;
     csv_consume_to_line_end(csv, work, end);
@@ -35,7 +35,7 @@ static const Value *read_names(const CsvScan *scan, Text row, Arena *arena) {
 }
 
 static bool make_columns(CsvDecoder *csv, CsvHeader header, Problem *problem) {
-  Value all = csv->options.all_names;
+  Value all = csv->options.table.all_names;
   CsvHeader common =
       all.length > 0 ? (CsvHeader){all.as.items, all.length, 0, header.separator} : header;
   if (csv->common.shape == NULL &&
@@ -87,16 +87,16 @@ static DecodeStatus read_first_row(CsvDecoder *csv, Work *work, const Layout *la
   CsvScan *scan = &csv->scan;
   csv_scan(scan, work->rest, work->last, 1);
   scan->known = 0;
-  if (scan->count == 0 && options->names.length == 0)
+  if (scan->count == 0 && options->table.names.length == 0)
     return csv_report_stop(csv, work);
   Text row = {work->rest.bytes, scan->count == 0 ? 0 : csv_row_start(scan, 1) - 1};
-  CsvHeader header = {options->names.as.items, options->names.length, layout->padding,
+  CsvHeader header = {options->table.names.as.items, options->table.names.length, layout->padding,
                       scan->dialect.separator};
   header.width = header.width > 0 ? header.width : csv_row_width(scan, 0);
   if (header.width > CSV_MAX_COLUMNS)
     return csv_refuse_width(work);
-  if (options->has_header) {
-    if (row.length > options->max_row + 1)
+  if (options->table.has_header) {
+    if (row.length > options->table.max_row + 1)
       return csv_wait_for_row(csv, work);
     if (!is_text(row))
       return csv_refuse_encoding(work, row);
@@ -106,7 +106,7 @@ static DecodeStatus read_first_row(CsvDecoder *csv, Work *work, const Layout *la
   }
   if (!make_columns(csv, header, &work->decoded->problem))
     return csv_fail(work);
-  if (options->has_header)
+  if (options->table.has_header)
     csv_consume(csv, work, row.length + 1, scan->ends[1].lines);
   start_rows(csv);
   return announce(csv, work, layout->title);
@@ -119,7 +119,7 @@ DecodeStatus csv_read_header(CsvDecoder *csv, Work *work) {
       csv_find_layout(&csv->options, &csv->scan, work->rest, work->last, &layout, problem);
   /* Past this, the first row is taken for the header, and the rows themselves can be judged. */
   if (status == LAYOUT_MORE &&
-      (work->last || work->rest.length <= csv->options.max_row + CSV_LIVE_BYTES))
+      (work->last || work->rest.length <= csv->options.table.max_row + CSV_LIVE_BYTES))
     return DECODE_MORE;
   Text row = {work->rest.bytes + layout.offset, 0};
   row.length = decoder_find_line_end(work->rest, layout.offset) - layout.offset;

@@ -4,22 +4,15 @@
 
 #include "format/cell/cell.h"
 #include "format/csv/dialect.h"
+#include "format/table/options.h"
 
 typedef struct CsvOptions {
+  TableOptions table;
   CsvDialect dialect; /* with 0 for a separator that is to be found */
-  bool finds_trim, finds_title;
+  bool finds_trim;
   bool doubts_separator; /* it comes from the name of the file, and gives way to the header */
   bool doubts_quotes;    /* `quote` was not given, so a tab-separated file may have none */
-  char decimal;          /* 0 for either */
-  bool has_header;
   bool infers;
-  bool tolerates; /* a cell that does not fit an inferred type is what it can be, and no bad row */
-  bool keeps_blank;
-  Value names;     /* an array, of the columns of a file with no header; or nil */
-  Value all_names; /* an array, of the columns that any of the files has; or nil */
-  Typings typings;
-  int64_t skip, skip_last;
-  size_t max_row;
 } CsvOptions;
 
 #endif

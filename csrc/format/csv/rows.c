@@ -7,13 +7,13 @@ static uint32_t count_readable(const CsvDecoder *csv, Text rest) {
   const CsvScan *scan = &csv->scan;
   size_t length = csv_row_start(scan, scan->count) - 1;
   size_t valid = scan->may_have_wide_bytes ? utf8_valid_prefix(rest.bytes, length) : length;
-  if (valid == length && length <= csv->options.max_row)
+  if (valid == length && length <= csv->options.table.max_row)
     return scan->count;
   uint32_t row = 0;
   for (; row < scan->count && csv_row_start(scan, row + 1) - 1 <= valid; row++) {
     uint32_t bounds[] = {csv_marks(scan)[scan->ends[row].mark],
                          csv_marks(scan)[scan->ends[row + 1].mark]};
-    if (csv_raw_cell(rest.bytes, bounds).length > csv->options.max_row)
+    if (csv_raw_cell(rest.bytes, bounds).length > csv->options.table.max_row)
       break;
   }
   return row;
@@ -52,7 +52,7 @@ static uint32_t list_rows(const CsvDecoder *csv, const Work *work, CsvRows *rows
     char first = rows->bytes[csv_row_start(scan, row)];
     bool is_fit = fits(csv, row);
     if ((first == separator || (unsigned char)first <= ' ' || !is_fit) &&
-        !(is_fit && csv->options.keeps_blank) && csv_row_is_blank(scan, rows->bytes, row))
+        !(is_fit && csv->options.table.keeps_blank) && csv_row_is_blank(scan, rows->bytes, row))
       continue;
     bool is_last_or_long =
         row + 1 == scan->count || scan->ends[row + 1].lines > scan->ends[row].lines + 1;
@@ -86,7 +86,7 @@ CsvRows *csv_take_rows(const CsvDecoder *csv, const Work *work, uint32_t *taken)
                     .widths = widths,
                     .dialect = scan->dialect,
                     .columns = csv->columns.columns,
-                    .tolerates = csv->options.tolerates,
+                    .tolerates = csv->options.table.tolerates,
                     .spellings = csv->spellings,
                     .is_copy = csv->is_copy};
   if (rows->marks == NULL || (scan->may_have_escapes && rows->room == NULL))

@@ -8,7 +8,7 @@
 enum { MOST_WIDENINGS = 100 };
 
 static bool gives_arrays(const XlsxOptions *options) {
-  return !options->has_header && options->names.length == 0;
+  return !options->table.has_header && options->table.names.length == 0;
 }
 
 /* Takes the place of the old shape, on which `fields` may stand. */
@@ -60,13 +60,13 @@ static uint32_t place_columns(XlsxColumns *made, const Sheet *sheet, size_t samp
     add_used(made, sheet, &sheet_rows(sheet)[i], &all);
     table = i == 0 ? all : table;
   }
-  uint32_t named = options->names.length, count = 0;
-  if (!options->has_header)
+  uint32_t named = options->table.names.length, count = 0;
+  if (!options->table.has_header)
     table = named > 0 && all.end > named ? (Extent){all.first, all.first + named}
                                          : (Extent){0, named > 0 ? named : all.end};
   for (uint32_t i = 0; i < SHEET_COLUMNS; i++) {
     bool is_in =
-        (i >= table.first && i < table.end) || (options->has_header && made->fields[i] != 0);
+        (i >= table.first && i < table.end) || (options->table.has_header && made->fields[i] != 0);
     made->fields[i] = is_in ? ++count : 0;
   }
   return named > 0 ? named : count;
@@ -87,10 +87,10 @@ static const Value *read_header(const XlsxColumns *made, const Sheet *sheet, uin
     else if (made->fields[cell->column] != 0)
       names[made->fields[cell->column] - 1] = value_text(cell_trim(name));
     length += name.length;
-    if (length > sheet->options->max_row) {
+    if (length > sheet->options->table.max_row) {
       problem_set(problem, PROBLEM_LIMIT,
                   "the header is longer than %zu bytes; to read it, raise max_row",
-                  sheet->options->max_row);
+                  sheet->options->table.max_row);
       return NULL;
     }
   }
@@ -102,14 +102,14 @@ static const Value *read_header(const XlsxColumns *made, const Sheet *sheet, uin
 /* Puts the columns of all files first, in their order and spelling. */
 static bool follow_others(XlsxColumns *made, const XlsxOptions *options, Arena *scratch) {
   const Shape *own = made->shape;
-  uint32_t count = options->all_names.length;
+  uint32_t count = options->table.all_names.length;
   Value *names = ARENA_NEW(scratch, Value, count + own->count);
   uint32_t *moved = ARENA_NEW(scratch, uint32_t, own->count);
   if (names == NULL || moved == NULL)
     return false;
   memset(moved, 0, own->count * sizeof *moved);
   for (uint32_t i = 0; i < count; i++) {
-    names[i] = options->all_names.as.items[i];
+    names[i] = options->table.all_names.as.items[i];
     int found = shape_find(own, names[i]);
     if (found >= 0 && (moved[found] == 0 || shape_find_exact(own, names[i]) == found))
       moved[found] = i + 1;
@@ -151,8 +151,8 @@ static bool apply_types(XlsxColumns *made, const XlsxOptions *options, Arena *sc
                         Problem *problem) {
   const Shape *shape = made->shape;
   Field *fields = arena_copy(scratch, shape->fields, shape->count * sizeof *fields);
-  for (uint32_t i = 0; fields != NULL && i < options->typings.count; i++) {
-    Typing typing = options->typings.items[i];
+  for (uint32_t i = 0; fields != NULL && i < options->table.typings.count; i++) {
+    Typing typing = options->table.typings.items[i];
     int field = find_field(made, typing.column);
     if (field < 0)
       return shape_refuse_column(shape, typing.column, " in types", problem);
@@ -162,7 +162,7 @@ static bool apply_types(XlsxColumns *made, const XlsxOptions *options, Arena *sc
     fields[field].key = typing.column.type == VALUE_TEXT ? typing.column : fields[field].key;
     column->has_type = true;
     column->type = typing.type;
-    column->type.decimal = options->decimal;
+    column->type.decimal = options->table.decimal;
   }
   return (fields != NULL && set_shape(made, options, fields, shape->count)) ||
          problem_no_memory(problem);
@@ -175,7 +175,7 @@ static bool infer_times(XlsxColumns *made, const Sheet *sheet, size_t sample, Ar
   if (evidence == NULL)
     return false;
   memset(evidence, 0, (made->shape->count + 1) * sizeof *evidence);
-  for (size_t number = options->has_header; number < sample; number++) {
+  for (size_t number = options->table.has_header; number < sample; number++) {
     const SheetRow *row = &sheet_rows(sheet)[number];
     for (uint32_t i = 0; i < row->count; i++) {
       const SheetCell *cell = sheet_cell(sheet, row, i);
@@ -204,14 +204,16 @@ bool xlsx_columns_make(XlsxColumns *made, const Sheet *sheet, size_t sample, Are
                        Problem *problem) {
   const XlsxOptions *options = sheet->options;
   uint32_t count = place_columns(made, sheet, sample);
-  const Value *names = options->names.as.items;
-  if (options->has_header && (names = read_header(made, sheet, count, scratch, problem)) == NULL)
+  const Value *names = options->table.names.as.items;
+  if (options->table.has_header &&
+      (names = read_header(made, sheet, count, scratch, problem)) == NULL)
     return false;
   if (!name_columns(made, options, names, count, scratch) ||
-      (options->all_names.length > 0 && !follow_others(made, options, scratch)) || !mark_own(made))
+      (options->table.all_names.length > 0 && !follow_others(made, options, scratch)) ||
+      !mark_own(made))
     return problem_no_memory(problem);
   return apply_types(made, options, scratch, problem) &&
-         (options->tolerates || infer_times(made, sheet, sample, scratch) ||
+         (options->table.tolerates || infer_times(made, sheet, sample, scratch) ||
           problem_no_memory(problem));
 }
 
@@ -223,7 +225,7 @@ bool xlsx_columns_widen(XlsxColumns *made, const Sheet *sheet, const SheetRow *r
     const SheetCell *cell = sheet_cell(sheet, row, i);
     if (!xlsx_columns_lack(made, cell))
       continue;
-    if (options->names.length > 0)
+    if (options->table.names.length > 0)
       return problem_set(problem, PROBLEM_DATA,
                          "column %s has a value, and `header` has no name for it",
                          column_letters(cell->column).string);

@@ -57,7 +57,7 @@ static DecodeStatus open_table(XlsxDecoder *xlsx, size_t sample, Arena *arena, D
   Sheet *sheet = &xlsx->sheet;
   Text title = text_of("");
   size_t above = 0;
-  if (xlsx->options.finds_title &&
+  if (xlsx->options.table.finds_title &&
       !xlsx_find_title(sheet, sample, arena, &above, &title, &decoded->problem))
     return DECODE_FAILED;
   sheet_take(sheet, above);
@@ -66,8 +66,8 @@ static DecodeStatus open_table(XlsxDecoder *xlsx, size_t sample, Arena *arena, D
     decoded->problem.line = first - 1;
     return DECODE_FAILED;
   }
-  xlsx->given = xlsx->options.has_header ? first : (uint32_t)xlsx->options.skip;
-  sheet_take(sheet, xlsx->options.has_header);
+  xlsx->given = xlsx->options.table.has_header ? first : (uint32_t)xlsx->options.table.skip;
+  sheet_take(sheet, xlsx->options.table.has_header);
   decoded->heading = make_heading(&xlsx->columns, title, arena);
   return decoded->heading != NULL || problem_no_memory(&decoded->problem) ? DECODE_HEADER
                                                                           : DECODE_FAILED;
@@ -138,7 +138,7 @@ static bool fits_columns(const XlsxDecoder *xlsx, const SheetRow *row) {
 
 /* Whether the next row is a blank one that the queue lacks, and comes before this one. */
 static bool follows_kept_blank(const XlsxDecoder *xlsx, const SheetRow *row, uint32_t last) {
-  return xlsx->options.keeps_blank && row->number > last + 1;
+  return xlsx->options.table.keeps_blank && row->number > last + 1;
 }
 
 static uint32_t count_lanes(const XlsxDecoder *xlsx) {

@@ -2,7 +2,7 @@
 #ifndef WEIR_FORMAT_XLSX_OPTIONS_H
 #define WEIR_FORMAT_XLSX_OPTIONS_H
 
-#include "format/cell/type.h"
+#include "format/table/options.h"
 #include "format/xlsx/strings.h"
 
 /* What a style makes of a number. lua/weir/files/workbook.lua works it out. */
@@ -16,22 +16,15 @@ typedef enum Look {
 } Look;
 
 typedef struct XlsxOptions {
+  TableOptions table;
   const XmlLibrary *library;
   const SharedStrings *strings;
   Text looks; /* one for each style */
   bool counts_from_1904;
-  bool has_header, finds_title, keeps_blank;
-  bool tolerates;  /* no column has a type from its first rows, which a later cell might not fit */
   bool spells_out; /* times that `types` does not name are ISO 8601 text */
-  char decimal;    /* of numbers in text; 0 for either */
   Zone zone;
-  Value names;        /* an array, of the columns of a sheet with no header; or nil */
-  Value all_names;    /* an array, of the columns that any of the files has; or nil */
   Value time_columns; /* an array of the names and types, in turn, that an earlier file showed */
   Value nulls;        /* an array of the texts and errors that are null */
-  Typings typings;
-  int64_t skip, skip_last;
-  size_t max_row;
 } XlsxOptions;
 
 #endif

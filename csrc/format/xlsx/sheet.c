@@ -43,15 +43,15 @@ static bool start_row(Sheet *sheet, const char **attributes) {
 
 static bool check_row_length(Sheet *sheet, size_t more) {
   size_t length = end_of_queue(sheet).text - sheet->row.start.text + sheet->row.shared_bytes;
-  return length + more <= sheet->options->max_row ||
+  return length + more <= sheet->options->table.max_row ||
          problem_set(&sheet->xml.problem, PROBLEM_LIMIT,
                      "the row is longer than %zu bytes; to read it, raise max_row",
-                     sheet->options->max_row);
+                     sheet->options->table.max_row);
 }
 
 static bool end_row(Sheet *sheet) {
   sheet->in_row = false;
-  if (!sheet->is_blank && sheet->row.number > sheet->options->skip)
+  if (!sheet->is_blank && sheet->row.number > sheet->options->table.skip)
     return append(sheet, &sheet->rows, &sheet->row, sizeof sheet->row);
   sheet->cells.length = (sheet->row.start.cells - sheet->gone.cells) * sizeof(SheetCell);
   sheet->text.length = sheet->row.start.text - sheet->gone.text;

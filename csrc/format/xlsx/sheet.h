@@ -57,7 +57,9 @@ void sheet_open(Sheet *sheet, const XlsxOptions *options);
 /* How many rows wait, less those that may yet be the footer. */
 static inline size_t sheet_count(const Sheet *sheet) {
   size_t count = BUFFER_COUNT(&sheet->rows, SheetRow) - sheet->taken;
-  return count > (size_t)sheet->options->skip_last ? count - (size_t)sheet->options->skip_last : 0;
+  return count > (size_t)sheet->options->table.skip_last
+             ? count - (size_t)sheet->options->table.skip_last
+             : 0;
 }
 
 static inline const SheetRow *sheet_rows(const Sheet *sheet) {

@@ -70,7 +70,7 @@ static Text as_lines(const Sheet *sheet, size_t count, Arena *arena) {
     }
   }
   Buffer lines = {0};
-  int64_t number = sheet->options->skip + 1;
+  int64_t number = sheet->options->table.skip + 1;
   for (const SheetRow *row = rows; row < rows + count; row++) {
     for (; number < row->number; number++)
       buffer_append_byte(&lines, '\n');
@@ -82,12 +82,14 @@ static Text as_lines(const Sheet *sheet, size_t count, Arena *arena) {
 
 bool xlsx_find_title(const Sheet *sheet, size_t sample, Arena *arena, size_t *count, Text *title,
                      Problem *problem) {
-  const XlsxOptions *given = sheet->options;
-  CsvOptions options = {.dialect = {.separator = ',', .quote = '"'},
-                        .finds_title = true,
-                        .has_header = true,
-                        .typings = given->typings,
-                        .skip = given->skip};
+  const TableOptions *given = &sheet->options->table;
+  CsvOptions options = {
+      .table = {.has_header = true,
+                .finds_title = true,
+                .typings = given->typings,
+                .skip = given->skip},
+      .dialect = {.separator = ',', .quote = '"'},
+  };
   Text lines = as_lines(sheet, sample < LOOKED_AT ? sample : LOOKED_AT, arena);
   CsvScan *scan = lines.bytes != NULL ? memory_zeroed(1, sizeof *scan) : NULL;
   if (scan == NULL)

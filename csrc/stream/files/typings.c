@@ -39,6 +39,24 @@ LayoutOptions node_layout(lua_State *L, int node, Arena *arena) {
   return options;
 }
 
+TableOptions node_table_options(lua_State *L, int node) {
+  TableOptions options = {
+      .has_header = node_flag(L, node, "has_header"),
+      .finds_title = node_flag(L, node, "finds_title"),
+      .keeps_blank = node_flag(L, node, "keep_blank"),
+      .tolerates = node_flag(L, node, "tolerates"),
+      .decimal = node_byte(L, node, "decimal"),
+      .names = node_kept_list(L, node, "given_names", "name_values"),
+      .all_names = node_kept_list(L, node, "all_names", "all_name_values"),
+      .skip = node_integer(L, node, "skip"),
+      .skip_last = node_integer(L, node, "skip_last"),
+      .max_row = (size_t)node_integer(L, node, "max_row"),
+  };
+  options.typings = node_typings(L, node);
+  lua_setfield(L, node, "typings");
+  return options;
+}
+
 TablePlan node_table_plan(lua_State *L, int node) {
   Value names = node_list(L, node, "columns");
   return (TablePlan){names.as.items, names.length, node_list(L, node, "expected"),

@@ -1,5 +1,4 @@
-/* The options `types` and `zone` of any reader or writer, once lua/weir/files/types.lua has checked
- * them. */
+/* The options that several formats share, such as `types` and `zone`, once Lua has checked them. */
 #ifndef WEIR_STREAM_FILES_TYPINGS_H
 #define WEIR_STREAM_FILES_TYPINGS_H
 
@@ -7,6 +6,7 @@
 
 #include "format/columnar/layout.h"
 #include "format/table/columns.h"
+#include "format/table/options.h"
 
 /* The node's `zone`, or UTC. */
 Zone node_zone(lua_State *L, int node);
@@ -20,6 +20,9 @@ Typings node_typings(lua_State *L, int node);
 /* Those, with its `columns`, `drops_others` and `carried`. They stand on the stack and the arena.
  */
 LayoutOptions node_layout(lua_State *L, int node, Arena *arena);
+
+/* A reader's options from lua/weir/files/headings.lua. The node keeps what they stand on. */
+TableOptions node_table_options(lua_State *L, int node);
 
 /* A writer's `columns`, `expected` and `drops_others`. It stands on what is pushed. */
 TablePlan node_table_plan(lua_State *L, int node);
