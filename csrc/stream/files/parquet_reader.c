@@ -41,14 +41,6 @@ typedef struct Order {
   bool starts_group;
 } Order;
 
-static void set_node_count(const ParquetReader *reader, lua_State *L, const char *name,
-                           int64_t count) {
-  stage_push(&reader->holding.stage, L, SLOT_NODE);
-  lua_pushinteger(L, count);
-  lua_setfield(L, -2, name);
-  lua_pop(L, 1);
-}
-
 static Move fail(ParquetReader *reader, lua_State *L, Problem *problem) {
   problem->file = reader->path;
   return stage_fail_with(&reader->holding.stage, L, problem);
@@ -227,7 +219,7 @@ static Move close_file(ParquetReader *reader, lua_State *L) {
   note_place(reader, L, true);
   stage_mark(&reader->holding.stage);
   reader->bytes_before += reader->scan.file.size;
-  set_node_count(reader, L, "bytes_read", reader->bytes_before);
+  stage_set_count(&reader->holding.stage, L, "bytes_read", reader->bytes_before);
   scan_close(&reader->scan);
   reader->path = NULL;
   return MOVE_AGAIN;
@@ -307,7 +299,8 @@ static Move start_group(ParquetReader *reader, lua_State *L) {
                         chunk->compression == COMPRESSION_LZO ? "LZO" : "an unknown compression");
   else
     scan_start_group(scan, &reader->failure);
-  set_node_count(reader, L, "bytes_read", reader->bytes_before + scan->file.bytes_read);
+  stage_set_count(&reader->holding.stage, L, "bytes_read",
+                  reader->bytes_before + scan->file.bytes_read);
   return MOVE_AGAIN;
 }
 
@@ -315,7 +308,7 @@ static Move skip_group(ParquetReader *reader, lua_State *L) {
   reader->has_group = false;
   reader->skipped += reader->scan.file.rows;
   reader->next_row += reader->scan.file.rows;
-  set_node_count(reader, L, "skipped", reader->skipped);
+  stage_set_count(&reader->holding.stage, L, "skipped", reader->skipped);
   return MOVE_AGAIN;
 }
 

@@ -34,15 +34,9 @@ static void open_reader(Stage *stage, lua_State *L, int node) {
   reader->options = track_options(L, node);
 }
 
-static void set_node_count(const Reader *reader, lua_State *L, const char *name, int64_t count) {
-  stage_push(&reader->stage, L, SLOT_NODE);
-  lua_pushinteger(L, count);
-  lua_setfield(L, -2, name);
-  lua_pop(L, 1);
-}
-
 static void report_progress(const Reader *reader, lua_State *L) {
-  set_node_count(reader, L, "bytes_read", reader->bytes_before + reader->track.input.bytes_read);
+  stage_set_count(&reader->stage, L, "bytes_read",
+                  reader->bytes_before + reader->track.input.bytes_read);
 }
 
 /* From one input to the next */
@@ -65,7 +59,7 @@ static Move keep_files(Stage *stage, lua_State *L) {
     lua_pop(L, 1);
   }
   if (total >= 0)
-    set_node_count(reader, L, "bytes_total", total);
+    stage_set_count(&reader->stage, L, "bytes_total", total);
   stage_keep(stage, L, SLOT_FILES);
   reader->listed = true;
   return MOVE_AGAIN;

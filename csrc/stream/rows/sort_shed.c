@@ -13,7 +13,8 @@ Value sort_take_object(Sort *sort, const char *record) {
   return item;
 }
 
-Move sort_begin(Sort *sort, lua_State *L, Phase phase) {
+/* Begins to sort what the sorter has. */
+static Move sort_begin(Sort *sort, lua_State *L, Phase phase) {
   Holding *holding = &sort->holding;
   Problem problem;
   sort->phase = phase;

@@ -53,9 +53,6 @@ static inline bool sort_admit(Sort *sort, const char *record) {
 
 /* sort_shed.c */
 
-/* Begins to sort what the sorter has. */
-Move sort_begin(Sort *sort, lua_State *L, Phase phase);
-
 /* The record's item, if that is opaque, and then it is no longer kept; or else nil. */
 Value sort_take_object(Sort *sort, const char *record);
 

@@ -14,6 +14,13 @@ int stage_push_field(const Stage *stage, lua_State *L, const char *name) {
   return type;
 }
 
+void stage_set_count(const Stage *stage, lua_State *L, const char *name, int64_t count) {
+  stage_push(stage, L, SLOT_NODE);
+  lua_pushinteger(L, count);
+  lua_setfield(L, -2, name);
+  lua_pop(L, 1);
+}
+
 Move stage_give_item(Stage *stage, lua_State *L) {
   (void)stage;
   lua_copy(L, -1, STAGE_ITEM);
@@ -117,7 +124,7 @@ Move stage_again(Stage *stage, lua_State *L) {
   return MOVE_AGAIN;
 }
 
-static Move fail_as_it_is(Stage *stage, lua_State *L) {
+Move stage_fail_as_it_is(Stage *stage, lua_State *L) {
   (void)stage;
   (void)L;
   return MOVE_FAIL;
@@ -143,7 +150,7 @@ Move run_blame(Stage *stage, lua_State *L, bool skippable) {
   lua_pushvalue(L, STAGE_ITEM);
   lua_pushstring(L, run->file);
   lua_pushinteger(L, run->line);
-  return stage_call(stage, 6, 0, count_rejection, fail_as_it_is);
+  return stage_call(stage, 6, 0, count_rejection, stage_fail_as_it_is);
 }
 
 Move stage_fail(Stage *stage, lua_State *L) {

@@ -148,6 +148,9 @@ static inline void stage_keep(const Stage *stage, lua_State *L, int slot) {
 /* Pushes a field of the stage's node, and returns its type. */
 int stage_push_field(const Stage *stage, lua_State *L, const char *name);
 
+/* Sets a field of its node, for Lua to read. */
+void stage_set_count(const Stage *stage, lua_State *L, const char *name, int64_t count);
+
 /* Each key of an item takes two places above it: the value, and whether it is untyped (see Key). */
 static inline int stage_key(int number) {
   return STAGE_ITEM + 1 + 2 * number;
@@ -236,6 +239,9 @@ Move stage_open_input(Stage *stage, lua_State *L, Handler then);
 /* Handlers that only make their move. */
 Move stage_pull(Stage *stage, lua_State *L);
 Move stage_again(Stage *stage, lua_State *L);
+
+/* As stage_fail, for an error that has its stage and place already. */
+Move stage_fail_as_it_is(Stage *stage, lua_State *L);
 
 /* Says whether the last item was only looked at, so that a pipe's `rest()` can take it back. */
 void stage_set_peeked(const Stage *stage, lua_State *L, bool peeked);

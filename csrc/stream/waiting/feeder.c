@@ -21,16 +21,10 @@ static void open_feeder(Stage *stage, lua_State *L, int node) {
   stage_keep(stage, L, SLOT_ADD);
 }
 
-static Move fail_as_it_is(Stage *stage, lua_State *L) {
-  (void)stage;
-  (void)L;
-  return MOVE_FAIL;
-}
-
 static Move wait_for_room(Stage *stage, lua_State *L) {
   stage_push(stage, L, SLOT_WAIT);
   stage_push(stage, L, SLOT_MAPPING);
-  return stage_call(stage, 1, 0, stage_pull, fail_as_it_is);
+  return stage_call(stage, 1, 0, stage_pull, stage_fail_as_it_is);
 }
 
 static Move take_item(Stage *stage, lua_State *L) {
@@ -40,7 +34,7 @@ static Move take_item(Stage *stage, lua_State *L) {
   lua_pushstring(L, stage->run->file);
   lua_pushinteger(L, stage->run->line);
   if (has_add)
-    return stage_call(stage, 3, 0, wait_for_room, fail_as_it_is);
+    return stage_call(stage, 3, 0, wait_for_room, stage_fail_as_it_is);
   return mapping_add(L, stage->run->scheduler, false) ? MOVE_PULL : wait_for_room(stage, L);
 }
 
