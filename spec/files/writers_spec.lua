@@ -299,3 +299,12 @@ describe("a writer", function()
     assert.equal("a;b\n1;2\n3;4\n", support.read(file))
   end)
 end)
+
+describe("the header of a stream with no rows", function()
+  it("passes the stages that hand on items as they are", function()
+    local none = weir.csv(weir.of("a,b\n"))
+    for _, stream in ipairs { none:sample_every(1), none:debounce(1), none:buffer(1, "fail"), none:delay(1) } do
+      assert.equal("a,b\n", stream:encode("csv"):text())
+    end
+  end)
+end)

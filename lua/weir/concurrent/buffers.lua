@@ -32,7 +32,7 @@ function Stream:buffer(n, overflow)
       end)
     end, true)
   end
-  return Crew.transform(self, "buffer", function(crew)
+  return Crew.subset(self, "buffer", function(crew)
     crew.out = core.new_queue(size, policy)
     crew:pump(self, nil, function(item)
       crew:give_way(is_full)

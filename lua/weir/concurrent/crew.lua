@@ -394,7 +394,7 @@ end
 ---@param begin fun(crew: weir.private.Crew) Starts the tasks, when the first item is asked for.
 ---@return weir.Stream
 function Crew.stream(stage, begin)
-  stage.class, stage.kind = core.stages.outlet, stage.lends and "queue" or "concurrent"
+  stage.class, stage.kind = core.stages.outlet, stage.kind or stage.lends and "queue" or "concurrent"
   stage.begin, stage.next, stage.close = begin, next_item, close
   return streams.source(stage)
 end
@@ -407,6 +407,16 @@ end
 ---@return weir.Stream
 function Crew.transform(upstream, name, begin, lends)
   return Crew.stream({ name = name, inputs = { streams.check(name, "self", upstream) }, lends = lends }, begin)
+end
+
+---The same for one that gives some or all of its items as they are.
+---@param upstream weir.Stream
+---@param name string
+---@param begin fun(crew: weir.private.Crew)
+---@return weir.Stream
+function Crew.subset(upstream, name, begin)
+  local inputs = { streams.check(name, "self", upstream) }
+  return Crew.stream({ name = name, inputs = inputs, kind = "concurrent_subset" }, begin)
 end
 
 return Crew

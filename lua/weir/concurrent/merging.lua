@@ -72,7 +72,8 @@ end
 ---@return weir.Stream
 function Stream:take_until(stream)
   local inputs = { streams.check("take_until", "self", self), streams.check("take_until", "the argument", stream) }
-  return Crew.stream({ name = "take_until", inputs = inputs, ends_with_any = true }, function(crew)
+  local stage = { name = "take_until", inputs = inputs, kind = "concurrent_subset", ends_with_any = true }
+  return Crew.stream(stage, function(crew)
     local function finish()
       crew:finish()
     end

@@ -64,7 +64,7 @@ end
 ---@return weir.Stream
 function Stream:delay(ms)
   check.duration("delay", "the time", ms)
-  return Crew.transform(self, "delay", function(crew)
+  return Crew.subset(self, "delay", function(crew)
     local on_their_way = 0
     local function has_room()
       return on_their_way < MOST_DELAYED and #crew.out < MOST_DELAYED

@@ -38,7 +38,7 @@ end
 ---@return weir.Stream
 function Stream:debounce(ms)
   check.duration("debounce", "the time", ms)
-  return Crew.transform(self, "debounce", function(crew)
+  return Crew.subset(self, "debounce", function(crew)
     local hold, release = newest_of(crew)
     local timer
     crew:pump(self, is_nearly_caught_up, function(item)
@@ -54,7 +54,7 @@ end
 ---@return weir.Stream
 function Stream:sample_every(ms)
   check.period("sample_every", "the time", ms)
-  return Crew.transform(self, "sample_every", function(crew)
+  return Crew.subset(self, "sample_every", function(crew)
     crew.out = core.new_queue(1, "drop_oldest")
     local hold, release = newest_of(crew)
     function crew.on_end()
@@ -74,7 +74,7 @@ end
 ---@param ms number
 ---@return weir.Stream
 local function throttle_with_trailing(stream, ms)
-  return Crew.transform(stream, "throttle", function(crew)
+  return Crew.subset(stream, "throttle", function(crew)
     local hold, release = newest_of(crew)
     local is_shut = false
     local function reopen()

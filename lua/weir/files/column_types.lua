@@ -217,7 +217,7 @@ function column_types.after(tally)
   if tally.types or stage.types then
     return of_source(tally)
   elseif not tally.before then
-    return header.is_relay(stage) and of_inputs(tally) or {}
+    return stage.hands_on and of_inputs(tally) or {}
   end
   local types = column_types.after(tally.before)
   for _, step in ipairs(stage.steps or {}) do

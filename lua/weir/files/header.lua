@@ -9,18 +9,6 @@ local header = {}
 
 local keeps_columns = { filter = true, key = true, tap = true }
 
--- Stages that open a stream and hand on its items as they are.
-local relays = {
-  buffer = true, concat = true, debounce = true, delay = true, merge = true, recover = true, retry = true,
-  take_until = true, throttle = true, timeout = true,
-}
-
----@param stage weir.private.Stage
----@return boolean
-function header.is_relay(stage)
-  return relays[stage.name] or false
-end
-
 ---@param names any[]
 ---@return string[]?
 local function if_text(names)
@@ -57,7 +45,7 @@ function header.after(tally)
   if own then
     return if_text(own)
   end
-  local relayed = relays[stage.name] and stage.inputs and tally.inputs[stage.inputs[1]]
+  local relayed = stage.hands_on and stage.inputs and tally.inputs[stage.inputs[1]]
   if relayed then
     return header.after(relayed[#relayed])
   end

@@ -13,6 +13,7 @@
 ---@field ends? boolean|fun(stage: weir.private.Stage): boolean It ends, whatever is above it.
 ---@field ends_with_any? boolean It ends once one of its `inputs` has, and not only once all have.
 ---@field holds? boolean It gives nothing until its input has ended. So does every sink.
+---@field hands_on? boolean It opens other streams, and gives their items as they are.
 ---@field interleaves? boolean It pulls from several inputs in turn.
 ---@field boundary? boolean No `on_error` below it reaches its inputs.
 ---@field detached? boolean It is a pipe or concurrent, so no accumulator passes through it.
@@ -31,8 +32,8 @@ return {
   -- Stages that open other streams
   defer = { batches = "gives", reads = "keys" },
   flat_map = { batches = "gives" },
-  concat = { batches = "relays", reads = "keys" },
-  recover = { batches = "relays", boundary = true },
+  concat = { batches = "relays", hands_on = true, reads = "keys" },
+  recover = { batches = "relays", hands_on = true, boundary = true },
   zip = { interleaves = true, ends_with_any = true, calls_lua = true },
 
   -- Stages that hand on some or all of their items as they are
@@ -54,7 +55,8 @@ return {
   pacing = { calls_lua = true, columns = "kept" },
   reduce = { reduces = true },
   concurrent = { detached = true, calls_lua = true },
-  queue = { batches = "relays", detached = true },
+  concurrent_subset = { detached = true, calls_lua = true, hands_on = true },
+  queue = { batches = "relays", hands_on = true, detached = true },
   shared = { boundary = true, detached = true, calls_lua = true },
   branch = { batches = "relays" },
 }
