@@ -72,7 +72,24 @@ static int row_type(lua_State *L) {
   return scratch_call(L, push_row_type, 1);
 }
 
+/* Those that lua/weir/files/columnar.lua tells apart. */
+static void push_column_kinds(lua_State *L) {
+  static const struct {
+    const char *name;
+    ColumnKind kind;
+  } kinds[] = {{"null", COLUMN_NULL},     {"integer", COLUMN_INTEGER}, {"float", COLUMN_FLOAT},
+               {"binary", COLUMN_BINARY}, {"decimal", COLUMN_DECIMAL}, {"list", COLUMN_LIST},
+               {"struct", COLUMN_STRUCT}};
+  lua_newtable(L);
+  for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    lua_pushinteger(L, kinds[i].kind);
+    lua_setfield(L, -2, kinds[i].name);
+  }
+}
+
 void bind_parquet(lua_State *L) {
+  push_column_kinds(L);
+  lua_setfield(L, -2, "column_kinds");
   lua_pushcfunction(L, row_type);
   lua_setfield(L, -2, "parquet_row_type");
   static const WriterFormat format = {"parquet", new_encoder};

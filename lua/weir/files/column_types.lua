@@ -1,37 +1,12 @@
 -- The types that columns were read with, for those that reach a writer unchanged.
 
+local columnar = require "weir.files.columnar"
 local core = require "weir.core"
 local header = require "weir.files.header"
 
----A name from `types`, or an array as csrc/format/columnar/type.h makes it.
----@alias weir.private.ColumnType string|any[]
-
----@alias weir.private.ColumnTypes table<string, weir.private.ColumnType>
-
 local column_types = {}
 
-local NEAREST, NAME, KIND, FIRST_CHILD = 1, 2, 3, 7
-local LIST, STRUCT = 11, 13
-
 local keeps_value = { min = true, max = true, first = true, last = true }
-
----@param known? weir.private.ColumnType
----@return boolean
-local function is_nested(known)
-  return type(known) == "table" and known[FIRST_CHILD] ~= nil
-end
-
----The names and the types of a row type's columns.
----@param row any[]
----@return string[]
----@return weir.private.ColumnTypes
-function column_types.of_row(row)
-  local names, types = {}, {}
-  for i = FIRST_CHILD, #row do
-    names[#names + 1], types[row[i][NAME]] = row[i][NAME], row[i]
-  end
-  return names, types
-end
 
 ---The spelling under which a name is there.
 ---@param types weir.private.ColumnTypes
@@ -62,23 +37,10 @@ local function forget_with_tables(types, names)
     local is_own = type(name) ~= "string" or types[key_for(types, name)]
     for dot in (is_own and "" or name):gmatch("()%.") do
       local outer = key_for(types, name:sub(1, dot - 1))
-      types[outer] = not is_nested(types[outer]) and types[outer] or nil
+      types[outer] = not columnar.is_nested(types[outer]) and types[outer] or nil
     end
   end
   forget(types, names)
-end
-
----@param name string
----@param known weir.private.ColumnType
----@param made weir.private.ColumnTypes
-local function flatten(name, known, made)
-  if not is_nested(known) then
-    made[name] = known
-  elseif known[KIND] == STRUCT then
-    for i = FIRST_CHILD, #known do
-      flatten(name .. "." .. known[i][NAME], known[i], made)
-    end
-  end
 end
 
 ---@param types weir.private.ColumnTypes
@@ -105,7 +67,7 @@ local function after_callback(types, step)
   end
   for i, name in ipairs(effects.fields) do
     local known = types[key_for(types, name)]
-    forget(types, (i <= effects.written or not only_looks and is_nested(known)) and { name } or {})
+    forget(types, (i <= effects.written or not only_looks and columnar.is_nested(known)) and { name } or {})
   end
   return types
 end
@@ -130,7 +92,7 @@ local function after_reshaping(types, tally, reshaping)
   end
   for column, known in pairs(types) do
     if name == "flatten" then
-      flatten(column, known, changed)
+      columnar.flatten(column, known, changed)
     else
       changed[column] = known
     end
@@ -145,7 +107,7 @@ local function after_explode(types, column)
   local key = key_for(types, column)
   local known = types[key]
   forget_with_tables(types, { column })
-  types[key] = is_nested(known) and known[KIND] == LIST and known[FIRST_CHILD] or nil
+  types[key] = columnar.element_of(known)
   return types
 end
 
@@ -244,7 +206,7 @@ end
 function column_types.names_after(tally)
   local names = {}
   for column, known in pairs(column_types.after(tally)) do
-    names[column] = type(known) == "string" and known or known[NEAREST] or nil
+    names[column] = columnar.name_of(known)
   end
   return names
 end

@@ -1,7 +1,7 @@
 -- Reading and writing Parquet.
 
 local check = require "weir.check"
-local column_types = require "weir.files.column_types"
+local columnar = require "weir.files.columnar"
 local config = require "weir.config"
 local core = require "weir.core"
 local csv = require "weir.files.csv"
@@ -64,7 +64,7 @@ end
 ---@return string[] names
 local function choose(node, row, file)
   local schema = node.schema or schemas.unite { row }
-  local own, known = schemas.respell(schema, (column_types.of_row(row))), schema.types
+  local own, known = schemas.respell(schema, (columnar.of_row(row))), schema.types
   for _, name in ipairs(own) do
     if known[name] == nil then -- the file was replaced after the survey
       schema.names[#schema.names + 1], known[name] = name, false

@@ -1,6 +1,6 @@
 -- The columns of several Parquet files as those of one table.
 
-local column_types = require "weir.files.column_types"
+local columnar = require "weir.files.columnar"
 local core = require "weir.core"
 local scheduler = require "weir.task.scheduler"
 
@@ -12,40 +12,7 @@ local scheduler = require "weir.task.scheduler"
 
 local schemas = {}
 
--- The parts of a type and its kinds, as csrc/format/columnar/type.h has them.
-local NEAREST, NAME, KIND, SIZE, SCALE, FLAGS, FIRST_CHILD = 1, 2, 3, 4, 5, 6, 7
-local NULL, INTEGER, FLOAT, BINARY, DECIMAL, STRUCT = 0, 2, 3, 5, 10, 13
-
-local MOST_DIGITS, FILES_BETWEEN_PAUSES = 38, 50
-
----The type that holds the values of both, if there is one. It may be one of them, changed.
----@param a any[]|false
----@param b any[]
----@return any[]|false
-local function widen(a, b)
-  if not a or a[KIND] == NULL or b[KIND] == NULL then
-    return a and (a[KIND] == NULL and b or a)
-  elseif a[KIND] == INTEGER and b[KIND] == FLOAT or a[KIND] == FLOAT and b[KIND] == INTEGER then
-    a[KIND], a[SIZE], a[FLAGS], a[NEAREST] = FLOAT, 64, 0, false
-    return a
-  elseif a[KIND] ~= b[KIND] or a[FLAGS] ~= b[FLAGS] or a[NEAREST] ~= b[NEAREST] or #a ~= #b then
-    return false
-  end
-  local scale, size = math.max(a[SCALE], b[SCALE]), math.max(a[SIZE], b[SIZE])
-  if a[KIND] == DECIMAL then
-    size = math.min(math.max(a[SIZE] - a[SCALE], b[SIZE] - b[SCALE]) + scale, MOST_DIGITS)
-  elseif a[KIND] == BINARY and a[SIZE] ~= b[SIZE] then
-    size = 0
-  end
-  a[SIZE], a[SCALE] = size, scale
-  for i = FIRST_CHILD, #a do
-    a[i] = (a[KIND] ~= STRUCT or a[i][NAME] == b[i][NAME]) and widen(a[i], b[i])
-    if not a[i] then
-      return false
-    end
-  end
-  return a
-end
+local FILES_BETWEEN_PAUSES = 50
 
 ---The names of a file's columns as the schema spells them.
 ---@param schema weir.private.Schema
@@ -69,10 +36,10 @@ end
 function schemas.unite(rows)
   local schema, counts = { names = {}, types = {}, by_folded = {} }, {}
   for _, row in ipairs(rows) do
-    local own, types = column_types.of_row(row)
+    local own, types = columnar.of_row(row)
     for i, name in ipairs(schemas.respell(schema, own)) do
       if counts[name] then
-        schema.types[name] = widen(schema.types[name], types[own[i]] --[[@as any[] ]])
+        schema.types[name] = columnar.widen(schema.types[name], types[own[i]] --[[@as any[] ]])
       else
         schema.names[#schema.names + 1], schema.types[name] = name, types[own[i]]
         schema.by_folded[name:lower()] = schema.by_folded[name:lower()] or name
@@ -133,7 +100,7 @@ function schemas.survey(files, node)
   end
   local schema = rows[1] and schemas.unite(rows)
   for i, file in ipairs(schema and schema.uneven and sound or {}) do
-    drop_absent_types(file, (column_types.of_row(rows[i])), schema.uneven)
+    drop_absent_types(file, (columnar.of_row(rows[i])), schema.uneven)
   end
   return schema
 end
