@@ -49,7 +49,7 @@ static int reshape_in_lua(lua_State *L) {
   return scratch_call(L, push_reshaped, 2);
 }
 
-/* core.reshape(kind, {columns, targets, zone}, required): the function and its kernel. */
+/* core.reshape(kind, {columns, targets, zone, decimal}, required): the function and its kernel. */
 static int new_reshape(lua_State *L) {
   static const char *const kinds[] = {"select",  "without",   "rename", "cast",
                                       "flatten", "unflatten", NULL};
@@ -66,6 +66,7 @@ static int new_reshape(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_setiuservalue(L, -2, 3);
   box->reshape.zone = node_zone(L, 2);
+  box->reshape.decimal = node_byte(L, 2, "decimal");
   reshape_open(&box->reshape);
   lua_pushvalue(L, -1);
   lua_pushcclosure(L, reshape_in_lua, 1);

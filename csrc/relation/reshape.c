@@ -138,10 +138,16 @@ static bool make_plan(const Reshape *reshape, const Shape *shape, const Record *
 
 /* Items */
 
-static bool cast_cell(Value type_name, Zone zone, Value *cell, Arena *arena, Problem *problem) {
+static bool parse_type(const Reshape *reshape, Value name, CellType *type, Problem *problem) {
+  bool is_parsed = cell_type_parse(value_as_text(name), reshape->zone, type, problem);
+  type->decimal = reshape->decimal;
+  return is_parsed;
+}
+
+static bool cast_cell(const Reshape *reshape, Value type_name, Value *cell, Arena *arena,
+                      Problem *problem) {
   CellType type;
-  return cell_type_parse(value_as_text(type_name), zone, &type, problem) &&
-         cast_value(&type, cell, arena, problem);
+  return parse_type(reshape, type_name, &type, problem) && cast_value(&type, cell, arena, problem);
 }
 
 /* For the names that are no field of the row itself. */
@@ -152,14 +158,14 @@ static bool cast_nested(const Reshape *reshape, Value *row, Arena *arena, Proble
       continue;
     if (!value_open_path(row, name, arena, &cell))
       return problem_no_memory(problem);
-    if (cell != NULL && !cast_cell(reshape->targets[i], reshape->zone, cell, arena, problem))
+    if (cell != NULL && !cast_cell(reshape, reshape->targets[i], cell, arena, problem))
       return shape_blame_column(name, problem);
   }
   return true;
 }
 
-static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *item, Arena *arena,
-                        Problem *problem) {
+static bool follow_plan(const Reshape *reshape, const Plan *plan, const Record *row, Value *item,
+                        Arena *arena, Problem *problem) {
   Record *made = record_new(arena, plan->to);
   if (made == NULL)
     return problem_no_memory(problem);
@@ -168,7 +174,7 @@ static bool follow_plan(const Plan *plan, Zone zone, const Record *row, Value *i
     made->cells[i] = slot.source < 0 ? value_nil() : row->cells[slot.source];
     if (slot.may_nest)
       made->cells[i] = value_select(value_record(row), slot.field.key);
-    if (slot.type != NULL && !cast_cell(*slot.type, zone, &made->cells[i], arena, problem))
+    if (slot.type != NULL && !cast_cell(reshape, *slot.type, &made->cells[i], arena, problem))
       return shape_blame_column(slot.field.key, problem);
   }
   *item = value_record(made);
@@ -187,7 +193,7 @@ static bool reshape_next(const Reshape *reshape, Plan *plan, Value *item, Arena 
     return flatten_row(row, &plan->to, item, arena, problem);
   bool fits = plan->to != NULL && !plan->is_for_one_row && shape_equal(plan->from, row->shape);
   return (fits || make_plan(reshape, row->shape, row, plan, arena, problem)) &&
-         follow_plan(plan, reshape->zone, row, item, arena, problem) &&
+         follow_plan(reshape, plan, row, item, arena, problem) &&
          (reshape->kind != RESHAPE_CAST || !plan->may_nest ||
           cast_nested(reshape, item, arena, problem));
 }
@@ -271,11 +277,12 @@ static bool cast_lanes(Binding *binding, Selection *lanes, Exits *exits) {
   return binding_run_by_lane(binding, lanes, exits, ((ColumnBinding *)binding)->arena);
 }
 
-static Column *add_cast(ColumnBinding *bound, Slot slot, Zone zone, Column *from, uint32_t size) {
+static Column *add_cast(ColumnBinding *bound, const Reshape *reshape, Slot slot, Column *from,
+                        uint32_t size) {
   Column *made = column_new(bound->arena, size);
   Cast *cast = &bound->casts[bound->count++];
   Problem problem;
-  if (made == NULL || !cell_type_parse(value_as_text(*slot.type), zone, &cast->type, &problem))
+  if (made == NULL || !parse_type(reshape, *slot.type, &cast->type, &problem))
     return NULL;
   cast->from = column_cells(from);
   cast->to = made->cells;
@@ -306,7 +313,7 @@ static Binding *bind_reshape(const Kernel *kernel, Batch *batch, Arena *arena) {
     Slot slot = plan.slots[i];
     columns[i] = slot.source < 0 ? absent_column(batch, arena) : batch->columns[slot.source];
     if (slot.type != NULL)
-      columns[i] = add_cast(bound, slot, reshape->zone, columns[i], batch->size);
+      columns[i] = add_cast(bound, reshape, slot, columns[i], batch->size);
     if (columns[i] == NULL)
       return NULL;
   }

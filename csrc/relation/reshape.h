@@ -22,6 +22,7 @@ typedef struct Reshape {
   const Value *columns;
   const Value *targets; /* for each column, its new name or the name of its type */
   Zone zone;            /* of those types */
+  char decimal;         /* the same; 0 for either */
 } Reshape;
 
 /* Sets up the kernel of a Reshape whose other members are set. */

@@ -69,3 +69,20 @@ describe("describe", function()
     }, "\n"), result(source, source.describe))
   end)
 end)
+
+describe("a number with two readings", function()
+  local text = '{"n":"1,500"}\n{"n":2.5}\n'
+
+  it("is settled by the decimal of cast", function()
+    local numbers = weir.jsonl(weir.of(text))
+    mentions(raises("usage", numbers.drain, numbers:cast { n = "number" }), "set decimal")
+    for decimal, first in pairs { ["."] = "1500.0", [","] = "1.5" } do
+      local json = result(numbers, function(s) return s:cast({ n = "number" }, { decimal = decimal }) end)
+      assert.equal('{"n":' .. first .. '}\n{"n":2.5}', json)
+    end
+  end)
+
+  it("is settled by that of a JSON reader", function()
+    assert.equal(400, weir.jsonl(weir.of(text), { types = { n = "scaled:2" }, decimal = "," }):sum("n"))
+  end)
+end)

@@ -38,7 +38,7 @@ end)
 ---What reading and writing have in common.
 csv.dialect_checks = {
   separator = check_separator,
-  decimal = check.one_of(".", ","),
+  decimal = types.check_decimal,
   escape = check_mark,
   quote = function(caller, name, value)
     return value ~= false and check_mark(caller, name, value)

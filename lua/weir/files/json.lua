@@ -12,6 +12,7 @@ local weir = require "weir.api"
 ---@field nan? boolean Takes `NaN`, `Infinity` and `-Infinity`, as Python writes them.
 
 ---@class weir.ReadJsonOptions: weir.ReadRowsOptions, weir.JsonOptions, weir.TypeOptions
+---@field decimal? "."|"," Of numbers in strings, for `types`.
 
 ---@class weir.ReadJsonLinesOptions: weir.ReadJsonOptions, weir.FollowOptions
 
@@ -26,9 +27,10 @@ local checks = { nan = check.boolean }
 ---@param own_checks table<string, weir.private.Check>
 ---@return weir.Stream
 local function read(name, path, options, own_checks)
-  local stage = source.options(name, options, checks, own_checks, types.reading, source.row_checks)
+  local stage = source.options(name, options, checks, own_checks, types.reading, source.row_checks,
+    { decimal = types.check_decimal })
   local items = source.new(name, path, stage)
-  return stage.types and items:cast(stage.types, { zone = stage.zone }) or items
+  return stage.types and items:cast(stage.types, { zone = stage.zone, decimal = stage.decimal }) or items
 end
 
 ---The values of a JSON Lines file, one a line. Blank lines are passed over, and a broken line is a

@@ -84,6 +84,8 @@ types.check_all = types.table_checker(types.check_column, types.checker(false))
 types.reading = { types = types.check_all, zone = zones.check }
 types.writing = { types = types.table_checker(types.check_column, types.checker(true)), zone = zones.check }
 
+types.check_decimal = check.one_of(".", ",")
+
 ---Columns and the names of their types in turn, in an order that never changes.
 ---@param by_column table<string|integer, string>
 ---@return (string|integer)[]

@@ -30,11 +30,9 @@ local weir = require "weir.api"
 ---@field max_row? integer The most text in a row, in bytes: 64 MiB unless set.
 
 local checks = {
-  sheet = check.that("a name or a position from 1", function(value)
-    return type(value) == "string" or math.type(value) == "integer" and value >= 1
-  end),
+  sheet = types.check_column,
   null = csv.dialect_checks.null,
-  decimal = csv.dialect_checks.decimal,
+  decimal = types.check_decimal,
   max_row = check.positive_count,
 }
 

@@ -8,7 +8,6 @@ local selector = require "weir.stream.selector"
 local sort_keys = require "weir.relation.sort_keys"
 local types = require "weir.files.types"
 
-
 local arguments = {}
 
 ---@param keys weir.Selector[]
@@ -162,6 +161,7 @@ end
 ---@field columns (string|integer)[]
 ---@field targets? string[] For each column, its new name or its type.
 ---@field zone? string Of those types.
+---@field decimal? string
 
 ---@param caller string
 ---@param ... any Names, or one list of them.
@@ -211,7 +211,8 @@ end
 ---@return weir.private.Reshaping
 function arguments.cast(by_column, options)
   local reshaping = paired(types.check_all("cast", "the argument", by_column))
-  reshaping.zone = check.options("cast", options, { zone = types.reading.zone }).zone
+  local given = check.options("cast", options, { zone = types.reading.zone, decimal = types.check_decimal })
+  reshaping.zone, reshaping.decimal = given.zone, given.decimal
   return reshaping
 end
 

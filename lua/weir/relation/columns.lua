@@ -51,7 +51,7 @@ end
 ---Gives columns a type, as `types` does in `weir.csv`. A value that does not fit fails its row. A dotted name may
 ---reach into nested tables.
 ---@param types table<string|integer, weir.Type>
----@param options? {zone?: weir.Zone} For times without an offset.
+---@param options? {zone?: weir.Zone, decimal?: "."|","} For times without an offset, and for numbers in text.
 ---@return weir.Stream
 function Stream:cast(types, options)
   streams.check("cast", "self", self)
