@@ -49,14 +49,16 @@ static int reshape_in_lua(lua_State *L) {
   return scratch_call(L, push_reshaped, 2);
 }
 
-/* core.reshape(kind, {columns, targets, zone, decimal}, required): the function and its kernel. */
+/* core.reshape(kind, {columns, targets, zone, decimal}, required, is_flat): function and kernel. */
 static int new_reshape(lua_State *L) {
   static const char *const kinds[] = {"select",  "without",   "rename", "cast",
                                       "flatten", "unflatten", NULL};
+  bool is_flat = lua_toboolean(L, 4);
   ReshapeBox *box = lua_newuserdatauv(L, sizeof *box, 3);
   *box = (ReshapeBox){.box = {.kernel = &box->reshape.kernel},
                       .reshape = {.kind = (ReshapeKind)luaL_checkoption(L, 1, NULL, kinds),
-                                  .required = lua_toboolean(L, 3)}};
+                                  .required = lua_toboolean(L, 3),
+                                  .is_flat = is_flat}};
   Value columns = node_list(L, 2, "columns");
   lua_setiuservalue(L, -2, 1);
   box->reshape.columns = columns.as.items;

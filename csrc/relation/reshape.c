@@ -25,7 +25,8 @@ typedef struct Plan {
 } Plan;
 
 static bool find_columns(const Reshape *reshape, const Shape *shape, int *found, Problem *problem) {
-  const bool takes_paths = reshape->kind == RESHAPE_SELECT || reshape->kind == RESHAPE_CAST;
+  const bool takes_paths =
+      !reshape->is_flat && (reshape->kind == RESHAPE_SELECT || reshape->kind == RESHAPE_CAST);
   for (uint32_t i = 0; i < reshape->count; i++) {
     found[i] = shape_find(shape, reshape->columns[i]);
     if (found[i] < 0 && reshape->required && shape->complete &&

@@ -18,6 +18,7 @@ typedef struct Reshape {
   Kernel kernel;
   ReshapeKind kind;
   bool required; /* a column that a complete shape lacks is a problem */
+  bool is_flat;  /* no cell is a table, so a dotted name can only be a column */
   uint32_t count;
   const Value *columns;
   const Value *targets; /* for each column, its new name or the name of its type */

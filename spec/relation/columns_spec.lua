@@ -86,3 +86,29 @@ describe("a number with two readings", function()
     assert.equal(400, weir.jsonl(weir.of(text), { types = { n = "scaled:2" }, decimal = "," }):sum("n"))
   end)
 end)
+
+describe("a dotted name in rows of CSV", function()
+  local function table_of(text)
+    return weir.csv(weir.of(text), { infer = true })
+  end
+
+  it("must be a column, since no cell is a table", function()
+    local flat = table_of("a,b\n1,x\n")
+    local kept = flat:filter(function(r) return r.a > 0 end):sort_by("a"):without("b")
+    for _, stream in ipairs { flat:select("a.x"), kept:select("a.x"), flat:cast { ["a.x"] = "text" } } do
+      mentions(raises("usage", stream.drain, stream), 'unknown column "a.x"')
+    end
+    assert.equal('{"a.x":2}', support.as_json(table_of("a,a.x\n1,2\n"):select("a.x")))
+  end)
+
+  it("reaches into a table that a stage has made", function()
+    local function nest(r)
+      r.a = { x = r.a }
+      return r
+    end
+    for _, stream in ipairs { table_of("a\n1\n"):map(nest), table_of("a\n1\n"):filter(nest),
+      table_of("a.x\n1\n"):unflatten() } do
+      assert.equal('{"a.x":1}', support.as_json(stream:select("a.x")))
+    end
+  end)
+end)

@@ -118,7 +118,7 @@ function headings.attach(stage)
   stage.has_header = stage.header == nil or stage.header == true
   stage.given_names = type(stage.header) == "table" and stage.header or nil
   stage.finds_title = stage.has_header and stage.title ~= false
-  stage.kind = "table_reader"
+  stage.kind = "flat_reader"
   stage.survey, stage.find_uneven, stage.take_heading = survey, find_uneven, headings.take
 end
 

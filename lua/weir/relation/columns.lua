@@ -14,8 +14,8 @@ local Stream = streams.methods
 ---@param reshaping weir.private.Reshaping
 ---@return weir.private.Stage
 local function reshaping_stage(name, reshaping)
-  local function build(columns_known)
-    local reshape, kernel = core.reshape(name, reshaping, columns_known)
+  local function build(columns_known, _, is_flat)
+    local reshape, kernel = core.reshape(name, reshaping, columns_known, is_flat)
     return name == "select" and selector.with_paths(reshape, reshaping.columns) or reshape, kernel
   end
   return { name = name, steps = { { role = "map", build = build, reshaping = reshaping } } }

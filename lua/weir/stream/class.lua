@@ -15,7 +15,7 @@ local Stream = {}
 ---@field role "map"|"filter"|"filter_map"|"flat_map"|"tap"|"key" A key goes, with the item, to the stage's `class`.
 ---@field callback? function The user's function, which may be lifted.
 ---@field field? string|integer Or else a field selector.
----@field build? fun(columns_known: boolean, node: table): function, userdata? Or else weir's own function and kernel.
+---@field build? fun(columns_known: boolean, node: table, is_flat?: boolean): function, userdata? Or else weir's own.
 ---@field reshaping? weir.private.Reshaping The arguments of that, for a stage such as `select`.
 ---@field runs_lua? string Why that calls a function of the user's.
 ---@field has_state? boolean It keeps some in its node, from one item to the next.

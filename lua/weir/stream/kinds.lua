@@ -3,6 +3,7 @@
 ---@class weir.private.Properties
 ---@field batches? "gives"|"passes"|"relays" It may give batches: always, if it gets them, or if its `inputs` give them.
 ---@field scalars? boolean None of its items is a table.
+---@field flat? boolean No cell of its rows is a table.
 ---@field columns? "known"|"kept" All its rows have all their columns: always, or if they had.
 ---@field added? (string|integer)[] Columns that a stage which keeps the others sets, after it has dropped `removed`.
 ---@field removed? (string|integer)[]
@@ -26,6 +27,7 @@ return {
   reader = { batches = "gives" },
   line_reader = { batches = "gives", scalars = true },
   table_reader = { batches = "gives", columns = "known" },
+  flat_reader = { batches = "gives", columns = "known", flat = true },
   remote_query = { batches = "gives", columns = "known", ends = true },
   query = { columns = "known", at_hand = true, ends = true },
 

@@ -30,6 +30,7 @@ local selector = require "weir.stream.selector"
 ---@class weir.private.Supply
 ---@field batches boolean They may be lanes of batches.
 ---@field scalars boolean None is a table.
+---@field flat? boolean No cell of theirs is a table.
 ---@field added? table<string|integer, true> If all have their source's columns, the only others that they may have.
 
 local lifting = {}
@@ -101,6 +102,8 @@ local function prepare_callback(step, supply, lua_between_items)
     step.reason, step.narrow = not step.kernel and outcome or nil, not ban() and step.effects or nil
   end
   supply.added = supply.added and added_after(step, supply.added)
+  supply.flat = supply.flat and supply.added and not makes_item[step.role] and step.effects.fields ~= nil
+    and step.effects.written == 0
   supply.batches = step.kernel ~= nil or keeps_lanes(step)
   if step.kernel and outcome ~= "same" then
     supply.scalars = outcome == "scalars"
@@ -124,7 +127,8 @@ function lifting.prepare(step, supply, lua_between_items)
     step.may_be_added = supply.added ~= nil and not is_required
     kernel = supply.batches and core.field_kernel(step.field, is_required)
   else
-    step.call, kernel = step.build(supply.added ~= nil and next(supply.added) == nil, step.owner)
+    step.call, kernel = step.build(supply.added ~= nil and next(supply.added) == nil, step.owner, supply.flat)
+    supply.flat = supply.flat and (step.role ~= "map" or step.reshaping ~= nil and step.name ~= "unflatten")
     supply.added = (step.role ~= "map" or supply.added and next(supply.added) == nil) and supply.added or nil
     supply.scalars = supply.scalars and step.role ~= "map"
   end

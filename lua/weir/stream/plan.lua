@@ -74,6 +74,7 @@ local function lift_steps(nodes, lua_between_items)
     if node.class then
       supply.batches = node.batches == "gives" or supply.batches and node.batches == "passes"
       supply.scalars = node.scalars or supply.scalars and node.columns == "kept"
+      supply.flat = node.flat or supply.flat and node.columns == "kept" and not (node.added or node.calls_lua)
     end
     if node.columns == "known" then
       supply.added = {}
