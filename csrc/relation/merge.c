@@ -76,6 +76,13 @@ static bool is_taken(const Layout *layout, Value name) {
   return shape_find_exact(left, name) >= 0 || find_field(layout, left->count, name) >= 0;
 }
 
+/* Two files may spell a column in different letter case. A suffix, if given, is for that too. */
+static bool is_taken_in_another_case(const Layout *layout, uint32_t field) {
+  const Shape *left = layout->columns[SIDE_LEFT], *right = layout->columns[SIDE_RIGHT];
+  int other = layout->rule->suffix.length > 0 ? shape_find(left, right->fields[field].key) : -1;
+  return other >= 0 && left->count > 0 && shape_find(right, left->fields[other].key) == (int)field;
+}
+
 static bool add_suffix(const Layout *layout, Value *name, Arena *arena, Problem *problem) {
   Text suffix = layout->rule->suffix;
   if (suffix.length == 0 || name->type != VALUE_TEXT)
@@ -100,7 +107,8 @@ static bool add_right_fields(Layout *layout, Arena *arena, Problem *problem) {
     if (is_right_key(layout, i))
       continue;
     Field field = right->fields[i];
-    if (is_taken(&before, field.key) && !add_suffix(&before, &field.key, arena, problem))
+    bool clashes = is_taken(&before, field.key) || is_taken_in_another_case(&before, i);
+    if (clashes && !add_suffix(&before, &field.key, arena, problem))
       return false;
     add_field(layout, field, SIDE_RIGHT, i);
   }

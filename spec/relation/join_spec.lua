@@ -152,3 +152,19 @@ describe("join", function()
     assert.is_true(padded.c1 == weir.null and padded.c300 == weir.null)
   end)
 end)
+
+describe("the suffix of a join", function()
+  it("goes on a column that two files spell in different letter case", function()
+    local billed, paid = weir.csv(weir.of("Id,Amount\n1,10\n2,20\n")), weir.csv(weir.of("id,amount\n1,9\n3,30\n"))
+    assert.equal(table.concat({
+      '{"Id":"1","Amount":"10","amount_paid":"9"}',
+      '{"Id":"2","Amount":"20","amount_paid":null}',
+      '{"Id":"3","Amount":null,"amount_paid":"30"}',
+    }, "\n"), as_json(billed:join(paid, { on = "id", how = "full", suffix = "_paid" })))
+  end)
+
+  it("leaves the names of plain tables, whose letter case counts", function()
+    local joined = weir.of { k = 1, x = 2 }:join(weir.of { k = 1, X = 3 }, { on = "k", suffix = "_r" })
+    assert.equal('{"k":1,"x":2,"X":3}', as_json(joined))
+  end)
+end)

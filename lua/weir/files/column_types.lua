@@ -137,7 +137,7 @@ local function after_join(types, tally)
     left[name] = true
   end
   for name, known in pairs((not stage.suffix or next(left)) and others or {}) do
-    types[left[name] and name .. stage.suffix or name] = known
+    types[left[key_for(left, name)] and name .. stage.suffix or name] = known
   end
   return types
 end
