@@ -325,3 +325,27 @@ describe("write_xlsx", function()
     assert.equal(400 * 401 // 2, weir.xlsx(folder:file("*.xlsx")):sum("n"))
   end)
 end)
+
+describe("an empty first sheet", function()
+  local table_sheet = { "Orders", workbooks.rows { { "n" }, { 1 } } }
+
+  it("gives no rows, and tells the log of the other sheets", function()
+    local folder <close> = support.folder()
+    local log <close> = support.logged()
+    local empty = save(folder, "a.xlsx", nil, { { "Sheet1", "" }, table_sheet })
+    local full = save(folder, "b.xlsx", nil, { table_sheet, { "Sheet2", "" } })
+    for i, paths in ipairs { { empty }, { empty, full }, { full, empty } } do
+      assert.equal(#paths - 1, weir.xlsx(paths):count())
+      assert.equal(i, #log)
+      mentions(log[i], "a.xlsx", '"Sheet1" is empty', "Orders")
+    end
+  end)
+
+  it("is no news if it was asked for, or is the only one", function()
+    local log <close> = support.logged()
+    assert.equal("", read(nil, { sheet = 1 }, { { "Sheet1", "" }, table_sheet }))
+    assert.equal("", read(""))
+    assert.equal('{"n":1}', read(nil, nil, { table_sheet, { "Sheet2", "" } }))
+    assert.equal(0, #log)
+  end)
+end)

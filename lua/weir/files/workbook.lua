@@ -9,6 +9,8 @@ local scheduler = require "weir.task.scheduler"
 ---What it takes to read one sheet.
 ---@class weir.private.Workbook
 ---@field sheet weir.private.Member
+---@field name string The sheet's.
+---@field others {name: string}[] The other sheets.
 ---@field strings? weir.private.Member
 ---@field styles? weir.private.Member
 ---@field counts_from_1904 boolean
@@ -157,9 +159,20 @@ function workbook.find(opened, wanted)
     end
     return parts[name]
   end
-  local sheet = part_named(by_id[pick_sheet(opened, sheets, wanted).id].name)
+  local picked, others = pick_sheet(opened, sheets, wanted), {}
+  for _, other in ipairs(sheets) do
+    others[#others + 1] = other ~= picked and other or nil
+  end
+  local sheet = part_named(by_id[picked.id].name)
   local strings, styles = parts[by_type.sharedStrings], part_named(by_type.styles)
-  return { sheet = sheet, strings = strings, styles = styles, counts_from_1904 = counts_from_1904 }
+  return {
+    sheet = sheet,
+    name = picked.name,
+    others = others,
+    strings = strings,
+    styles = styles,
+    counts_from_1904 = counts_from_1904,
+  }
 end
 
 -- The formats that need no entry, by their numbers; those from 27 on are of East Asia and Thailand.

@@ -1,6 +1,7 @@
 -- Reading workbooks.
 local archive = require "weir.files.archive"
 local check = require "weir.check"
+local config = require "weir.config"
 local csv = require "weir.files.csv"
 local errors = require "weir.errors"
 local features = require "weir.features"
@@ -43,8 +44,24 @@ local function release(reader)
   archive.release(reader)
 end
 
+---A sheet that weir chose and that gave no heading is empty, so the table is likely on another.
 ---@param reader table
-local function close(reader)
+local function hint_at_other_sheets(reader)
+  local empty = rawget(reader, "without_heading")
+  reader.without_heading = nil
+  if empty then
+    local message = ("the sheet %s is empty; set `sheet` to read another: %s"):format(check.describe(empty.book.name),
+      archive.list_names(empty.book.others))
+    config.log_error(errors.new("data", message, { file = empty.name }))
+  end
+end
+
+---@param reader table
+---@param failed? any
+local function close(reader, failed)
+  if not failed then
+    hint_at_other_sheets(reader)
+  end
   release(reader)
   source.release(reader)
 end
@@ -78,11 +95,20 @@ local function files_in(stage, path)
   end
   local book = workbook.find(hold(stage, path), stage.sheet)
   local function open(reader)
+    hint_at_other_sheets(reader)
     release(reader)
     local opened = hold(reader, path)
     reader.looks, reader.counts_from_1904 = workbook.read_looks(opened, book), book.counts_from_1904
     workbook.read_strings(opened, book, reader)
-    return workbook.read_part(opened, book.sheet)
+    local read, is_run = workbook.read_part(opened, book.sheet), rawget(reader, "tally") ~= nil
+    reader.has_heading = false
+    return function()
+      local bytes = read()
+      if not (bytes or reader.has_heading or stage.sheet) and is_run and book.others[1] then
+        reader.without_heading = { book = book, name = urls.name_of(path) }
+      end
+      return bytes
+    end
   end
   return { { name = urls.name_of(path), size = book.sheet.size, open = open } }
 end
@@ -94,6 +120,7 @@ end
 ---@param file string
 ---@param inferred (string|false)[]
 local function take_heading(node, names, title, file, inferred)
+  node.has_heading, node.without_heading = true, nil
   if not node.time_columns then
     local times, all = {}, {}
     for i, name in ipairs(names) do
