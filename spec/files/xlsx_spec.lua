@@ -349,3 +349,12 @@ describe("an empty first sheet", function()
     assert.equal(0, #log)
   end)
 end)
+
+describe("what a workbook cannot be", function()
+  it("comes with a way out", function()
+    local folder <close> = support.folder()
+    local nested = weir.of { user = { name = "ada" } }
+    mentions(raises("data", nested.write_xlsx, nested, folder:file("a.xlsx", "")), "column user", "use flatten")
+    mentions(raises("usage", weir.read, "old.xls"), "save it as xlsx")
+  end)
+end)

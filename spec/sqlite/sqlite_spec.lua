@@ -201,3 +201,11 @@ describe("SQLite", function()
     assert.same({}, weir.sqlite(path, "SELECT name FROM sqlite_schema"):collect())
   end)
 end)
+
+describe("a first try at SQLite", function()
+  it("is told where the options go, and which functions to use", function()
+    local options = { types = { paid = "boolean" } }
+    support.mentions(support.raises("usage", weir.sqlite, "a.db", "select * from t", options), "nil, options")
+    support.mentions(support.raises("usage", weir.read, "a.db"), "use weir.sqlite")
+  end)
+end)

@@ -140,6 +140,9 @@ static bool write_scalar(Value value, Buffer *bytes, Problem *problem) {
   char room[NUMBER_TEXT_SIZE];
   Text text = value.type == VALUE_NUMERAL ? value_as_text(value)
                                           : (Text){room, scalar_format(&value, room)};
+  if (value_is_table(value))
+    return problem_set(problem, PROBLEM_DATA,
+                       "a sheet's cell cannot hold a table; use flatten or weir.to_json");
   if (text.length == 0)
     return scalar_refuse(value, "a cell", problem);
   if (value.type == VALUE_BOOLEAN) {

@@ -28,15 +28,21 @@ local FORMATS = {
   log = { name = "lines" },
 }
 
+local SQLITE = "; for SQLite, use weir.sqlite or write_sqlite"
+local SAVE_AS = "; save it as xlsx"
+local ADVICE = { db = SQLITE, sqlite = SQLITE, sqlite3 = SQLITE, xls = SAVE_AS, xlsb = SAVE_AS, ods = SAVE_AS }
+
 ---@param caller string
 ---@param path string
 ---@param ending? string Counts in place of the path's own.
 ---@return {name: string, separator?: string}
 function by_name.format(caller, path, ending)
-  local format = FORMATS[ending or packing.inner_ending(urls.name_of(path))]
+  ending = ending or packing.inner_ending(urls.name_of(path))
+  local format = FORMATS[ending]
   if not format then
     local known = ".csv, .tsv, .jsonl, .ndjson, .json, .parquet, .xlsx, .txt or .log"
-    errors.usage(caller, "cannot tell the format of %s, which does not end in %s", check.describe(path), known)
+    errors.usage(caller, "cannot tell the format of %s, which does not end in %s%s", check.describe(path), known,
+      ADVICE[ending] or "")
   end
   return format
 end

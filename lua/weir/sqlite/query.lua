@@ -103,6 +103,9 @@ end
 ---@return weir.Stream
 function weir.sqlite(path, sql, params, options)
   local values = shared.check_parameters("sqlite", params)
+  if options == nil and type(values.types) == "table" and type(sql) == "string" and not sql:find("[:@$?]") then
+    errors.usage("sqlite", "the options come after the parameters: weir.sqlite(path, sql, nil, options)")
+  end
   local given = check.options("sqlite", options, shared.query_checks)
   return streams.source {
     name = "sqlite",

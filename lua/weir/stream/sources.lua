@@ -72,7 +72,9 @@ function weir.from(x, ...)
   elseif check.is_callable(x) then
     return from_iterator(x --[[@as function]], ...)
   elseif not core.is_sequence(x) then
-    local found = type(x) == "table" and "a table with other keys or holes; try weir.from(pairs(t))"
+    local class = type(getmetatable(x)) == "table" and getmetatable(x).__name
+    local found = class == "weir.View" and "a view; give it view:rows(), or use view:changes()"
+      or type(x) == "table" and "a table with other keys or holes; try weir.from(pairs(t))"
     errors.usage("from", "expected an array, a pipe or an iterator, not %s", found or check.describe(x))
   end
   return streams.source { name = "from", class = core.stages.array, items = x, kind = "array" }
