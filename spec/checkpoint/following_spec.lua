@@ -77,6 +77,50 @@ describe("a followed file with a checkpoint", function()
     end
   end
 
+  for way, rotate in pairs {
+    ["copied and cut"] = "cp a.csv a.csv.1; : >a.csv",
+    ["renamed and packed"] = "mv a.csv a.csv.1; gzip a.csv.1",
+    packed = "gzip a.csv",
+  } do
+    for _, start in ipairs { "", "k\n" } do
+      it(("finds a file that had no rows yet, and was %s: %d bytes"):format(way, #start), function()
+        local folder <close> = support.folder()
+        local rows = weir.csv(folder:file("*.csv"), { follow = "start" })
+        folder:file("a.csv", start)
+        folder:file("a.csv.9", "k\nolder\n")
+        folder:file("b.csv", "k\na\n")
+        assert_comes_to('{"k":"a"}', folder, rows)
+        folder:file("a.csv", "k\nb\n")
+        support.shell(("cd %s; %s; printf 'k\\nc\\n' >>a.csv"):format(folder.path, rotate))
+        assert_comes_to('{"k":"a"} {"k":"b"} {"k":"c"}', folder, rows)
+      end)
+    end
+  end
+
+  it("reads the files of a glob that came and were rotated while it was down, and no mere copy", function()
+    local folder <close> = support.folder()
+    local lines = weir.lines(folder:file("*.log"), { follow = "start" })
+    folder:file("a.log", "a\n")
+    assert_comes_to('"a"', folder, lines)
+    support.shell(("cd %s; echo b >>a.log; cp a.log a.log.1; echo c >b.log.1; echo e >b.log; echo d | gzip >c.log.gz")
+      :format(folder.path))
+    assert_comes_to('"a" "b" "c" "d" "e"', folder, lines)
+  end)
+
+  it("keeps the header of a table that was cut while it was down, with or without a title", function()
+    for _, top in ipairs { "k;n\n", "\xEF\xBB\xBFReport\r\n\r\nk;n\r\n" } do
+      local folder <close> = support.folder()
+      local rows = weir.csv(folder:file("a.csv", top .. "a;1\n"), { follow = "start" }):map(function(r) return r.k end)
+      assert_comes_to('"a"', folder, rows)
+      support.shell(("cd %s; cp a.csv a.csv.2; echo 'b;2' >a.csv.1; : >a.csv"):format(folder.path))
+      assert_comes_to('"a" "b"', folder, rows)
+      append(folder:file("a.csv"), "c;3\n")
+      assert_comes_to('"a" "b" "c"', folder, rows)
+      support.shell(("cd %s; cp a.csv a.csv.0; printf 'k;n\\nd;4\\n' >a.csv"):format(folder.path))
+      assert_comes_to('"a" "b" "c" "d"', folder, rows)
+    end
+  end)
+
   it("says so if the file has gone, and goes on with the new one", function()
     local folder <close> = support.folder()
     local logged <close> = support.logged()

@@ -130,6 +130,31 @@ describe("a followed file", function()
     support.mentions(support.raises("usage", weir.csv, path, { follow = "end", infer = true }), "`types`")
   end)
 
+  it("keeps the header that is below a title through a cut", function()
+    local folder <close> = support.folder()
+    local path = folder:file("a.csv", "Monday\r\n\r\ns;n\r\na;1\r\n")
+    local cursor <close> = weir.csv(path, { follow = "start" }):map(weir.to_json):open()
+    assert.equal('{"s":"a","n":"1"}', cursor:await())
+    folder:file("a.csv", "b;2\r\n")
+    assert.equal('{"s":"b","n":"2"}', cursor:await())
+    folder:file("a.csv", "Tuesday\r\n\r\ns;n\r\nc;3\r\n")
+    assert.equal('{"s":"c","n":"3"}', cursor:await())
+  end)
+
+  it("reports each file of a glob that it cannot open", function()
+    local folder <close> = support.folder()
+    for number = 1, 50 do
+      folder:file(number .. ".log", "a\n")
+    end
+    local code = [[
+      local function error(err) print(err); os.exit(0) end
+      weir.configure { log = { error = error } }
+      weir.lines(%q, { follow = "start" }):timeout(20000):drain()
+    ]]
+    local printed = support.shell("ulimit -n 40; " .. support.lua_command(code:format(folder:file("*.log"))))
+    support.mentions(printed, "cannot follow", ".log", "too many open files")
+  end)
+
   it("may be a glob, which waits for its files and keeps their lines apart", function()
     local folder <close> = support.folder()
     local events = weir.jsonl(folder:file("*/*.log"), { follow = "end", file = "from" })

@@ -8,7 +8,7 @@
  * A file that `seeks` gets bytes from its top only until its header has been read. The stage then
  * clears that field, sets how many bytes it has `dropped`, and takes `line` and `notes` from it.
  * For a checkpoint it sets those two, and `unread`: a count of bytes, or true within the header. It
- * sets `is_over` after the file's end.
+ * sets `heading_lines` once it has come to a file's rows, and `is_over` after the file's end.
  */
 #include "base/memory.h"
 #include "stream/files/reader.h"
@@ -115,8 +115,12 @@ static Move pull_follower(Stage *stage, lua_State *L) {
   Problem problem;
   Decoded decoded;
   Text used;
-  if (track != NULL && !followed->has_rows)
-    followed->has_rows = !track->input.at_start && track_tell(track, &follower->notes);
+  if (track != NULL && !followed->has_rows && !track->input.at_start &&
+      track_tell(track, &follower->notes)) {
+    followed->has_rows = true;
+    node_set_integer(L, push_file(follower, L, followed), "heading_lines", track->line - 1);
+    lua_pop(L, 1);
+  }
   if (track != NULL && track->is_opening && followed->has_rows)
     seek(follower, L, track);
   if (track != NULL && !track->starved && !(track->is_opening && track->input.at_start)) {

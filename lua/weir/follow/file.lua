@@ -16,8 +16,9 @@ local scheduler = require "weir.task.scheduler"
 ---@field tail string The last bytes read. If they are no longer there, the file was cut short.
 ---@field size integer As last seen while the tail was still there.
 ---@field cut? {offset: integer, tail: string, size: integer} How it was, until a line after the cut has begun.
----@field first_line? string Of a table.
----@field lent_header? string That line, if a cut has taken it from the file.
+---@field top? string The first bytes of a table, until its `heading` is known.
+---@field heading? string Its header, with the lines above that.
+---@field lent_header? string The heading, if a cut has taken it from the file.
 ---@field owes_header? boolean
 ---@field is_padded? boolean The last thing that it gave was a line end that the file does not have.
 ---@field head? integer While it `seeks`: how much of its top has been given.
@@ -30,6 +31,7 @@ local scheduler = require "weir.task.scheduler"
 ---@field unread? integer|true
 ---@field line? integer
 ---@field notes? string
+---@field heading_lines? integer
 ---@field is_over? boolean
 local Followed = {}
 Followed.__index = Followed
@@ -155,19 +157,49 @@ function Followed:settle_cut()
   elseif cut.size <= cut.offset then
     self:report_loss(self.offset - cut.offset, cut.tail:find("[^\r\n]$") ~= nil)
   end
-  self.lent_header, self.owes_header, self.is_padded = self.first_line, self.first_line ~= nil, false
+  self.is_padded = false
+  self:lend_header(self.heading)
   return true
+end
+
+---Keeps the top of a table, for the day that a cut takes it.
+function Followed:note_heading()
+  if self.node.has_header and not self.heading then
+    self.top = not self.cut and self:has_tail() and self:bytes_at(0, BLOCK) or self.top or ""
+    local stop = self.heading_lines and 0
+    for _ = 1, self.heading_lines or 0 do
+      stop = stop and self.top:find("\n", stop + 1, true)
+    end
+    if stop and stop > 0 then
+      self.heading, self.top = self.top:sub(1, self.node.may_hold_nul and stop + stop % 2 or stop), nil
+    end
+  end
+end
+
+---For a file that is to be read from its top, which may have no header.
+---@param heading? string
+function Followed:lend_header(heading)
+  self.heading, self.lent_header, self.owes_header = heading, heading, heading ~= nil
+end
+
+---@param text string
+---@return string
+local function without_mark(text)
+  return (text:gsub("^\xEF\xBB\xBF", ""):gsub("\r", ""))
 end
 
 ---A program whose table is cut seldom writes the header again.
 ---@return string? header Empty while it is too early to tell.
 function Followed:take_lent_header()
-  local header = self.lent_header --[[@as string]]
-  local start = self.tail == "" and self:bytes_at(self.offset, #header) or nil
-  if start and #start < #header and start == header:sub(1, #start) then
+  local heading = without_mark(self.lent_header --[[@as string]])
+  local header, lines = heading:match("([^\n]*\n)\0?$"), select(2, heading:gsub("\n", ""))
+  local start = self.tail == "" and without_mark(self:bytes_at(self.offset, BLOCK)) or nil
+  local at = start and ("\n" .. start):find("\n" .. header, 1, true)
+  local has_own = start and at and select(2, start:sub(1, at - 1):gsub("\n", "")) < lines
+  if start and not has_own and (start == heading:sub(1, #start) or start == header:sub(1, #start)) then
     return ""
   end
-  self.owes_header, self.lent_header = false, start ~= header and header or nil
+  self.owes_header, self.lent_header = false, not has_own and self.lent_header or nil
   return self.lent_header
 end
 
@@ -199,6 +231,7 @@ end
 
 ---@return string|false bytes Empty if there is nothing new. False drops the line that has begun.
 function Followed:read()
+  self:note_heading()
   local head = self.head and self:has_tail() and self:read_head()
   if head then
     return head
@@ -220,9 +253,6 @@ function Followed:read()
   end
   local new = bytes:sub(#self.tail + 1)
   self.offset, self.tail = self.offset + #new, bytes:sub(-TAIL)
-  if self.node.has_header and not self.first_line and new ~= "" then
-    self.first_line = self:bytes_at(0, BLOCK):match("^.-\n")
-  end
   return self:after_padding(new)
 end
 

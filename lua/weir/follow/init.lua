@@ -2,6 +2,7 @@
 
 local Followed = require "weir.follow.file"
 local appending = require "weir.files.appending"
+local config = require "weir.config"
 local core = require "weir.core"
 local ducts = require "weir.system.duct"
 local errors = require "weir.errors"
@@ -36,7 +37,7 @@ end
 ---@param node weir.private.Node
 ---@return string? message Why the last of them could not be opened.
 local function look(node)
-  local known, message = {}, nil
+  local known, message, failures = {}, nil, {}
   for _, file in ipairs(node.files) do
     known[file.identity], file.is_named, file.may_have_more = file, false, true
   end
@@ -46,12 +47,14 @@ local function look(node)
     if not file then
       file, message = Followed.open(node, name)
       node.files[#node.files + 1], node.unchecked[#node.unchecked + 1] = file, file and name
+      failures[name] = message and not (message:find("^ENOENT") or message:find("^EINVAL")) and message or nil
     end
     if file then
       known[file.identity], file.is_named, file.may_have_more = file, true, true
       file:note_size(status and status.size or file.size)
     end
   end
+  node.failures = failures
   return message
 end
 
@@ -65,7 +68,7 @@ local function watch_folder_of(node, path)
   end
 end
 
----What is left to do for the files that `look` has opened.
+---What is left to do for the files that `look` has opened. One that it cannot open is reported once, and tried again.
 ---@param node weir.private.Node
 local function check_new_files(node)
   for _, name in ipairs(node.unchecked) do
@@ -73,13 +76,18 @@ local function check_new_files(node)
     watch_folder_of(node, name)
     watch_folder_of(node, core.real_path(name))
   end
-  node.unchecked = {}
+  for name, message in pairs(node.failures) do
+    if not node.reported[name] then
+      config.log_error(select(2, pcall(ducts.expect, "follow " .. name, nil, message)))
+    end
+  end
+  node.unchecked, node.reported = {}, node.failures
 end
 
 ---@param node weir.private.Node
 local function start(node)
   local uv, is_resumed = loop.get(), node.record and node.record.files
-  node.files, node.unchecked, node.watched, node.readers = {}, {}, {}, wait.line()
+  node.files, node.unchecked, node.reported, node.watched, node.readers = {}, {}, {}, {}, wait.line()
   node.handles = { uv.new_timer(), uv.new_timer() }
   node.is_glob = node.detail:find("[*?[]") and not uv.fs_stat(node.detail)
   if not node.is_glob then

@@ -5,7 +5,7 @@ local config = require "weir.config"
 local core = require "weir.core"
 local disk = require "weir.checkpoint.disk"
 local errors = require "weir.errors"
-local loop = require "weir.task.loop"
+local neighbours = require "weir.follow.neighbours"
 local packing = require "weir.files.packing"
 local run = require "weir.stream.run"
 local source = require "weir.files.source"
@@ -14,13 +14,14 @@ local source = require "weir.files.source"
 ---@class weir.private.FollowedPlace
 ---@field name string
 ---@field identity string
+---@field born string When the file was made, which tells it from a later one with its identity.
 ---@field offset integer
 ---@field head integer A hash of its first bytes.
 ---@field tail integer And of those before the offset.
 ---@field line? integer
 ---@field notes? string
 ---@field is_padded? boolean
----@field first_line? string
+---@field heading? string
 ---@field lent_header? string
 
 local places = {}
@@ -50,6 +51,27 @@ local function hashes_of(file, offset)
   return core.hash(file:bytes_at(0, math.min(offset, HEAD))), disk.hash_before(file.descriptor, offset)
 end
 
+---@param file weir.private.Followed
+---@return string
+local function birth_of(file)
+  local time = file:status().birthtime
+  return time.sec .. "." .. time.nsec
+end
+
+---What was rotated before the first start is not to be read.
+---@param node weir.private.Node
+---@return integer changed_at Of the newest such file.
+local function newest_rotated(node)
+  local newest, folders = 0, {}
+  for _, name in ipairs(node.is_glob and neighbours.names_of(node.detail) or { node.detail }) do
+    for _, neighbour in ipairs(neighbours.of(name, folders)) do
+      local is_newer = neighbour.changed_at > newest and neighbours.is_rotation_of(neighbour.base, name)
+      newest = is_newer and neighbour.changed_at or newest
+    end
+  end
+  return newest
+end
+
 ---@param node weir.private.Node
 ---@param record weir.private.Record
 function places.save(node, record)
@@ -57,12 +79,13 @@ function places.save(node, record)
   if not node.is_started then
     return
   end
-  record.files, record.newest = {}, math.max(record.newest or 0, node.newest_gone or 0)
+  record.files, record.newest = {}, math.max(record.newest or newest_rotated(node), node.newest_gone or 0)
   for _, file in ipairs(node.files) do
     local place = { name = file.name, identity = file.identity, line = file.line, notes = file.notes }
-    place.offset, place.is_padded = position_of(file)
+    file:note_heading()
+    place.born, place.offset, place.is_padded = birth_of(file), position_of(file)
     place.head, place.tail = hashes_of(file, place.offset)
-    place.first_line, place.lent_header = file.first_line, place.offset > 0 and file.lent_header or nil
+    place.heading, place.lent_header = file.heading, place.offset > 0 and file.lent_header or nil
     record.files[#record.files + 1] = not file.is_over and place or nil
     record.newest = math.max(record.newest, Followed.changed_at(file:status()))
   end
@@ -84,50 +107,6 @@ local function open_unpacked(node, path)
   return file
 end
 
----@class weir.private.Neighbour
----@field path string
----@field base string Its name in its folder.
----@field identity string
----@field changed_at integer
----@field is_taken? boolean
-
----The regular files in the folder of a name, as they were last written.
----@param name string
----@param folders table<string, weir.private.Neighbour[]> Those that have been listed.
----@return weir.private.Neighbour[]
-local function neighbours_of(name, folders)
-  local folder = name:match("^.*/") or ""
-  if not folders[folder] then
-    local list = {}
-    for _, base in ipairs(disk.names_in(folder .. ".")) do
-      local status = loop.get().fs_stat(folder .. base)
-      list[#list + 1] = status and status.type == "file" and {
-        path = folder .. base,
-        base = base,
-        identity = Followed.identity_of(status),
-        changed_at = Followed.changed_at(status),
-      } or nil
-    end
-    table.sort(list, function(a, b)
-      return a.changed_at < b.changed_at or a.changed_at == b.changed_at and a.base > b.base
-    end)
-    folders[folder] = list
-  end
-  return folders[folder]
-end
-
----Whether rotation could have made one name of the other: app.log.1, app.log-20260101.gz or app-2.log of app.log.
----@param base string
----@param name string
----@return boolean
-local function is_rotation_of(base, name)
-  local own = name:match("[^/]*$")
-  local stem, ending = own:match("^(.+)(%.[^.]*)$")
-  base = select(2, packing.of(base)) or base
-  return base:sub(1, #own) == own and base:find("^[._-]%d[%d._T-]*$", #own + 1) ~= nil
-    or stem ~= nil and base:sub(1, #stem) == stem and base:match("^[._-]%d[%d._T-]-(%.[^.]*)$", #stem + 1) == ending
-end
-
 ---@param node weir.private.Node
 ---@param neighbour weir.private.Neighbour
 ---@return weir.private.Followed?
@@ -144,7 +123,7 @@ end
 ---@param place weir.private.FollowedPlace
 ---@return integer?
 local function rank_of(neighbour, place)
-  local is_kin = neighbour.path == place.name or is_rotation_of(neighbour.base, place.name)
+  local is_kin = neighbour.path == place.name or neighbours.is_rotation_of(neighbour.base, place.name)
   if packing.of(neighbour.path) then
     return is_kin and place.offset > 0 and 3 or nil
   elseif neighbour.identity == place.identity and (is_kin or place.offset > 0) then
@@ -153,31 +132,69 @@ local function rank_of(neighbour, place)
   return place.offset > 0 and (is_kin and 2 or 4) or nil
 end
 
+---@param file weir.private.Followed
+---@param place {offset: integer, head: integer, tail: integer}
+---@return boolean
+local function starts_as(file, place)
+  local head, tail = hashes_of(file, math.min(place.offset, file.size))
+  return file.size >= place.offset and head == place.head and tail == place.tail
+end
+
 ---@param node weir.private.Node
 ---@param place weir.private.FollowedPlace
----@param neighbours weir.private.Neighbour[]
+---@param beside weir.private.Neighbour[]
 ---@param rank integer
 ---@return weir.private.Followed?
-local function find(node, place, neighbours, rank)
-  for i = #neighbours, 1, -1 do
-    local neighbour = neighbours[i]
+local function find(node, place, beside, rank)
+  for i = #beside, 1, -1 do
+    local neighbour = beside[i]
     local file = not neighbour.is_taken and rank_of(neighbour, place) == rank and open_neighbour(node, neighbour)
-    if file then
-      local head, tail = hashes_of(file, math.min(place.offset, file.size))
-      if file.size >= place.offset and head == place.head and tail == place.tail then
-        neighbour.is_taken, file.is_rotated = true, neighbour.path ~= place.name
-        return file
-      end
+    if file and starts_as(file, place) then
+      neighbour.is_taken, file.is_rotated = true, neighbour.path ~= place.name
+      return file
+    elseif file then
       file:close()
     end
   end
 end
 
+---@param node weir.private.Node
+---@param neighbour weir.private.Neighbour
+---@param name string
+---@return weir.private.Followed? file If it is one of that name's, and has been written since the save.
+local function open_if_missed(node, neighbour, name)
+  local is_new = not neighbour.is_taken and neighbour.changed_at > node.record.newest
+  return is_new and neighbours.is_rotation_of(neighbour.base, name) and open_neighbour(node, neighbour) or nil
+end
+
+---A file that was empty, or had only its header, starts as its successors do. It is then the oldest that has been
+---rotated since, unless that is a mere copy of the one that was found under its name.
+---@param node weir.private.Node
+---@param place weir.private.FollowedPlace
+---@param beside weir.private.Neighbour[]
+---@param found weir.private.Followed
+---@return weir.private.Followed
+local function oldest_like(node, place, beside, found)
+  for _, neighbour in ipairs(beside) do
+    local file = open_if_missed(node, neighbour, place.name)
+    if file then
+      local head, tail = hashes_of(file, file.size)
+      if starts_as(file, place) and not starts_as(found, { offset = file.size, head = head, tail = tail }) then
+        found:close()
+        neighbour.is_taken, file.is_rotated = true, true
+        return file
+      end
+      file:close()
+    end
+  end
+  return found
+end
+
 ---@param file weir.private.Followed
 ---@param place weir.private.FollowedPlace
 local function take_up(file, place)
-  file.name, file.is_padded, file.first_line, file.lent_header = place.name, place.is_padded, place.first_line,
-    place.lent_header
+  file.name, file.is_padded, file.heading = place.name, place.is_padded, place.heading
+  file.lent_header = place.offset == 0 and place.heading or place.lent_header
   file.line, file.notes = place.offset > 0 and place.line or nil, place.offset > 0 and place.notes or nil
   file:go_to(place.offset)
 end
@@ -185,33 +202,56 @@ end
 ---A name may have been rotated several times. Those of its files that were written since the save are all new.
 ---@param node weir.private.Node
 ---@param name string
----@param neighbours weir.private.Neighbour[]
-local function add_missed(node, name, neighbours)
-  for _, neighbour in ipairs(neighbours) do
-    local is_new = not neighbour.is_taken and neighbour.changed_at > node.record.newest
-    local file = is_new and is_rotation_of(neighbour.base, name) and open_neighbour(node, neighbour)
+---@param beside weir.private.Neighbour[]
+local function add_missed(node, name, beside)
+  for _, neighbour in ipairs(beside) do
+    local file = open_if_missed(node, neighbour, name)
     if file then
       neighbour.is_taken, file.name, node.files[#node.files + 1] = true, name, file
     end
   end
 end
 
+---A table that was cut in place keeps its header, and so do the copies that have been made of it since.
+---@param node weir.private.Node
+---@param place weir.private.FollowedPlace
+---@param first integer The number of the first of those copies among the node's files.
+local function add_if_cut(node, place, first)
+  for _, other in ipairs(node.files) do
+    if other.identity == place.identity then
+      return
+    end
+  end
+  local file = place.heading and Followed.open(node, place.name)
+  if file and file.identity == place.identity and birth_of(file) == place.born then
+    node.files[#node.files + 1] = file
+    for number = first, #node.files do
+      node.files[number]:lend_header(place.heading)
+    end
+  elseif file then
+    file:close()
+  end
+end
+
 ---Adds the files that the node was following, and their rotated successors.
 ---@param node weir.private.Node
 function places.restore(node)
-  local saved, found, folders, rotated = node.record.files, {}, {}, {}
+  local saved, found, folders, rotated, is_known = node.record.files, {}, {}, {}, {}
   for rank = 1, 4 do
     for i, place in ipairs(saved) do
       if not found[i] then
-        found[i] = find(node, place, neighbours_of(place.name, folders), rank)
+        found[i] = find(node, place, neighbours.of(place.name, folders), rank)
         node.files[#node.files + 1] = found[i] -- so that it is closed, whatever happens
       end
     end
   end
   node.files = {}
   for i, place in ipairs(saved) do
-    rotated[#rotated + 1] = (not found[i] or found[i].is_rotated) and place.name or nil
-    node.files[#node.files + 1] = found[i]
+    if found[i] and not found[i].is_rotated then
+      found[i] = oldest_like(node, place, neighbours.of(place.name, folders), found[i])
+    end
+    rotated[#rotated + 1] = (not found[i] or found[i].is_rotated) and place or nil
+    node.files[#node.files + 1], is_known[place.name] = found[i], true
   end
   for i, place in ipairs(saved) do
     if found[i] then
@@ -221,8 +261,13 @@ function places.restore(node)
       config.log_error(errors.new("io", message, { file = place.name }))
     end
   end
-  for _, name in ipairs(rotated) do
-    add_missed(node, name, neighbours_of(name, folders))
+  for _, place in ipairs(rotated) do
+    local first = #node.files + 1
+    add_missed(node, place.name, neighbours.of(place.name, folders))
+    add_if_cut(node, place, first)
+  end
+  for _, name in ipairs(node.is_glob and neighbours.names_of(node.detail) or {}) do
+    add_missed(node, name, is_known[name] and {} or neighbours.of(name, folders))
   end
 end
 
