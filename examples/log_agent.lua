@@ -1,5 +1,6 @@
 -- Follows logs of JSON lines, and appends the errors of each service and minute to a CSV file.
 -- Kill it, rotate the logs, and start it again: no minute is lost, and none comes twice.
+-- An event that is over 10 seconds behind another, in any of the logs, may be late, and then goes to the rejects.
 -- Usage: lua5.4 log_agent.lua 'logs/*.log' errors.csv [MS_BETWEEN_SAVES]
 local weir = require "weir"
 
