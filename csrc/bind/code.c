@@ -1,4 +1,4 @@
-/* A function's code, for lua/weir/checkpoint/functions.lua to look into. */
+/* A function's code, for lua/weir/checkpoint/code.lua to look into. */
 #include <lauxlib.h>
 
 #include "base/hash.h"

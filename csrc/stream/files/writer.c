@@ -198,6 +198,10 @@ static Loader *next_saved(Writer *writer, lua_State *L) {
       stowage_begin_loading(run_stowage(writer->stage.run, L), L,
                             text_after(saved, saved.length - writer->unrestored), NULL);
   load_lua(loader);
+  if (!writer->is_keyed) { /* the one file may go by another name now */
+    lua_pop(L, 1);
+    stage_push_field(&writer->stage, L, "path");
+  }
   return loader;
 }
 

@@ -32,6 +32,7 @@ local weir = require "weir.api"
 ---@field records table<string, weir.private.Record> Under "3" for a run's third part; "3.1.2" is in its first input.
 ---@field outputs table<string, weir.private.SavedOutput> By name.
 ---@field sink? string The key of its record.
+---@field path? string The file that it writes.
 ---@field has_succeeded? boolean
 ---@field renames? string[] Then the outputs whose drafts may have yet to take their places.
 ---@field result? integer And what the writer returned.

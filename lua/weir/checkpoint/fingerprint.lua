@@ -5,6 +5,17 @@ local core = require "weir.core"
 
 local LIBRARIES = "_G coroutine debug io math os package string table utf8 luv weir"
 
+-- Functions with no code to look into are known by their names.
+local NAMES = { [tonumber] = "tonumber", [tostring] = "tostring", [type] = "type" }
+for _, library in ipairs { "math", "string", "utf8" } do
+  for name, f in next, package.loaded[library] or {} do
+    name = library .. "." .. tostring(name)
+    if type(f) == "function" and not code.of(f) and not (NAMES[f] and NAMES[f] < name) then
+      NAMES[f] = name
+    end
+  end
+end
+
 ---@class weir.private.Fingerprinter
 ---@field has_data boolean Without it, only code counts, and not the values that functions use.
 ---@field known table<any, integer>
@@ -19,6 +30,12 @@ function Fingerprinter.new(has_data)
     known[package.loaded[name] or known] = 0
   end
   return setmetatable({ has_data = has_data, known = known }, Fingerprinter)
+end
+
+---@param value any
+---@return boolean
+function Fingerprinter.is_in_library(value)
+  return NAMES[value] ~= nil
 end
 
 ---@param value any
@@ -119,6 +136,8 @@ function Fingerprinter:of(value)
     self.known[value] = 0
     if instructions then
       self.known[value] = self:of_function(value, instructions)
+    elseif NAMES[value] then
+      self.known[value] = hash_scalar(NAMES[value], 0)
     elseif type(value) == "table" and not is_weirs_own(value) then
       self.known[value] = self:of_table(value)
     end

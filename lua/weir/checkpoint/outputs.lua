@@ -74,6 +74,17 @@ function Outputs:verify()
   end
 end
 
+---After a success, lets go of a file. What is known of it holds for the new name, if that is the same file.
+---@param old string
+---@param new string
+---@return boolean is_same
+function Outputs:rename(old, new)
+  local output = self.all[old]
+  local is_same = output ~= nil and is_as_left(new, output)
+  self.all[old], self.all[new] = nil, is_same and output or nil
+  return is_same
+end
+
 function Outputs:take_back_logged()
   local log <close>, is_settled = io.open(self.file.folder .. "/" .. LOG, "rb"), {}
   for size, name in (log and log:read("a") or ""):gmatch("(-?%d+) ([^\0]*)\0") do

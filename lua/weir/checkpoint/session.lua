@@ -89,11 +89,27 @@ function Session:reopen_inputs()
   for key, record in pairs(records) do
     local owner = records[key:match("^%d+")]
     record.has_ended = record.has_ended and self.stages[owner.stage].name ~= "concat"
+    local reopen = record.is_class and stages.keeper_of(self.stages[record.stage]).reopen
+    if reopen then
+      reopen(self.stages[record.stage], record)
+    end
   end
   local sink, record = self.stages[#self.stages], records[self.saved.sink]
   if record and (sink.appends or sink.commit_now) and not record.is_journaled then
     record.has_written, record.input, record.state = record.has_written or (record.input or 0) > 0, 0, nil
   end
+end
+
+---After a success the output may have another name, such as one with the date, unless it needs the earlier rows.
+function Session:rename_output()
+  local old, new, record = self.saved.path, self.stages[#self.stages].path, self.saved.records[self.saved.sink]
+  if not (old and new) or old == new or self.outputs:rename(old, new) or not record or record.is_journaled then
+    return
+  elseif (record.input or 0) > 0 then
+    local message = "the earlier rows are in %s, so the output cannot become %s; for only the new rows, use `append`"
+    self.file:refuse("usage", message:format(old, new))
+  end
+  record.state = nil
 end
 
 function Session:verify()
@@ -135,9 +151,9 @@ end
 
 ---@return boolean is_over An earlier run had succeeded, and only its last steps were left.
 function Session:begin()
-  local own, saved = signature.of(self.stages), self.file:read()
+  local own, saved, path = signature.of(self.stages), self.file:read(), self.stages[#self.stages].path
   self.is_resumed = saved ~= nil
-  self.saved = saved or { signature = own, records = {}, outputs = {}, keeps = self.keeps }
+  self.saved = saved or { signature = own, records = {}, outputs = {}, keeps = self.keeps, path = path }
   self.outputs = Outputs.new(self.file, self.saved.outputs)
   if not saved then
     self.file:clear_folder()
@@ -155,11 +171,12 @@ function Session:begin()
     return true
   elseif is_kept then
     self:reopen_inputs()
+    self:rename_output()
   end
   self:verify()
   self.outputs:rewind()
   self:cut_journals(saved.records)
-  saved.signature, saved.keeps, saved.has_succeeded = own, self.keeps, nil
+  saved.signature, saved.keeps, saved.path, saved.has_succeeded = own, self.keeps, path, nil
   return false
 end
 

@@ -21,9 +21,9 @@ end
 -- The fields that tell stages apart, and those that have lists or tables with more of them. They are a stored format.
 local ARGUMENTS = list_of [[
   added append asof at columns compression count decimal descending encoding escape every field file_column first
-  follow form gap header how infer init keep_blank keys last lateness limit member name nan null path per quote reach
-  reshaping role row_group seed selector separator sheet size skip skip_last spreadsheet step suffix table_name title
-  trim types wanted way within zone
+  follow form gap header how infer init keep_blank key_columns keys last lateness limit member name nan null per quote
+  reach reshaping role row_group seed selector separator sheet size skip skip_last spreadsheet step suffix table_name
+  title trim types wanted way within zone
 ]]
 local PARTS = list_of "aggregates by settings steps windows"
 local FUNCTIONS = list_of "call callback"
@@ -31,7 +31,7 @@ local FUNCTIONS = list_of "call callback"
 ---@param value any
 ---@return boolean
 local function is_users(value)
-  return code.of(value) ~= nil or type(value) == "table"
+  return code.of(value) ~= nil or type(value) == "table" or Fingerprinter.is_in_library(value)
 end
 
 ---@param part table
@@ -72,7 +72,7 @@ end
 function signature.of(stages)
   local all = {}
   for number, stage in ipairs(stages) do
-    local functions, form, values = {}, {}, { paths = stage.paths }
+    local functions, form, values = {}, {}, { paths = stage.paths, path = stage.path or stage.database_path }
     form.arguments = Fingerprinter.new(true):of(describe(stage, functions))
     for i, entry in ipairs(functions) do
       form[i], values[i] = Fingerprinter.new(false):of(entry.f), not entry.is_for_effect and entry.f or nil

@@ -11,6 +11,7 @@ local streams = require "weir.stream.class"
 
 ---Each function is optional. A stage may bring such a table itself, as its `keeper`.
 ---@class weir.private.Keeper
+---@field reopen? fun(stage: weir.private.Stage, record: weir.private.Record) With `keep`, after a success.
 ---@field verify? fun(stage: weir.private.Stage, record: weir.private.Record) Raises before any output is touched.
 ---@field restore? fun(node: weir.private.Node, record: weir.private.Record) After `start`; in a first run too.
 ---@field save? fun(node: weir.private.Node, record: weir.private.Record) After its class has saved. It may wait.

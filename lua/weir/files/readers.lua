@@ -37,10 +37,10 @@ end
 local function after(earlier, matches)
   local paths, is_given = table.move(earlier, 1, #earlier, 1, {}), {}
   for _, path in ipairs(earlier) do
-    is_given[path] = true
+    is_given[core.real_path(path)] = true
   end
   for _, path in ipairs(matches) do
-    paths[#paths + 1] = not is_given[path] and path or nil
+    paths[#paths + 1] = not (earlier[1] and is_given[core.real_path(path)]) and path or nil
   end
   return paths
 end
@@ -58,7 +58,7 @@ function weir.files(glob)
     ends = true,
     given = 0,
     next = function(node)
-      node.paths = node.paths or after(node.earlier or {}, source.match("files", glob))
+      node.paths = node.paths or after(node.earlier or {}, source.match("files", glob, node.earlier ~= nil))
       node.given = node.given + 1
       return node.paths[node.given]
     end,

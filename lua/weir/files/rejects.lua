@@ -83,7 +83,7 @@ local function reject(err, node, stage, item, file, line)
     end
     node.is_writing = false
   end
-  if node.max and node.rejected > node.max then
+  if node.max and node.rejected - (node.record and node.record.settled_rejects or 0) > node.max then
     local message = ("more than %d items were rejected; see %s"):format(node.max, node.detail)
     error(errors.new("limit", message, { stage = "rejects" }))
   end
@@ -122,7 +122,7 @@ end
 ---@return boolean
 local function uses(stage, resolved)
   for _, path in ipairs(stage.paths or {}) do
-    for _, file in ipairs(source.files_of(stage.name, path)) do
+    for _, file in ipairs(source.files_of(stage.name, path, true)) do
       if core.real_path(file) == resolved then
         return true
       end
@@ -156,9 +156,12 @@ local function claim(node, resolved)
   sink.rejects_files[resolved] = true
 end
 
--- For a checkpoint, the file is closed at each save, and then added to.
+-- For a checkpoint, the file is closed at each save, and then added to. `max` counts from the last success.
 ---@type weir.private.Keeper
 local keeper = {
+  reopen = function(_, record)
+    record.settled_rejects = record.rejects
+  end,
   restore = function(node)
     node.rejected, node.has_begun = node.record.rejects or 0, node.record.has_begun
   end,

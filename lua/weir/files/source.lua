@@ -139,25 +139,30 @@ end
 ---The files that a glob matches now.
 ---@param caller string
 ---@param glob string
+---@param may_be_none? boolean
 ---@return string[]
-function source.match(caller, glob)
-  return core.glob(source.check_glob(caller, glob))
+function source.match(caller, glob, may_be_none)
+  local is_matched, matches = pcall(core.glob, source.check_glob(caller, glob))
+  return is_matched and matches or may_be_none and matches.message == "no file matches" and {} or error(matches, 0)
 end
 
 ---@param caller string
 ---@param path string A name, a glob or a URL.
+---@param may_be_none? boolean
 ---@return string[]
-function source.files_of(caller, path)
-  return path:find("[*?[]") and not urls.is(path) and source.match(caller, path) or { path }
+function source.files_of(caller, path, may_be_none)
+  return path:find("[*?[]") and not urls.is(path) and source.match(caller, path, may_be_none) or { path }
 end
 
----The files of a reader, as they are now.
+---The files of a reader, as they are now. Those that a checkpoint has read may all have gone.
 ---@param stage weir.private.Stage
+---@param may_be_none? boolean
 ---@return string[]
-function source.list(stage)
+function source.list(stage, may_be_none)
+  may_be_none = may_be_none or stage.record and next(stage.record.places or {}) ~= nil
   local files = {}
   for _, path in ipairs(stage.paths) do
-    local matches = source.files_of(stage.name, path)
+    local matches = source.files_of(stage.name, path, may_be_none)
     table.move(matches, 1, #matches, #files + 1, files)
   end
   return files

@@ -221,6 +221,7 @@ return function(stream, conninfo, name, options)
     name = "write_postgres",
     detail = name,
     table_name = name,
+    key_columns = given.key,
     class = core.stages.to_postgres,
     connection = connection,
     target = Table.find(connection, name, given),

@@ -274,6 +274,7 @@ local function new_sink(self)
   end
   local stage = { name = "write_sqlite", class = core.stages.drain, kind = "calling", close = close }
   stage.steps, stage.table_name = { { role = "tap", build = build } }, self.table
+  stage.database_path, stage.key_columns = self.database.path, self.key
   function stage.start(node)
     self.node = node
   end
