@@ -115,6 +115,7 @@ static Decoder *new_decoder(lua_State *L, int node) {
 static Encoder *new_encoder(lua_State *L, int settings) {
   XlsxEncoding encoding = {
       .plan = node_table_plan(L, settings),
+      .has_header = node_flag(L, settings, "header"),
       .typings = node_typings(L, settings),
       .styles = node_list(L, settings, "styles"),
       .header_style = (int)node_integer(L, settings, "header_style"),

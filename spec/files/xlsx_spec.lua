@@ -318,6 +318,12 @@ describe("write_xlsx", function()
     assert.equal("", round_trip(weir.of()))
   end)
 
+  it("leaves out the header if told to", function()
+    local folder <close> = support.folder()
+    weir.of({ a = 1, b = "x" }, { a = 2, b = "y" }):write_xlsx(folder:file("a.xlsx"), { header = false })
+    assert.same({ { 1, "x" }, { 2, "y" } }, weir.xlsx(folder:file("a.xlsx"), { header = false }):collect())
+  end)
+
   it("writes one workbook a key", function()
     local folder <close> = support.folder()
     weir.range(400):map(function(n) return { n = n } end)

@@ -254,7 +254,7 @@ static bool open_sheet(XlsxEncoder *xlsx, Buffer *bytes, Problem *problem) {
   if (table->width > 0)
     write_widths(xlsx, bytes);
   APPEND(bytes, "<sheetData>");
-  if (table->names == NULL || table->width == 0)
+  if (!xlsx->encoding.has_header || table->names == NULL || table->width == 0)
     return true;
   table_columns_point_at(table, table->names);
   return write_row(xlsx, 0, true, bytes, problem);

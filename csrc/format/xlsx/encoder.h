@@ -8,6 +8,7 @@
 
 typedef struct XlsxEncoding {
   TablePlan plan;
+  bool has_header;
   Typings typings; /* of several for one column, the last counts */
   /*
    * An array with the number of a style for each typing. A time with milliseconds has the one after

@@ -16,6 +16,7 @@ local Stream = streams.methods
 ---@class weir.WriteXlsxOptions: weir.TypeOptions
 ---@field sheet? string Its name; "Sheet1" by default.
 ---@field columns? string[]|"all" Those to write, in order; by default the first row's. For "all", rows wait on disk.
+---@field header? boolean `false` leaves out the row of names.
 ---@field sync? boolean Flushes the file to disk before the writer returns.
 
 local SCHEMAS, SHEET_PART = "http://schemas.openxmlformats.org/", "xl/worksheets/sheet1.xml"
@@ -172,7 +173,7 @@ local check_sheet = check.that("a name of 1 to 31 characters, with none of \\ / 
       and not value:find("\xEF\xBF[\xBE\xBF]")
   end)
 
-local checks = { sheet = check_sheet, columns = csv.check_columns, sync = check.boolean }
+local checks = { sheet = check_sheet, columns = csv.check_columns, header = check.boolean, sync = check.boolean }
 
 ---Gives the settings of a file their styles, beneath which go the types that columns were read with.
 ---@param settings table
@@ -211,7 +212,7 @@ function Stream:write_xlsx(path, options)
   features.check("write_xlsx", "xlsx")
   encoding.settle_columns(settings, self)
   settings.format, settings.codec, settings.ending = core.encoders.xlsx, core.packings.zip, "xlsx"
-  settings.packs_itself, settings.header = "a workbook is packed already", true
+  settings.packs_itself, settings.header = "a workbook is packed already", settings.header ~= false
   settings.keeps_types, settings.settle_types = true, settle_types
   settings.header_style, settings.kept_style = HEADER_STYLE, KEPT_STYLE
   return destination.write(self, "write_xlsx", path, settings)
