@@ -13,7 +13,7 @@ local check = {}
 ---@return string
 function check.describe(value)
   if type(value) == "string" then
-    value = urls.shown(value)
+    value = urls.shown(value):gsub("(password%s*=).*", "%1...") -- a connection string in the wrong place
     return ("%q"):format(#value > 60 and value:sub(1, 57) .. "..." or value)
   elseif value == core.null then
     return "null"

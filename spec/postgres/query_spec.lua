@@ -202,6 +202,7 @@ describe("weir.postgres", function()
       shown[#shown + 1] = raises(code, function() weir.postgres(conninfo, "select 1"):first() end).message
       shown[#shown + 1] = raises(code, function() weir.of({ n = 1 }):write_postgres(conninfo, "t") end).message
     end
+    shown[#shown + 1] = raises("usage", weir.postgres, "", "select 1", "password=sesame host=h").message
     assert.is_nil(table.concat(shown):find("sesame"))
     local code = ("weir.postgres(%q, 'drop table if exists t'):count()"):format(database.conninfo())
     assert.equal("", support.shell(support.lua_command(code)))
