@@ -14,7 +14,7 @@ local source = require "weir.files.source"
 ---@class weir.private.FollowedPlace
 ---@field name string
 ---@field identity string
----@field born string When the file was made, which tells it from a later one with its identity.
+---@field born? string When the file was made, which tells it from a later one with its identity.
 ---@field offset integer
 ---@field head integer A hash of its first bytes.
 ---@field tail integer And of those before the offset.
@@ -51,11 +51,14 @@ local function hashes_of(file, offset)
   return core.hash(file:bytes_at(0, math.min(offset, HEAD))), disk.hash_before(file.descriptor, offset)
 end
 
+---Where a file system has no time of birth, libuv gives that of the last change.
 ---@param file weir.private.Followed
----@return string
+---@return string born
+---@return boolean is_sure
 local function birth_of(file)
-  local time = file:status().birthtime
-  return time.sec .. "." .. time.nsec
+  local status = file:status()
+  local born, changed = status.birthtime, status.ctime
+  return born.sec .. "." .. born.nsec, born.sec ~= changed.sec or born.nsec ~= changed.nsec
 end
 
 ---What was rotated before the first start is not to be read.
@@ -83,7 +86,8 @@ function places.save(node, record)
   for _, file in ipairs(node.files) do
     local place = { name = file.name, identity = file.identity, line = file.line, notes = file.notes }
     file:note_heading()
-    place.born, place.offset, place.is_padded = birth_of(file), position_of(file)
+    local born, is_sure = birth_of(file)
+    place.born, place.offset, place.is_padded = is_sure and born or nil, position_of(file)
     place.head, place.tail = hashes_of(file, place.offset)
     place.heading, place.lent_header = file.heading, place.offset > 0 and file.lent_header or nil
     record.files[#record.files + 1] = not file.is_over and place or nil
@@ -223,7 +227,7 @@ local function add_if_cut(node, place, first)
     end
   end
   local file = place.heading and Followed.open(node, place.name)
-  if file and file.identity == place.identity and birth_of(file) == place.born then
+  if file and file.identity == place.identity and (not place.born or birth_of(file) == place.born) then
     node.files[#node.files + 1] = file
     for number = first, #node.files do
       node.files[number]:lend_header(place.heading)
