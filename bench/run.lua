@@ -164,7 +164,7 @@ local function add_keyed_job(name, target, is_held)
     command = ("%s %s %s"):format(lua("jobs/keys.lua"), name, is_held and 48 or ""),
     target = target,
     peer = duckdb_peer(duckdb.keyed(name, is_held and 200)),
-    peer_attempts = is_held and 5 or 1, -- held so tightly, DuckDB now and then runs out of memory
+    peer_attempts = is_held and 20 or 1, -- held so tightly, DuckDB now and then runs out of memory
     answer = digest_of(duckdb.unordered_digest),
   }
 end
