@@ -2,7 +2,7 @@
 -- Jobs that are compared with weir itself are left out.
 
 local WIDTH, LEFT, RIGHT, TOP, LINE = 760, 200, 60, 64, 16
-local LOWEST, HIGHEST = 0.5, 16
+local LOWEST, HIGHEST = 0.4, 16
 local PEERS = {
   DuckDB = true, Miller = true, psql = true, ["a Lua loop"] = true,
   ["p-queue"] = true, ["Readable.map"] = true, ["db-ivm"] = true,
