@@ -1,6 +1,7 @@
 -- The Lua side of weir_from_arrow and weir_to_arrow, which load it and pass it pointers to Arrow's structs.
 
 require "weir"
+local column_types = require "weir.files.column_types"
 local columnar = require "weir.files.columnar"
 local core = require "weir.core"
 local errors = require "weir.errors"
@@ -37,7 +38,7 @@ end
 ---@param node weir.private.Node
 ---@return table
 local function describe(node)
-  return { columns = header.after(node.tally.before), carried = columnar.after(node.tally.before) }
+  return { columns = header.after(node.tally.before), carried = column_types.after(node.tally.before) }
 end
 
 ---The methods of an ArrowArrayStream. The stream runs from the first of them on, and a failure is that of all later.
