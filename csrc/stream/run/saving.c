@@ -25,6 +25,19 @@ static bool can_save_all(Run *run) {
   return true;
 }
 
+/*
+ * A stage's mark counts the lanes that were held back. Once they have gone on, a save would lose
+ * them until the consumer has made a mark of its own.
+ */
+static bool marks_agree(Run *run) {
+  for (const Stage *stage = &run->root; stage != NULL; stage = next_under(&run->root, stage)) {
+    if (stage->resumption != NULL && stage->consumer != &run->root &&
+        stage_taken_since_mark(stage) < 0)
+      return false;
+  }
+  return true;
+}
+
 /* What has ended needs no state, but for that which is always at hand. Returns a stage that failed.
  */
 static Stage *save_under(Stage *top, lua_State *L, bool has_ended, Problem *problem) {
@@ -114,7 +127,7 @@ static Move go_on_saving(Run *run, lua_State *L) {
       return move;
   }
   run->saving.flushing = NULL;
-  if (can_save_all(run))
+  if (can_save_all(run) && marks_agree(run))
     return save_all(run, L);
   run->clock_read_at = 0;
   return leave_save(run, L);
