@@ -1,6 +1,9 @@
 local support = require "spec.support"
 local weir = require "weir"
 
+-- A build with the sanitizers brings these.
+local is_sanitizers = { libubsan = true, ["libstdc++"] = true }
+
 describe('require "weir"', function()
   local function libraries_after(code)
     local maps = support.shell("lua5.4 -e " .. support.quote(code .. ' io.write(io.open("/proc/self/maps"):read("a"))'))
@@ -15,7 +18,7 @@ describe('require "weir"', function()
     local bare, loaded = libraries_after(""), libraries_after('require "weir"')
     assert.is_true(loaded.core)
     for name in pairs(loaded) do
-      assert.truthy(bare[name] or name == "core" or name == "libuv" or name == "libz" or name == "libubsan", name)
+      assert.truthy(bare[name] or name == "core" or name == "libuv" or name == "libz" or is_sanitizers[name], name)
     end
   end)
 

@@ -17,7 +17,7 @@ describe("weir in a host", function()
       local code = ([[local files = {}
         repeat local file = io.open("/dev/null"); files[#files + 1] = file until not file
         for _ = 1, %d do table.remove(files):close() end
-        local _, err = pcall(weir.sleep, 1)
+        local _, err = pcall(weir.sleep, 10000)
         for _, file in ipairs(files) do file:close() end
         weir.sleep(1)
         print(err.code, err.errno)]]):format(spare)
