@@ -1,5 +1,5 @@
 /*
- * `weir.http_core`: transfers on libcurl's multi interface, for lua/weir/http/transfer.lua.
+ * `weir.http_core`: transfers on libcurl's multi interface, for the modules in lua/weir/http.
  *
  * A client keeps libcurl's sockets and its timer in one epoll set, so Lua watches one descriptor
  * and calls `step`. No callback of libcurl touches Lua: each moves bytes to or from its transfer,
