@@ -81,25 +81,35 @@ describe("a job with a checkpoint", function()
     return table.concat(words, " ") .. "; exit $?"
   end
 
-  --- Runs `next_command(attempt)` until one ends by itself. A kill just after the checkpoint has gone is too late.
+  --- Whether a kill came too late: the checkpoint has gone, and the outputs are whole. A new run would start again.
+  local function had_finished(expected, outputs)
+    if io.open(outputs:file("job")) then
+      return false
+    end
+    os.execute("rm -rf " .. outputs:file("job.held"))
+    return support.exact(contents_of(outputs)) == support.exact(expected)
+  end
+
+  --- Runs `next_command(attempt)` until one gets to the end.
   local function assert_survives(name, seed, next_command)
     local result, contents, calls = unbroken(name)
-    local outputs <close>, had_checkpoint = new_outputs(), false
+    local outputs <close> = new_outputs()
     math.randomseed(seed, #name)
     for attempt = 1, math.huge do
       local printed, status = support.shell(next_command(outputs, attempt, calls))
       if status == 0 then
         assert(result == printed, printed)
         break
-      elseif had_checkpoint and not io.open(outputs:file("job")) then
-        os.execute("rm -rf " .. outputs:file("job.held"))
+      elseif status == 137 and had_finished(contents, outputs) then
         break
       end
       assert(status == 137 or printed:find("File too large"), printed)
-      had_checkpoint = io.open(outputs:file("job")) ~= nil
     end
     assert_as_unbroken(contents, outputs, seed)
   end
+
+  -- In the foreground, `timeout` waits until the process has let go of the checkpoint.
+  local KILL_AFTER = "timeout --foreground --preserve-status -s KILL 0.0%d %s"
 
   local KILLED = { "from part-*.csv", "to out.csv.gz", "to out.parquet", "appending to a file for each key",
     "with rejects", "group_by, spilled", "left join", "over", "sessions" }
@@ -111,7 +121,7 @@ describe("a job with a checkpoint", function()
           local way = attempt > 8 and 0 or math.random(3)
           return way == 1 and command(name, outputs, 0, "items", math.random(calls // 3))
             or way == 2 and command(name, outputs, 1, "disk", math.random(12))
-            or way == 3 and ("timeout -s KILL 0.0%d %s"):format(math.random(10, 60), command(name, outputs, 1))
+            or way == 3 and KILL_AFTER:format(math.random(10, 60), command(name, outputs, 1))
             or command(name, outputs, 5000)
         end)
       end
