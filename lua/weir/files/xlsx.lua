@@ -11,7 +11,6 @@ local source = require "weir.files.source"
 local streams = require "weir.stream.class"
 local types = require "weir.files.types"
 local urls = require "weir.url"
-local workbook = require "weir.files.workbook"
 
 ---@class weir
 local weir = require "weir.api"
@@ -93,6 +92,7 @@ local function files_in(stage, path)
   if ("/" .. path):find("/~%$[^/]*$") and not table.concat(stage.paths):find("~$", 1, true) then
     return {}
   end
+  local workbook = require "weir.files.workbook"
   local book = workbook.find(hold(stage, path), stage.sheet)
   local function open(reader)
     hint_at_other_sheets(reader)

@@ -1,5 +1,4 @@
 -- Making a flow, hearing of all its changes, and closing it.
-local Storage = require "weir.flow.storage"
 local audience = require "weir.flow.audience"
 local check = require "weir.check"
 local core = require "weir.core"
@@ -35,7 +34,7 @@ function weir.flow(options)
     errors.usage("flow", "`sync` needs a `path`")
   end
   local flow = { made = 0, running = {}, spare = {}, queue = {}, audiences = {}, named = {} }
-  flow.storage = given.path and Storage.open(given.path, given.sync)
+  flow.storage = given.path and require("weir.flow.storage").open(given.path, given.sync)
   flow.graph = core.new_graph(flow.audiences, flow.storage)
   return setmetatable({ [flows.STATE] = flow }, flows.flow_metatable)
 end
