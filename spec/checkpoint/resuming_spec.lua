@@ -1,9 +1,10 @@
 local driver = require "spec.checkpoint.driver"
 local jobs = require "spec.checkpoint.jobs"
 local support = require "spec.support"
+local uv = require "luv"
 local weir = require "weir"
 
-local SEEDS, ROWS = tonumber(os.getenv("WEIR_SEEDS")) or 1, 2500
+local SEEDS, ROWS, FEW_ROWS = tonumber(os.getenv("WEIR_SEEDS")) or 1, 2500, 60
 
 -- No on_error skips this.
 local STOP = select(2, pcall(weir.range, "stop"))
@@ -26,6 +27,29 @@ local function contents_of(folder)
   return contents
 end
 
+--- The bytes of each file, and `true` for each folder, by path.
+local function files_under(path, found)
+  for name, kind in uv.fs_scandir_next, uv.fs_scandir(path) do
+    found[path .. "/" .. name] = kind == "directory" or support.read(path .. "/" .. name)
+    if kind == "directory" then
+      files_under(path .. "/" .. name, found)
+    end
+  end
+  return found
+end
+
+local function restore(path, files)
+  for name in pairs(files_under(path, {})) do
+    os.remove(name)
+  end
+  uv.fs_mkdir(path .. "/job.held", tonumber("700", 8))
+  for name, bytes in pairs(files) do
+    if bytes ~= true then
+      assert(io.open(name, "wb")):write(bytes):close()
+    end
+  end
+end
+
 describe("a job with a checkpoint", function()
   local inputs
 
@@ -39,9 +63,9 @@ describe("a job with a checkpoint", function()
   end)
 
   --- The result and the files of one unbroken run without a checkpoint, and how often it could have been stopped.
-  local function unbroken(name)
+  local function unbroken(name, from)
     local outputs <close>, calls = new_outputs(), 0
-    local result = driver.run(name, inputs.path, outputs.path, nil, function() calls = calls + 1 end)
+    local result = driver.run(name, (from or inputs).path, outputs.path, nil, function() calls = calls + 1 end)
     return support.exact(result), contents_of(outputs), calls
   end
 
@@ -72,6 +96,41 @@ describe("a job with a checkpoint", function()
         end
         assert(result == support.exact(outcome), "the result differs, with seed " .. seed)
         assert_as_unbroken(contents, outputs, seed)
+      end
+    end)
+  end
+
+  --- What a kill would leave just after each save. Some items are slow, so that saves fall at many kinds of moment.
+  local function states_after_saves(name, from, outputs)
+    local rename, states = uv.fs_rename, {}
+    local _ <close> = setmetatable({}, { __close = function() uv.fs_rename = rename end })
+    uv.fs_rename = function(old, new)
+      local is_done = rename(old, new)
+      states[#states + 1] = files_under(outputs.path, {})
+      return is_done
+    end
+    driver.run(name, from.path, outputs.path, { every = 0 }, coroutine.wrap(function()
+      repeat uv.sleep(math.random(0, 1)) until coroutine.yield()
+    end))
+    return states
+  end
+
+  local SAVED = { "from part-*.csv", "appending to old.csv", "to out.csv.zip", "with rejects", "sort_by", "describe",
+    "tail and sample", "left join", "neighbours" }
+
+  for _, name in ipairs(os.getenv("WEIR_SEEDS") and jobs.list or SAVED) do
+    it("ends so from each of its saves: " .. name, function()
+      local few <close> = support.folder(true)
+      local outputs <close> = new_outputs()
+      jobs.write_inputs(few.path, FEW_ROWS)
+      local result, contents = unbroken(name, few)
+      local states = states_after_saves(name, few, outputs)
+      assert.is_true(#states > 1)
+      for number, state in ipairs(states) do
+        restore(outputs.path, state)
+        local outcome = driver.run(name, few.path, outputs.path, {}, driver.countdown())
+        assert(result == support.exact(outcome), "the result differs, after save " .. number)
+        assert_as_unbroken(contents, outputs, number)
       end
     end)
   end
