@@ -75,13 +75,14 @@ flags_of = $(foreach part,$(2),$(if $(call has,$(part)),$(call own_flags,$(1),$(
 objects = $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(1))
 SQLITE_SOURCES = $(wildcard csrc/sqlite/*.c)
 EMBED_SOURCES = $(wildcard csrc/embed/*.c)
-OPTIONAL_SOURCES = $(wildcard csrc/optional/*.c)
+OPTIONAL_NAMES = $(basename $(notdir $(wildcard csrc/optional/*)))
+sources_of = $(wildcard csrc/optional/$(1).c csrc/optional/$(1)/*.c)
 SOURCES = $(sort $(shell find csrc -name '*.c'))
-CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) $(OPTIONAL_SOURCES),$(SOURCES))
+CORE_SOURCES = $(filter-out $(SQLITE_SOURCES) $(EMBED_SOURCES) csrc/optional/%,$(SOURCES))
 OBJECTS = $(call objects,$(SOURCES))
 CORE_OBJECTS = $(call objects,$(CORE_SOURCES)) $(BUILD)/compiled_modules.o
 MODULES = $(BUILD)/weir/core.so $(BUILD)/weir/sqlite_core.so $(OPTIONAL_MODULES)
-OPTIONAL_MODULES = $(OPTIONAL_SOURCES:csrc/optional/%.c=$(BUILD)/weir/%_core.so)
+OPTIONAL_MODULES = $(OPTIONAL_NAMES:%=$(BUILD)/weir/%_core.so)
 
 # Runs a command with this checkout's weir on Lua's paths.
 WITH_WEIR = env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 \
@@ -95,18 +96,21 @@ all: $(MODULES)
 $(BUILD)/weir/core.so: $(CORE_OBJECTS)
 $(BUILD)/weir/sqlite_core.so: $(call objects,$(SQLITE_SOURCES))
 $(BUILD)/weir/sqlite_core.so: LIBS = -lsqlite3
-# Each file of csrc/optional is a module, with the libraries of these parts.
+# Each file or folder of csrc/optional is a module, with the libraries of these parts.
 codecs_USES = zstd snappy lz4 brotli
 packing_USES = zstd xz bzip2
 zip_USES = zip
 xml_USES = xlsx
 http_USES = http
 postgres_USES = postgres
-$(OPTIONAL_MODULES): $(BUILD)/weir/%_core.so: $(BUILD)/objects/optional/%.o
+define optional_module
+$(BUILD)/weir/$(1)_core.so: $(call objects,$(call sources_of,$(1)))
+$(call objects,$(call sources_of,$(1))): REQUIRED_CFLAGS += $$(call flags_of,cflags,$($(1)_USES))
+endef
+$(foreach name,$(OPTIONAL_NAMES),$(eval $(call optional_module,$(name))))
 $(OPTIONAL_MODULES): LIBS = $(call flags_of,libs,$($(@F:_core.so=)_USES))
 # A thread of this one may outlast the Lua state.
 $(BUILD)/weir/postgres_core.so: LIBS += -pthread -Wl,-z,nodelete
-$(call objects,$(OPTIONAL_SOURCES)): REQUIRED_CFLAGS += $(call flags_of,cflags,$($(@F:.o=)_USES))
 $(MODULES):
 	@mkdir -p $(@D)
 	@echo "link $@"

@@ -58,7 +58,7 @@ local function on_silence(id)
   wake(id, false)
 end
 
----@param request table As csrc/optional/http.c has it. It gains its `id`.
+---@param request table As csrc/optional/http/state.h has it. It gains its `id`.
 ---@return any transfer
 function client.start(request)
   if not multi then

@@ -280,7 +280,7 @@ end
 
 local EXPECTS_BODY, PACED_HOLD = { POST = true, PUT = true, PATCH = true }, 256 << 10
 
----As `start` in csrc/optional/http.c takes it, but for the id.
+---As `start` in csrc/optional/http/state.h takes it, but for the id.
 ---@param request weir.private.Request
 ---@return table
 function requests.for_core(request)
