@@ -1,4 +1,4 @@
-/* What the core needs of libpq, which is in a module of its own (optional/postgres.c). */
+/* What the core needs of libpq, which is in a module of its own (optional/postgres). */
 #ifndef WEIR_BASE_POSTGRES_LIBRARY_H
 #define WEIR_BASE_POSTGRES_LIBRARY_H
 

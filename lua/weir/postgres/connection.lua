@@ -20,7 +20,7 @@ local wait = require "weir.task.wait"
 
 ---@class weir.private.PostgresConnection
 ---@field stage string
----@field handle any See csrc/optional/postgres.c.
+---@field handle any See csrc/optional/postgres/connection.c.
 ---@field types table<integer, table> What types.lua has looked up.
 local Connection = {}
 Connection.__index = Connection

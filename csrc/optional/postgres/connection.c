@@ -2,11 +2,6 @@
  * `weir.postgres_core`: libpq's connections, if the part postgres was built. No method waits:
  * lua/weir/postgres/connection.lua does, on `descriptor()`. One that fails returns nil and a
  * message.
- *
- * To look up a host and to cancel a statement, libpq can only block. Each is an *errand* on a
- * detached thread, which shares nothing with its connection but a socket pair. It gets a pointer
- * through that and sends one back, and whoever has a pointer frees it. So nobody need wait for an
- * errand, and the Makefile has this module stay loaded.
  */
 #include <lauxlib.h>
 
@@ -17,19 +12,13 @@ __attribute__((visibility("default"))) int luaopen_weir_postgres_core(lua_State 
 #ifdef WEIR_HAS_postgres
 #include <errno.h>
 #include <libpq-fe.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/postgres_library.h"
+#include "optional/postgres/errand.h"
 #include "value/metatable.h"
 
 #define CONNECTION_METATABLE "weir.postgres.connection"
 #define STATEMENT "weir"
-
-enum { NO_ERRAND = -1 };
 
 typedef struct Connection {
   PostgresRows rows;
@@ -38,7 +27,7 @@ typedef struct Connection {
   bool is_unread;   /* `take_row` has left it for Lua */
   bool is_copying;  /* the rows come by COPY */
   char *line;       /* the latest of those */
-  int errand;       /* our end of the socket pair */
+  int errand;
 } Connection;
 
 static Connection *check_connection(lua_State *L) {
@@ -54,93 +43,6 @@ static int refuse(lua_State *L, const char *message) {
 static int answer(lua_State *L, bool succeeded) {
   lua_pushboolean(L, true);
   return succeeded ? 1 : refuse(L, PQerrorMessage(check_connection(L)->pq));
-}
-
-/* Errands */
-
-static bool send_pointer(int socket, void *pointer) {
-  return send(socket, (void *)&pointer, sizeof pointer, MSG_NOSIGNAL) > 0;
-}
-
-static bool receive_pointer(int socket, void **pointer) {
-  *pointer = NULL;
-  return recv(socket, (void *)pointer, sizeof *pointer, MSG_DONTWAIT) >= 0;
-}
-
-/* Signals are the host's, so the thread takes none. Returns 0 or an `errno`. */
-static int start_thread(void *(*work)(void *), int socket) {
-  pthread_t thread;
-  sigset_t all, before;
-  (void)sigfillset(&all);
-  (void)pthread_sigmask(SIG_SETMASK, &all, &before);
-  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-  int error = pthread_create(&thread, NULL, work, (void *)(intptr_t)socket);
-  (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
-  if (error == 0)
-    (void)pthread_detach(thread);
-  return error;
-}
-
-/* Returns 0, and `subject` is then the errand's; or an `errno`. */
-static int start_errand(Connection *connection, void *(*work)(void *), void *subject) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-    return errno;
-  connection->errand = ends[0];
-  int error = send_pointer(ends[0], subject) ? start_thread(work, ends[1]) : errno;
-  if (error != 0)
-    (void)close(ends[1]);
-  return error;
-}
-
-/* An errand that answers later than this finds that it cannot. */
-static void leave_errand(Connection *connection) {
-  void *unwanted = NULL;
-  if (connection->errand == NO_ERRAND)
-    return;
-  (void)shutdown(connection->errand, SHUT_RD);
-  (void)receive_pointer(connection->errand, &unwanted);
-  PQfinish(unwanted);
-  (void)close(connection->errand);
-  connection->errand = NO_ERRAND;
-}
-
-/* Of two values for a keyword, libpq takes the later. */
-static PGconn *connect_with(const PQconninfoOption *options) {
-  enum { MOST_OPTIONS = 128 };
-  const char *keywords[MOST_OPTIONS] = {"fallback_application_name", "connect_timeout"};
-  const char *values[MOST_OPTIONS] = {"weir", getenv("PGCONNECT_TIMEOUT") != NULL ? NULL : "30"};
-  int count = 2;
-  for (; options->keyword != NULL && count < MOST_OPTIONS - 2; options++) {
-    keywords[count] = options->keyword;
-    values[count++] = options->val;
-  }
-  keywords[count] = "client_encoding";
-  values[count] = "UTF8";
-  return PQconnectdbParams(keywords, values, false);
-}
-
-static void *connect_errand(void *argument) {
-  int socket = (int)(intptr_t)argument;
-  void *options = NULL;
-  (void)receive_pointer(socket, &options);
-  PGconn *pq = connect_with(options);
-  PQconninfoFree(options);
-  if (!send_pointer(socket, pq))
-    PQfinish(pq);
-  (void)close(socket);
-  return NULL;
-}
-
-static void *cancel_errand(void *argument) {
-  int socket = (int)(intptr_t)argument;
-  void *request = NULL;
-  char unused[256];
-  (void)receive_pointer(socket, &request);
-  (void)PQcancel(request, unused, sizeof unused);
-  PQfreeCancel(request);
-  (void)close(socket);
-  return NULL;
 }
 
 /* Results */
@@ -398,7 +300,7 @@ static int new_connection(lua_State *L) {
 static int start_connecting(lua_State *L) {
   Connection *connection = check_connection(L);
   PQconninfoOption *options = PQconninfoParse(luaL_checkstring(L, 2), NULL);
-  int error = options == NULL ? ENOMEM : start_errand(connection, connect_errand, options);
+  int error = options == NULL ? ENOMEM : errand_connect(&connection->errand, options);
   if (error == 0)
     return answer(L, true);
   PQconninfoFree(options);
@@ -413,13 +315,13 @@ static void ignore_notice(void *unused, const char *message) {
 /* connection:is_connected(), until that is true or fails. */
 static int is_connected(lua_State *L) {
   Connection *connection = check_connection(L);
-  void *pq = NULL;
-  if (!receive_pointer(connection->errand, &pq)) {
+  PGconn *pq = NULL;
+  if (!errand_take_connection(connection->errand, &pq)) {
     lua_pushboolean(L, false);
     return 1;
   }
   connection->pq = pq;
-  leave_errand(connection);
+  errand_leave(&connection->errand);
   (void)PQsetNoticeProcessor(pq, ignore_notice, NULL);
   return answer(L, PQstatus(pq) == CONNECTION_OK && PQsetnonblocking(pq, true) == 0);
 }
@@ -429,7 +331,7 @@ static int start_cancelling(lua_State *L) {
   Connection *connection = check_connection(L);
   bool is_running = PQtransactionStatus(connection->pq) == PQTRANS_ACTIVE;
   PGcancel *request = is_running ? PQgetCancel(connection->pq) : NULL;
-  bool is_started = request != NULL && start_errand(connection, cancel_errand, request) == 0;
+  bool is_started = request != NULL && errand_cancel(&connection->errand, request) == 0;
   if (!is_started)
     PQfreeCancel(request);
   lua_pushboolean(L, is_started);
@@ -446,7 +348,7 @@ static int descriptor(lua_State *L) {
 /* connection:close(): the server rolls back what is not committed. */
 static int close_connection(lua_State *L) {
   Connection *connection = check_connection(L);
-  leave_errand(connection);
+  errand_leave(&connection->errand);
   PQclear(connection->result);
   PQfreemem(connection->line);
   PQfinish(connection->pq);
