@@ -115,47 +115,35 @@ for name in ("live feed podium"):gmatch("%a+") do
   }
 end
 
+--- Adds a job whose peer is its own script without what is measured. The script takes a case and then a variant.
+local function add_own_peer(job, script, case, ours, theirs)
+  local command = ("%s %s "):format(lua(script), case)
+  job.command, job.peer.command, job.peer.installed = command .. ours, command .. theirs, true
+  jobs[#jobs + 1] = job
+end
+
 for name in ("joined summed"):gmatch("%a+") do
-  local command = ("%s %s "):format(lua("jobs/steps.lua"), name)
-  jobs[#jobs + 1] = {
-    name = "steps, " .. name,
-    command = command .. "with",
-    target = 0.8,
-    peer = { name = "the load without", command = command .. "without", installed = true },
-  }
+  local job = { name = "steps, " .. name, target = 0.8, peer = { name = "the load without" } }
+  add_own_peer(job, "jobs/steps.lua", name, "with", "without")
 end
 
 for name in ("inboxes pages"):gmatch("%a+") do
-  local command = ("%s %s "):format(lua("jobs/watched.lua"), name)
-  jobs[#jobs + 1] = {
-    name = "watched",
-    command = command .. 10000,
-    phases = { { name = name .. ": one key", target = 0.5 }, { name = name .. ": all keys", target = 0.5 } },
-    peer = { name = "one key watched", command = command .. 1, installed = true },
-    answer = after_two_phases,
-  }
+  local phases = { { name = name .. ": one key", target = 0.5 }, { name = name .. ": all keys", target = 0.5 } }
+  local job = { name = "watched", phases = phases, peer = { name = "one key watched" }, answer = after_two_phases }
+  add_own_peer(job, "jobs/watched.lua", name, 10000, 1)
 end
 
-for _, job in ipairs { "revenue", "export" } do
-  local command = ("%s %s "):format(lua("jobs/queued.lua"), job)
-  for _, queue in ipairs { "buffer", "timeout", "merge", "fork" } do
-    jobs[#jobs + 1] = {
-      name = ("%s, %s"):format(queue, job),
-      command = command .. queue,
-      target = queue == "fork" and 0.5 or 0.67,
-      peer = { name = "the job without", command = command .. "none", installed = true },
-    }
+for name in ("revenue export"):gmatch("%a+") do
+  for queue in ("buffer timeout merge fork"):gmatch("%a+") do
+    local target = queue == "fork" and 0.5 or 0.67
+    local job = { name = queue .. ", " .. name, target = target, peer = { name = "the job without" } }
+    add_own_peer(job, "jobs/queued.lua", name, queue, "none")
   end
 end
 
 for name in ("revenue customers large"):gmatch("%a+") do
-  local command = ("%s %s "):format(lua("jobs/saved.lua"), name)
-  jobs[#jobs + 1] = {
-    name = "checkpoint, " .. name,
-    command = command .. "with",
-    target = 0.91,
-    peer = { name = "the job without", command = command .. "without", installed = true },
-  }
+  local job = { name = "checkpoint, " .. name, target = 0.91, peer = { name = "the job without" } }
+  add_own_peer(job, "jobs/saved.lua", name, "with", "without")
 end
 
 local function add_keyed_job(name, target, is_held)
