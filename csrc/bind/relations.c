@@ -49,7 +49,7 @@ static int reshape_in_lua(lua_State *L) {
   return scratch_call(L, push_reshaped, 2);
 }
 
-/* core.reshape(kind, {columns, targets, zone, decimal}, required, is_flat): function and kernel. */
+/* core.reshape(kind, a weir.private.Reshaping, required, is_flat): function and kernel. */
 static int new_reshape(lua_State *L) {
   static const char *const kinds[] = {"select",  "without",   "rename", "cast",
                                       "flatten", "unflatten", NULL};
@@ -69,6 +69,7 @@ static int new_reshape(lua_State *L) {
   lua_setiuservalue(L, -2, 3);
   box->reshape.zone = node_zone(L, 2);
   box->reshape.decimal = node_byte(L, 2, "decimal");
+  box->reshape.names_positions = node_flag(L, 2, "names_positions");
   reshape_open(&box->reshape);
   lua_pushvalue(L, -1);
   lua_pushcclosure(L, reshape_in_lua, 1);

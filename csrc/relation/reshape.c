@@ -24,7 +24,23 @@ typedef struct Plan {
   const Nesting *nesting;
 } Plan;
 
+static bool has_only_positions(const Shape *shape) {
+  return shape->kind == SHAPE_ARRAY && shape->count > 0 &&
+         value_equal(shape->fields[shape->count - 1].key, value_integer(shape->count));
+}
+
+static bool find_positions(const Reshape *reshape, const Shape *shape, int *found,
+                           Problem *problem) {
+  for (uint32_t i = 0; i < reshape->count; i++)
+    found[i] = (int)i;
+  return shape->count == reshape->count ||
+         problem_set(problem, PROBLEM_DATA, "%u fields expected, %u found", reshape->count,
+                     shape->count);
+}
+
 static bool find_columns(const Reshape *reshape, const Shape *shape, int *found, Problem *problem) {
+  if (reshape->names_positions && has_only_positions(shape))
+    return find_positions(reshape, shape, found, problem);
   const bool takes_paths =
       !reshape->is_flat && (reshape->kind == RESHAPE_SELECT || reshape->kind == RESHAPE_CAST);
   for (uint32_t i = 0; i < reshape->count; i++) {
@@ -45,13 +61,15 @@ bool reshape_may_cast_nested(const Reshape *reshape, const Shape *shape) {
 }
 
 static void plan_select(const Reshape *reshape, const int *found, Plan *plan, Shape *draft) {
+  const bool is_named = !(reshape->names_positions && has_only_positions(plan->from));
   bool by_position = true;
   for (uint32_t i = 0; i < reshape->count; i++)
     by_position = by_position && reshape->columns[i].type == VALUE_INTEGER;
   for (uint32_t i = 0; i < reshape->count; i++) {
     Value key = by_position ? value_integer((int64_t)i + 1) : reshape->columns[i];
     bool untyped = found[i] >= 0 && plan->from->fields[found[i]].untyped;
-    plan->slots[i] = (Slot){{key, untyped}, found[i], NULL, shape_may_nest(plan->from, key)};
+    plan->slots[i] =
+        (Slot){{key, untyped}, found[i], NULL, is_named && shape_may_nest(plan->from, key)};
     plan->may_nest |= plan->slots[i].may_nest;
   }
   *draft = (Shape){by_position ? SHAPE_ARRAY : SHAPE_ROW, true, reshape->count, reshape->count,

@@ -17,8 +17,9 @@ typedef enum ReshapeKind {
 typedef struct Reshape {
   Kernel kernel;
   ReshapeKind kind;
-  bool required; /* a column that a complete shape lacks is a problem */
-  bool is_flat;  /* no cell is a table, so a dotted name can only be a column */
+  bool required;        /* a column that a complete shape lacks is a problem */
+  bool is_flat;         /* no cell is a table, so a dotted name can only be a column */
+  bool names_positions; /* a select gives its names to the items of an array, as a writer does */
   uint32_t count;
   const Value *columns;
   const Value *targets; /* for each column, its new name or the name of its type */

@@ -1,8 +1,10 @@
 -- What the stages for SQLite and PostgreSQL share.
 local check = require "weir.check"
+local csv = require "weir.files.csv"
 local errors = require "weir.errors"
 local headings = require "weir.files.headings"
 local selector = require "weir.stream.selector"
+local streams = require "weir.stream.class"
 local types = require "weir.files.types"
 local zones = require "weir.files.zones"
 
@@ -14,6 +16,7 @@ local zones = require "weir.files.zones"
 
 ---@class weir.WriteTableOptions
 ---@field key? string|string[] A row with the same values in these columns is updated.
+---@field columns? string[]|"all" Those to write, in order; by default all that each row has.
 ---@field truncate? boolean Empties the table first, in the same transaction.
 ---@field commit_every? integer Commits after so many rows. By default there is one transaction.
 ---@field types? weir.DatabaseTypes As for other writers; `"blob"` stores any string as one.
@@ -30,6 +33,7 @@ sql.write_checks = {
   key = function(caller, name, value)
     return headings.check_names(caller, name, type(value) == "string" and { value } or value)
   end,
+  columns = csv.check_fewer_columns,
   truncate = check.boolean,
   commit_every = check.positive_count,
   zone = zones.check,
@@ -41,6 +45,28 @@ sql.write_checks = {
     return by_lower_name
   end,
 }
+
+---What a writer of a table makes of its `columns`.
+---@param caller string
+---@param stream weir.Stream
+---@param given table Its options, checked.
+---@return string[]? known The columns that it will be given, as far as that can be told before the run.
+---@return weir.private.Step[] steps For its stage.
+function sql.settle_columns(caller, stream, given)
+  if not given.columns then
+    return streams.column_names(stream), {}
+  end
+  local is_listed = {}
+  for _, name in ipairs(given.columns) do
+    is_listed[name:lower()] = true
+  end
+  for _, name in ipairs(given.key or {}) do
+    if not is_listed[name:lower()] then
+      errors.usage(caller, "the key %s is not among the columns", check.describe(name))
+    end
+  end
+  return given.columns, { require("weir.relation.columns").step_to_write(caller, given.columns) }
+end
 
 ---Returns a copy.
 ---@param caller string

@@ -308,3 +308,51 @@ describe("the header of a stream with no rows", function()
     end
   end)
 end)
+
+describe("the `columns` of a JSON writer", function()
+  local rows = weir.csv(weir.of("a,B,c\n1,2,3\n"))
+
+  it("are written in their order, from batches and from rows in Lua", function()
+    for _, source in ipairs { rows, weir.from(rows:collect()) } do
+      local options = { columns = { "b", "a" }, types = { a = "integer", c = "integer" } }
+      assert.equal('{"b":"2","a":1}\n', written(source, "write_jsonl", options))
+      assert.equal('[{"b":"2","a":1}]\n', written(source, "write_json", options))
+      assert.equal('{"c":"3"}\n', source:encode("jsonl", { columns = { "c" } }):text())
+      assert.equal('{"a":"1","B":"2","c":"3"}\n', written(source, "write_jsonl", { columns = "all" }))
+    end
+  end)
+
+  it("may be absent or nested, and name the positions of arrays", function()
+    local nested = weir.of({ a = { b = 1 }, list = { 2 }, f = print }, { list = weir.null })
+    assert.equal('{"a.b":1,"list":[2]}\n{"list":null}\n',
+      written(nested, "write_jsonl", { columns = { "a.b", "list" } }))
+    local options = { columns = { "x.1", "y" }, types = { [2] = "integer" } }
+    for _, arrays in ipairs { weir.of { "1", "2" }, weir.csv(weir.of("1,2\n"), { header = false }) } do
+      assert.equal('{"x.1":"1","y":2}\n', written(arrays, "write_jsonl", options))
+      mentions(raises("data", written, arrays, "write_jsonl", { columns = { "x" } }), "1 fields expected, 2 found")
+    end
+  end)
+
+  it("leave the whole row to the function that makes the path", function()
+    local folder <close> = support.folder()
+    weir.range(3000):map(function(n) return { n = n, rest = n % 2 } end):write_csv(folder:file("in"))
+    local source, base = weir.csv(folder:file("in"), { infer = true }), folder.path .. "/"
+    local odd = weir.range(1, 3000, 2):map(function(n) return ('{"n":"%d"}\n'):format(n) end):text()
+    for _, items in ipairs { source, weir.from(source:collect()) } do
+      for _, path_of in ipairs {
+        function(row) return base .. row.rest end,
+        function(row) return select(2, pcall(string.format, "%s%d", base, row.rest)) end,
+      } do
+        items:write_jsonl(path_of, { columns = { "n" }, types = { n = "text", rest = "text" } })
+        assert.equal(odd, support.read(folder:file("1")))
+        os.remove(folder:file("1"))
+      end
+    end
+  end)
+
+  it("must be there and differ", function()
+    mentions(raises("usage", written, rows, "write_json", { columns = { "a", "d" } }), 'unknown column "d"')
+    mentions(raises("usage", written, rows, "write_json", { columns = { "a", "a" } }), "write_json", "twice")
+    mentions(raises("data", written, weir.of(1), "write_json", { columns = { "a" } }), "no columns")
+  end)
+end)

@@ -21,6 +21,17 @@ describe("SQLite", function()
     return weir.from(items):write_sqlite(path, "t", options)
   end
 
+  it("writes only its `columns`, in their order", function()
+    write({}, { columns = { "b", "a" }, key = "a" })
+    assert.equal(2, write({ { a = 1, b = "x", secret = print }, { a = 2 } }, { columns = { "a", "b" } }))
+    write({ { a = 1, b = "not wanted" } }, { columns = { "a" }, key = "A" })
+    write(weir.csv(weir.of("A,secret,b\n2,s,y\n")), { columns = { "a", "b" }, key = "a", types = { a = "integer" } })
+    write({ { 3, "z" } }, { columns = { "a", "b" } })
+    write({ { a = 4 } }, { columns = "all" })
+    assert.equal('{"b":"x","a":1}\n{"b":"y","a":2}\n{"b":"z","a":3}\n{"b":null,"a":4}', rows())
+    mentions(raises("usage", write, {}, { columns = { "b" }, key = "a" }), '"a"', "not among the columns")
+  end)
+
   it("gives back every value as it was", function()
     local values = { "0042", "2.50", "", "a\0b", "\xFF\xFE", "é", math.maxinteger, math.mininteger, 2.0, 0.1 + 0.2 }
     table.move({ math.huge, weir.null, 7 }, 1, 3, #values + 1, values)

@@ -38,6 +38,7 @@ static void open_chain(Stage *stage, lua_State *L, int node) {
     step_open(step, L, &chain->fixed);
     lua_rawseti(L, kits, (lua_Integer)chain->count + 1);
     chain->kernels[chain->count] = step->way == WAY_KERNEL ? step->box->kernel : NULL;
+    chain->keys_end = step->role == ROLE_KEY ? chain->count + 1 : chain->keys_end;
   }
   count_leading_kernels(chain);
   chain->lua_follows = node_flag(L, node, "lua_follows");
@@ -157,10 +158,10 @@ static bool any_present(const Value *cells, Selection selection) {
   return false;
 }
 
-/* Notes whether the selectors' fields were there. The keys are the last steps. */
+/* Notes whether the selectors' fields were there. */
 Move chain_give(Chain *chain, lua_State *L, const Batch *output) {
   for (uint32_t key = 0; key < output->key_count; key++) {
-    uint32_t number = chain->count - output->key_count + key;
+    uint32_t number = chain->keys_end - output->key_count + key;
     Step *step = &chain->steps[number];
     if (step->field.type == VALUE_NIL || step->found)
       continue;

@@ -29,8 +29,9 @@ typedef struct Chain {
   Step *steps;
   const Kernel **kernels;
   uint32_t count;
-  uint32_t ahead;  /* how many of the steps are leading kernels */
-  bool is_guarded; /* one of those took something from Lua */
+  uint32_t keys_end; /* the keys stand together before this step; only a writer's select follows */
+  uint32_t ahead;    /* how many of the steps are leading kernels */
+  bool is_guarded;   /* one of those took something from Lua */
   bool lua_follows;
   bool has_state;     /* in Lua, which a checkpoint can save only between batches */
   uint32_t next_step; /* for the lane or the item in hand */

@@ -77,6 +77,12 @@ function csv.check_columns(caller, name, value)
   return type(value) == "string" and check_all(caller, name, value) or headings.check_names(caller, name, value)
 end
 
+---The same for a writer that takes each row's own columns anyway, and so has no use for "all".
+---@type weir.private.Check
+function csv.check_fewer_columns(caller, name, value)
+  return value ~= "all" and csv.check_columns(caller, name, value) or nil
+end
+
 ---The rows of a CSV file. Cells are text until `types` says otherwise. Holds one block and the
 ---longest row.
 ---@param path weir.Input

@@ -66,6 +66,16 @@ local function take_columns(node, names)
   node.consumer.all_columns = names[1] ~= nil and names or nil
 end
 
+---It comes after the keys, so that a path may be made of a column that is not written.
+---@param stage weir.private.Stage
+---@param settings table
+local function leave_out_others(stage, settings)
+  table.insert(stage.steps, require("weir.relation.columns").step_to_write(stage.name, settings.columns))
+  for i = 1, #settings.typed, 2 do
+    settings.typed[i] = settings.columns[settings.typed[i]] or settings.typed[i]
+  end
+end
+
 ---Completes the stage that encodes, and returns the stream that it must follow.
 ---@param stream weir.Stream
 ---@param stage weir.private.Stage Its `prepare_file(node, path, settings)` may add to the settings of a file.
@@ -83,6 +93,9 @@ function encoding.attach(stream, stage, settings, path_of)
   end
   stage.class, stage.start, stage.settings, stage.rows = core.stages.writer, start, settings, stream
   stage.keyed, stage.steps = path_of ~= nil, selector.steps(keys)
+  if settings.columns and not settings.is_table then
+    leave_out_others(stage, settings)
+  end
   stage.learns_columns = settings.wants_all or settings.keeps_types
   return settings.wants_all and streams.extend(stream, {
     name = stage.name,

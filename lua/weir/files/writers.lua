@@ -32,6 +32,7 @@ local csv_checks = {
 }
 
 ---@class weir.WriteJsonOptions: weir.WriteOptions, weir.JsonOptions, weir.TypeOptions
+---@field columns? string[]|"all" Those to write, in order; by default all that each row has.
 
 ---The header of a file that is appended to decides where the columns go.
 ---@param settings table
@@ -88,7 +89,7 @@ local function settle_json(caller, settings)
   end
 end
 
-local json_checks = { { nan = check.boolean }, types.writing }
+local json_checks = { { nan = check.boolean, columns = csv.check_fewer_columns }, types.writing }
 
 local FORMATS = {
   csv = { "csv", is_lines = true, checks = { csv_checks, csv.dialect_checks, types.writing }, settle = settle_csv },

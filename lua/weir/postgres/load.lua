@@ -205,8 +205,9 @@ end
 ---@param options any
 ---@return integer
 return function(stream, conninfo, name, options)
-  local known = streams.column_names(streams.check("write_postgres", "self", stream))
+  streams.check("write_postgres", "self", stream)
   local given = check.options("write_postgres", options, sql.write_checks)
+  local known, steps = sql.settle_columns("write_postgres", stream, given)
   Connection.check_conninfo("write_postgres", conninfo)
   name = quote_table(name)
   local connection <close> = Connection.new("write_postgres")
@@ -223,6 +224,7 @@ return function(stream, conninfo, name, options)
     table_name = name,
     key_columns = given.key,
     class = core.stages.to_postgres,
+    steps = steps[1] and steps,
     connection = connection,
     target = Table.find(connection, name, given),
     known = known,

@@ -162,6 +162,7 @@ end
 ---@field targets? string[] For each column, its new name or its type.
 ---@field zone? string Of those types.
 ---@field decimal? string
+---@field names_positions? boolean The columns of a `select` are names for the items of an array.
 
 ---@param caller string
 ---@param ... any Names, or one list of them.

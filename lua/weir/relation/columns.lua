@@ -10,6 +10,8 @@ local streams = require "weir.stream.class"
 ---@class weir.Stream
 local Stream = streams.methods
 
+local columns = {}
+
 ---@param name string
 ---@param reshaping weir.private.Reshaping
 ---@return weir.private.Stage
@@ -19,6 +21,16 @@ local function reshaping_stage(name, reshaping)
     return name == "select" and selector.with_paths(reshape, reshaping.columns) or reshape, kernel
   end
   return { name = name, steps = { { role = "map", build = build, reshaping = reshaping } } }
+end
+
+---The step that leaves a writer only its `columns`, if its format has no header to do that.
+---@param caller string
+---@param names string[]
+---@return weir.private.Step
+function columns.step_to_write(caller, names)
+  local reshaping = arguments.columns(caller, names)
+  reshaping.names_positions = true
+  return { role = "map", build = reshaping_stage("select", reshaping).steps[1].build, columns = names }
 end
 
 ---Keeps these columns, in this order. A dotted name may reach into nested tables.
@@ -83,3 +95,5 @@ function Stream:columns()
   local known = not names[1] and header.after(before) or {}
   return table.move(known, 1, #known, 1, names)
 end
+
+return columns

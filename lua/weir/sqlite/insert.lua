@@ -261,8 +261,9 @@ local function finish(self)
 end
 
 ---@param self weir.private.Insertion
+---@param steps weir.private.Step[] Gains the one that inserts.
 ---@return weir.private.Stage
-local function new_sink(self)
+local function new_sink(self, steps)
   local function build()
     return function(row)
       insert(self, row)
@@ -273,7 +274,8 @@ local function new_sink(self)
     return names and provide_columns(self, names)
   end
   local stage = { name = "write_sqlite", class = core.stages.drain, kind = "calling", close = close }
-  stage.steps, stage.table_name = { { role = "tap", build = build } }, self.table
+  steps[#steps + 1] = { role = "tap", build = build }
+  stage.steps, stage.table_name = steps, self.table
   stage.database_path, stage.key_columns = self.database.path, self.key
   function stage.start(node)
     self.node = node
@@ -318,8 +320,9 @@ end)
 ---@param options? weir.WriteTableOptions
 ---@return integer
 function Stream:write_sqlite(path, name, options)
-  local known = streams.column_names(streams.check("write_sqlite", "self", self))
+  streams.check("write_sqlite", "self", self)
   local insertion = check.options("write_sqlite", options, sql.write_checks)
+  local known, steps = sql.settle_columns("write_sqlite", self, insertion)
   check_path("write_sqlite", "the path", source.check_one_path("write_sqlite", "the path", path))
   insertion.table = quote(check.string("write_sqlite", "the table's name", name))
   insertion.statements, insertion.names, insertion.count, insertion.types = {}, {}, 0, insertion.types or {}
@@ -337,7 +340,7 @@ function Stream:write_sqlite(path, name, options)
       return insertion.backlog and insertion.backlog:close()
     end,
   })
-  run.into(self, new_sink(insertion))
+  run.into(self, new_sink(insertion, steps))
   errors.call_as("write_sqlite", finish, insertion)
   return insertion.count + (insertion.node.written_before or 0)
 end
