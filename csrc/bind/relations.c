@@ -54,7 +54,7 @@ static int new_reshape(lua_State *L) {
   static const char *const kinds[] = {"select",  "without",   "rename", "cast",
                                       "flatten", "unflatten", NULL};
   bool is_flat = lua_toboolean(L, 4);
-  ReshapeBox *box = lua_newuserdatauv(L, sizeof *box, 3);
+  ReshapeBox *box = lua_newuserdatauv(L, sizeof *box, 4);
   *box = (ReshapeBox){.box = {.kernel = &box->reshape.kernel},
                       .reshape = {.kind = (ReshapeKind)luaL_checkoption(L, 1, NULL, kinds),
                                   .required = lua_toboolean(L, 3),
@@ -67,6 +67,8 @@ static int new_reshape(lua_State *L) {
   lua_setiuservalue(L, -2, 2);
   lua_pushvalue(L, 2);
   lua_setiuservalue(L, -2, 3);
+  box->reshape.nulls = node_list(L, 2, "null");
+  lua_setiuservalue(L, -2, 4);
   box->reshape.zone = node_zone(L, 2);
   box->reshape.decimal = node_byte(L, 2, "decimal");
   box->reshape.names_positions = node_flag(L, 2, "names_positions");

@@ -163,9 +163,15 @@ static bool parse_type(const Reshape *reshape, Value name, CellType *type, Probl
   return is_parsed;
 }
 
+static void replace_null(Value nulls, Value *cell) {
+  if (cell->type == VALUE_TEXT && cell_is_null(nulls, value_as_text(*cell)))
+    *cell = value_null();
+}
+
 static bool cast_cell(const Reshape *reshape, Value type_name, Value *cell, Arena *arena,
                       Problem *problem) {
   CellType type;
+  replace_null(reshape->nulls, cell);
   return parse_type(reshape, type_name, &type, problem) && cast_value(&type, cell, arena, problem);
 }
 
@@ -277,6 +283,7 @@ typedef struct Cast {
 typedef struct ColumnBinding {
   Binding binding;
   Arena *arena;
+  Value nulls;
   uint32_t count;
   Cast casts[];
 } ColumnBinding;
@@ -286,6 +293,7 @@ static LaneFate cast_lane(Binding *binding, Lane lane) {
   Problem problem;
   for (const Cast *cast = bound->casts; cast < bound->casts + bound->count; cast++) {
     cast->to[lane] = cast->from[lane];
+    replace_null(bound->nulls, &cast->to[lane]);
     if (!cast_value(&cast->type, &cast->to[lane], bound->arena, &problem))
       return LANE_EXITED;
   }
@@ -327,7 +335,7 @@ static Binding *bind_reshape(const Kernel *kernel, Batch *batch, Arena *arena) {
   ColumnBinding *bound = arena_alloc(arena, sizeof *bound + most_casts * sizeof(Cast));
   if (columns == NULL || bound == NULL)
     return NULL;
-  *bound = (ColumnBinding){{cast_lanes, cast_lane}, arena, 0};
+  *bound = (ColumnBinding){{cast_lanes, cast_lane}, arena, reshape->nulls, 0};
   for (uint32_t i = 0; i < plan.to->count; i++) {
     Slot slot = plan.slots[i];
     columns[i] = slot.source < 0 ? absent_column(batch, arena) : batch->columns[slot.source];

@@ -25,6 +25,7 @@ typedef struct Reshape {
   const Value *targets; /* for each column, its new name or the name of its type */
   Zone zone;            /* of those types */
   char decimal;         /* the same; 0 for either */
+  Value nulls;          /* an array of the texts that a cast makes null */
 } Reshape;
 
 /* Sets up the kernel of a Reshape whose other members are set. */

@@ -112,3 +112,18 @@ describe("a dotted name in rows of CSV", function()
     end
   end)
 end)
+
+describe("the `null` of cast", function()
+  it("makes null of those texts, in the columns that are cast", function()
+    local source = weir.csv(weir.of("n,s,other\nNA,-,NA\n-999,na,-\n2,x,\n"))
+    assert.equal('{"n":null,"s":null,"other":"NA"}\n{"n":null,"s":"na","other":"-"}\n{"n":2,"s":"x","other":""}',
+      result(source, function(s) return s:cast({ n = "integer", s = "text" }, { null = { "NA", "-", "-999" } }) end))
+  end)
+
+  it("reaches into nested tables, and takes only text", function()
+    local source = weir.jsonl(weir.of('{"a":{"b":"0"}}\n{"a":{"b":0}}\n'))
+    assert.equal('{"a":{"b":null}}\n{"a":{"b":0}}',
+      result(source, function(s) return s:cast({ ["a.b"] = "integer" }, { null = "0" }) end))
+    mentions(raises("usage", rows.cast, rows, { id = "integer" }, { null = 0 }), "cast", "null")
+  end)
+end)

@@ -15,6 +15,15 @@ enum { CELL_ROOM = 16 };
 bool cell_read(const CellType *type, Text text, char room[CELL_ROOM], Value *value,
                Problem *problem);
 
+/* Whether the option `null`, an array of texts that may be empty, lists this one. */
+static inline bool cell_is_null(Value nulls, Text text) {
+  for (uint32_t i = 0; i < nulls.length; i++) {
+    if (text_equal(text, value_as_text(nulls.as.items[i])))
+      return true;
+  }
+  return false;
+}
+
 /* Without the white space, no-break spaces included, at either end. */
 Text cell_trim(Text text);
 

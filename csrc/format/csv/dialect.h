@@ -2,7 +2,7 @@
 #ifndef WEIR_FORMAT_CSV_DIALECT_H
 #define WEIR_FORMAT_CSV_DIALECT_H
 
-#include "batch/value.h"
+#include "format/cell/cell.h"
 
 /* The separators that a reader tries if it is given none. */
 #define CSV_USUAL_SEPARATORS ",;\t|"
@@ -27,11 +27,7 @@ static inline bool csv_is_space(const CsvDialect *dialect, char byte) {
 }
 
 static inline bool csv_is_null(const CsvDialect *dialect, Text text) {
-  for (uint32_t i = 0; i < dialect->nulls.length; i++) {
-    if (text_equal(text, value_as_text(dialect->nulls.as.items[i])))
-      return true;
-  }
-  return false;
+  return cell_is_null(dialect->nulls, text);
 }
 
 /* Whether the byte has a meaning that quotes or an escape take away. */

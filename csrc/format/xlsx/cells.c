@@ -10,11 +10,7 @@
 #include "format/xlsx/grid.h"
 
 static bool is_null(const XlsxOptions *options, Value value) {
-  for (uint32_t i = 0; value.type == VALUE_TEXT && i < options->nulls.length; i++) {
-    if (text_equal(value_as_text(value), value_as_text(options->nulls.as.items[i])))
-      return true;
-  }
-  return false;
+  return value.type == VALUE_TEXT && cell_is_null(options->nulls, value_as_text(value));
 }
 
 static bool keep_text(Text text, Arena *arena, Value *value, Problem *problem) {

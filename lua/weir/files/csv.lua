@@ -1,6 +1,5 @@
 -- Reading CSV.
 local check = require "weir.check"
-local core = require "weir.core"
 local errors = require "weir.errors"
 local headings = require "weir.files.headings"
 local source = require "weir.files.source"
@@ -43,13 +42,7 @@ csv.dialect_checks = {
   quote = function(caller, name, value)
     return value ~= false and check_mark(caller, name, value)
   end,
-  null = function(caller, name, value)
-    local texts = {}
-    for i, text in ipairs(core.is_sequence(value) and value or { value }) do
-      texts[i] = check.string(caller, name, text)
-    end
-    return texts
-  end,
+  null = types.check_null,
 }
 
 ---Gives checked options their default quote, and refuses marks that clash.

@@ -86,6 +86,16 @@ types.writing = { types = types.table_checker(types.check_column, types.checker(
 
 types.check_decimal = check.one_of(".", ",")
 
+---The texts of a null, as a list.
+---@type weir.private.Check
+function types.check_null(caller, name, value)
+  local texts = {}
+  for i, text in ipairs(core.is_sequence(value) and value or { value }) do
+    texts[i] = check.string(caller, name, text)
+  end
+  return texts
+end
+
 ---Columns and the names of their types in turn, in an order that never changes.
 ---@param by_column table<string|integer, string>
 ---@return (string|integer)[]

@@ -2,7 +2,6 @@
 local archive = require "weir.files.archive"
 local check = require "weir.check"
 local config = require "weir.config"
-local csv = require "weir.files.csv"
 local errors = require "weir.errors"
 local features = require "weir.features"
 local headings = require "weir.files.headings"
@@ -31,7 +30,7 @@ local weir = require "weir.api"
 
 local checks = {
   sheet = types.check_column,
-  null = csv.dialect_checks.null,
+  null = types.check_null,
   decimal = types.check_decimal,
   max_row = check.positive_count,
 }

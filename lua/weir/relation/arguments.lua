@@ -162,6 +162,7 @@ end
 ---@field targets? string[] For each column, its new name or its type.
 ---@field zone? string Of those types.
 ---@field decimal? string
+---@field null? string[]
 ---@field names_positions? boolean The columns of a `select` are names for the items of an array.
 
 ---@param caller string
@@ -212,8 +213,12 @@ end
 ---@return weir.private.Reshaping
 function arguments.cast(by_column, options)
   local reshaping = paired(types.check_all("cast", "the argument", by_column))
-  local given = check.options("cast", options, { zone = types.reading.zone, decimal = types.check_decimal })
-  reshaping.zone, reshaping.decimal = given.zone, given.decimal
+  local given = check.options("cast", options, {
+    zone = types.reading.zone,
+    decimal = types.check_decimal,
+    null = types.check_null,
+  })
+  reshaping.zone, reshaping.decimal, reshaping.null = given.zone, given.decimal, given.null
   return reshaping
 end
 

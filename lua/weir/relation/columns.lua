@@ -60,10 +60,15 @@ function Stream:rename(names)
   return streams.extend(self, reshaping_stage("rename", arguments.rename(names)))
 end
 
+---@class weir.CastOptions
+---@field zone? weir.Zone Of times without an offset.
+---@field decimal? "."|"," Of numbers in text.
+---@field null? string|string[] The text of a null, in the columns that are cast.
+
 ---Gives columns a type, as `types` does in `weir.csv`. A value that does not fit fails its row. A dotted name may
 ---reach into nested tables.
 ---@param types table<string|integer, weir.Type>
----@param options? {zone?: weir.Zone, decimal?: "."|","} For times without an offset, and for numbers in text.
+---@param options? weir.CastOptions
 ---@return weir.Stream
 function Stream:cast(types, options)
   streams.check("cast", "self", self)
