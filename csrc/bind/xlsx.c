@@ -104,6 +104,7 @@ static Decoder *new_decoder(lua_State *L, int node) {
       .strings = &strings->strings,
       .looks = node_text(L, node, "looks"),
       .counts_from_1904 = node_flag(L, node, "counts_from_1904"),
+      .trims = node_flag(L, node, "trim"),
       .spells_out = node_flag(L, node, "spells_out"),
       .zone = node_zone(L, node),
       .time_columns = node_kept_list(L, node, "time_columns", "time_column_values"),

@@ -46,6 +46,15 @@ describe("weir.xlsx", function()
     })
   end)
 
+  it("trims shared and inline text only when asked", function()
+    local book = { strings = "<si><t>\t b c\u{A0}\n</t></si><si><t> </t></si>" }
+    local shared, spaces = '<c t="s"><v>0</v></c>', '<c t="s"><v>1</v></c>'
+    local rows = { { "x", "y" }, { " a ", shared }, { "  ", spaces }, { " NA", 5 }, { " ", "d" } }
+    assert.equal('{"x":"a","y":"b c"}\n{"x":null,"y":5}\n{"x":"","y":"d"}',
+      read(rows, { trim = true, null = "NA" }, book))
+    mentions(read(rows, { null = "NA" }, book), '{"x":" a ",', '{"x":"  ","y":" "}', '{"x":" NA",')
+  end)
+
   it("reads shared and inline strings, with their runs and escapes but not their hints", function()
     local texts = '<t> a &amp; b_x000D__x005F_x0041_ _xD83D__xDE00_ _xD83D_</t>'
     local runs = "<r><rPr><b/></rPr><t>東</t></r>\n<r><t>京</t></r><rPh><t>トウ</t></rPh><phoneticPr/>"

@@ -21,6 +21,7 @@ typedef struct XlsxOptions {
   const SharedStrings *strings;
   Text looks; /* one for each style */
   bool counts_from_1904;
+  bool trims;
   bool spells_out; /* times that `types` does not name are ISO 8601 text */
   Zone zone;
   Value time_columns; /* an array of the names and types, in turn, that an earlier file showed */

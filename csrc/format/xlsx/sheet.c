@@ -145,8 +145,22 @@ static bool read_scalar(const Sheet *sheet, Text text, SheetCell *cell) {
   return true;
 }
 
+/* Whether the cell had only spaces. */
+static bool trim_cell(const Sheet *sheet, SheetCell *cell) {
+  if (cell->value.type != VALUE_TEXT || cell->value.length == 0)
+    return false;
+  Text whole = value_as_text(sheet_value(sheet, cell)), text = cell_trim(whole);
+  if (cell->content >= CONTENT_TEXT)
+    cell->value.as.integer += text.bytes - whole.bytes;
+  else
+    cell->value.as.bytes = text.bytes;
+  cell->value.length = (uint32_t)text.length;
+  return text.length == 0;
+}
+
 static bool add_cell(Sheet *sheet) {
-  if (sheet->has_formula && sheet_cell_is_empty(&sheet->cell)) {
+  bool was_spaces = sheet->options->trims && trim_cell(sheet, &sheet->cell);
+  if (was_spaces || (sheet->has_formula && sheet_cell_is_empty(&sheet->cell))) {
     sheet->cell.content = CONTENT_SHARED;
     sheet->cell.value = value_text(text_of(""));
   }

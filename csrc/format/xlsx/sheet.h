@@ -8,7 +8,7 @@
 typedef enum Content {
   CONTENT_NUMBER,
   CONTENT_BOOLEAN,
-  CONTENT_SHARED,     /* or the empty text of a formula */
+  CONTENT_SHARED,     /* or the empty text of a formula, or of trimmed spaces */
   CONTENT_UNCOMPUTED, /* a formula with no stored value */
   /* The text of these is in the queue. */
   CONTENT_TEXT,

@@ -52,11 +52,11 @@ local function add_reading_options(command)
   command:option("--separator", "CSV: the input's separator.")
   command:option("--skip", "CSV: lines to pass over."):convert(as_count)
   command:option("--decimal", "CSV: the input's decimal mark."):choices { ".", "," }
-  command:option("--null", "CSV: the text of a null cell. It can be repeated."):count("*")
+  command:option("--null", "CSV, xlsx: the text of a null cell. It can be repeated."):count("*")
   command:option("--quote", 'CSV: the quote, or "false" if quotes are plain text.')
   command:flag("--no-quote", "CSV: the same as --quote false.")
   command:option("--escape", "CSV: what makes text of a quote or a separator, such as a backslash.")
-  command:flag("--trim", "CSV: drop the spaces around cells.")
+  command:flag("--trim", "CSV, xlsx: drop the spaces around cells.")
   command:flag("--no-trim", "CSV: keep them, whatever the header has."):target("trim"):action("store_false")
   command:option("--title", 'CSV: "false" takes no line for a title.'):choices { "true", "false" }
   command:flag("--no-title", "CSV: the same as --title false.")

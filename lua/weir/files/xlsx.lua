@@ -23,6 +23,7 @@ local weir = require "weir.api"
 ---@field skip_last? integer Rows to leave out at its end. Blank ones do not count.
 ---@field title? boolean `false` takes no row for a title.
 ---@field keep_blank? boolean Blank rows are rows, down to the last that is not.
+---@field trim? boolean Drops the white space around text.
 ---@field null? string|string[] The text or the error, such as "#N/A", of a null cell.
 ---@field decimal? "."|"," Of numbers that are stored as text, for `types`.
 ---@field file? string The name of a column to add, with the path of each row's file.
@@ -30,6 +31,7 @@ local weir = require "weir.api"
 
 local checks = {
   sheet = types.check_column,
+  trim = check.boolean,
   null = types.check_null,
   decimal = types.check_decimal,
   max_row = check.positive_count,
