@@ -214,6 +214,38 @@ describe("checkpoint refuses, before it touches the output,", function()
     mentions(raises("usage", saved.write_sqlite, saved, folder:file("a.db"), "t", { key = "b" }), "has changed")
   end)
 
+  it("another function of weir's own, wherever it stands", function()
+    local texts = weir.of("1", "2", "3", "4")
+    for _, job in ipairs {
+      function(f) return texts:map(f) end,
+      function(f) return texts:map(function(text) return f(text) end) end,
+      function(f) return texts:distinct(f) end,
+      function(f)
+        local by_kind = { text = f }
+        return texts:map(function(text) return by_kind.text(text) end)
+      end,
+    } do
+      local folder <close> = support.folder()
+      fail_at(3, job(weir.to_json), folder)
+      mentions(refusal("usage", job(weir.from_json), folder), "stage 2", "has changed")
+      assert.equal(4, write_failing(job(weir.to_json), folder))
+    end
+  end)
+
+  it("other types or another zone for a database", function()
+    local folder <close> = support.folder()
+    local trip = driver.countdown(3, error)
+    local saved = weir.range(9):map(function(n) return trip() or { a = n } end):checkpoint(folder:file("job"))
+    local function load(options)
+      return saved:write_sqlite(folder:file("a.db"), "t", options)
+    end
+    local types = { a = "timestamp" }
+    assert.is_false(pcall(load, { types = types }))
+    for _, options in ipairs { {}, { types = types, zone = "+01:00" }, { types = types, columns = { "a" } } } do
+      mentions(raises("usage", load, options), "write_sqlite", "has changed")
+    end
+  end)
+
   it("input that has changed where it was already read", function()
     local folder <close> = support.folder()
     local numbers = weir.range(5000):map(function(n) return { n = n } end)

@@ -3,7 +3,7 @@
 -- The file is a stored format. It has a line with MAGIC and its version, the XXH3 hash of the rest in 8 bytes, and a
 -- weir.private.Saved, as csrc/value/stowage.h writes it. The format also takes in what each stage's `save` writes,
 -- the journals, and how signature.lua describes a stage. A change to any of those needs a new version, whose reader
--- still takes the files in spec/fixtures.
+-- still takes the files in spec/fixtures. Only a field that a reader can do without may be added within a version.
 
 local core = require "weir.core"
 local disk = require "weir.checkpoint.disk"

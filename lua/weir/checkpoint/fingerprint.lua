@@ -5,31 +5,46 @@ local core = require "weir.core"
 
 local LIBRARIES = "_G coroutine debug io math os package string table utf8 luv weir"
 
--- Functions with no code to look into are known by their names.
-local NAMES = { [tonumber] = "tonumber", [tostring] = "tostring", [type] = "type" }
-for _, library in ipairs { "math", "string", "utf8" } do
-  for name, f in next, package.loaded[library] or {} do
-    name = library .. "." .. tostring(name)
-    if type(f) == "function" and not code.of(f) and not (NAMES[f] and NAMES[f] < name) then
-      NAMES[f] = name
+---Functions with no code to look into are known by their names.
+---@param ... string Libraries.
+---@return table<function, string>
+local function names_in(...)
+  local names = { [tonumber] = "tonumber", [tostring] = "tostring", [type] = "type" }
+  for _, library in ipairs { ... } do
+    for name, f in next, package.loaded[library] or {} do
+      name = library .. "." .. tostring(name)
+      if type(f) == "function" and not code.of(f) and not (names[f] and names[f] < name) then
+        names[f] = name
+      end
     end
   end
+  return names
 end
+
+local NAMES = names_in("math", "string", "utf8")
 
 ---@class weir.private.Fingerprinter
 ---@field has_data boolean Without it, only code counts, and not the values that functions use.
+---@field names table<function, string>
 ---@field known table<any, integer>
 local Fingerprinter = {}
 Fingerprinter.__index = Fingerprinter
 
 ---@param has_data boolean
+---@param names? table<function, string> In place of the usual ones.
 ---@return weir.private.Fingerprinter
-function Fingerprinter.new(has_data)
+function Fingerprinter.new(has_data, names)
   local known = {}
   for name in LIBRARIES:gmatch("%S+") do
     known[package.loaded[name] or known] = 0
   end
-  return setmetatable({ has_data = has_data, known = known }, Fingerprinter)
+  return setmetatable({ has_data = has_data, names = names or NAMES, known = known }, Fingerprinter)
+end
+
+---Those of weir too. They cannot join the usual ones, as that would change hashes that are stored.
+---@return table<function, string>
+function Fingerprinter.more_names()
+  return names_in("math", "string", "utf8", "os", "table", "weir")
 end
 
 ---@param value any
@@ -136,8 +151,8 @@ function Fingerprinter:of(value)
     self.known[value] = 0
     if instructions then
       self.known[value] = self:of_function(value, instructions)
-    elseif NAMES[value] then
-      self.known[value] = hash_scalar(NAMES[value], 0)
+    elseif self.names[value] then
+      self.known[value] = hash_scalar(self.names[value], 0)
     elseif type(value) == "table" and not is_weirs_own(value) then
       self.known[value] = self:of_table(value)
     end

@@ -3,8 +3,9 @@
 local Fingerprinter = require "weir.checkpoint.fingerprint"
 local code = require "weir.checkpoint.code"
 
----For each stage. A job that has succeeded under `keep` may go on with other `values`.
----@alias weir.private.Signature {name: string, form: integer, values: integer}[]
+---For each stage. A job that has succeeded under `keep` may go on with other `values`. `rest` has what `form` leaves
+---out: functions such as `weir.to_json`, and how a database's writer converts. A stored signature may lack it.
+---@alias weir.private.Signature {name: string, form: integer, values: integer, rest?: integer}[]
 
 local signature = {}
 
@@ -36,19 +37,21 @@ end
 
 ---@param part table
 ---@param functions {f: any, is_for_effect: boolean}[] Gains the part's.
+---@param names? table<function, string> These count as the user's too.
 ---@return table arguments
-local function describe(part, functions)
+local function describe(part, functions, names)
   local arguments = {}
   for _, name in ipairs(ARGUMENTS) do
     arguments[name] = type(part[name]) ~= "function" and part[name] or part[name] == false and "false" or nil
   end
   arguments.columns = not part.kind and arguments.columns or nil -- of a stage, it is only the planner's
   for _, name in ipairs(FUNCTIONS) do
-    functions[#functions + 1] = is_users(part[name]) and { f = part[name], is_for_effect = part.role == "tap" } or nil
+    local counts = is_users(part[name]) or names and names[part[name]]
+    functions[#functions + 1] = counts and { f = part[name], is_for_effect = part.role == "tap" } or nil
   end
   for _, name in ipairs(PARTS) do
     for number, inner in ipairs(name == "settings" and { part.settings } or part[name] or {}) do
-      arguments[name .. number] = describe(inner, functions)
+      arguments[name .. number] = describe(inner, functions, names)
     end
   end
   return arguments
@@ -66,11 +69,23 @@ function signature.functions_of(stage)
   return list
 end
 
+---@param stage weir.private.Stage
+---@param names table<function, string>
+---@return integer
+local function hash_rest(stage, names)
+  local functions, rest = {}, { conversions = stage.conversions }
+  describe(stage, functions, names)
+  for i, entry in ipairs(functions) do
+    rest[i] = Fingerprinter.new(false, names):of(entry.f)
+  end
+  return Fingerprinter.new(true):of(rest)
+end
+
 ---What a `tap` or an `each` uses can change no result, so there only the code counts.
 ---@param stages weir.private.Stage[]
 ---@return weir.private.Signature
 function signature.of(stages)
-  local all = {}
+  local all, names = {}, Fingerprinter.more_names()
   for number, stage in ipairs(stages) do
     local functions, form, values = {}, {}, { paths = stage.paths, path = stage.path or stage.database_path }
     form.arguments = Fingerprinter.new(true):of(describe(stage, functions))
@@ -81,6 +96,7 @@ function signature.of(stages)
       name = stage.name,
       form = Fingerprinter.new(true):of(form),
       values = Fingerprinter.new(true):of(values),
+      rest = hash_rest(stage, names),
     }
   end
   return all
@@ -95,7 +111,7 @@ function signature.compare(old, new, may_use_other_values)
     local was, is = old[number] or { name = "nothing" }, new[number] or { name = "nothing" }
     if was.name ~= is.name then
       return ("the stages have changed: stage %d was %s, and is now %s"):format(number, was.name, is.name)
-    elseif was.form ~= is.form then
+    elseif was.form ~= is.form or was.rest and was.rest ~= is.rest then
       return ("stage %d, %s, has changed"):format(number, is.name)
     elseif was.values ~= is.values and not may_use_other_values then
       return ("stage %d, %s, has changed: a path, or a value that its function uses"):format(number, is.name)

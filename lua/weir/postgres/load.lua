@@ -223,6 +223,7 @@ return function(stream, conninfo, name, options)
     detail = name,
     table_name = name,
     key_columns = given.key,
+    conversions = { types = given.types, zone = given.zone },
     class = core.stages.to_postgres,
     steps = steps[1] and steps,
     connection = connection,

@@ -277,6 +277,7 @@ local function new_sink(self, steps)
   steps[#steps + 1] = { role = "tap", build = build }
   stage.steps, stage.table_name = steps, self.table
   stage.database_path, stage.key_columns = self.database.path, self.key
+  stage.conversions = { types = self.types, zone = self.zone }
   function stage.start(node)
     self.node = node
   end
