@@ -246,6 +246,21 @@ describe("checkpoint refuses, before it touches the output,", function()
     end
   end)
 
+  it("another path for rejects, once the unfinished job has any", function()
+    local folder <close> = support.folder()
+    local path, keep = folder:file("in", "1\n2\nx\n3\n4\ny\n"), { keep = true }
+    local function job(name)
+      return weir.jsonl(path):rejects(folder:file(name))
+    end
+    raises("callback", write_failing, job("a"), folder, 2, keep)
+    raises("callback", write_failing, job("b"), folder, 3, keep)
+    mentions(refusal("usage", job("c"), folder, keep), "rejects", folder:file("b"), "remove the checkpoint")
+    assert.equal(4, write_failing(job("b"), folder, nil, keep))
+    append(path, "z\n")
+    write_failing(job("c"), folder, nil, keep)
+    assert.same({ 2, 1 }, { weir.lines(folder:file("b")):count(), weir.lines(folder:file("c")):count() })
+  end)
+
   it("input that has changed where it was already read", function()
     local folder <close> = support.folder()
     local numbers = weir.range(5000):map(function(n) return { n = n } end)

@@ -160,7 +160,13 @@ end
 ---@type weir.private.Keeper
 local keeper = {
   reopen = function(_, record)
-    record.settled_rejects = record.rejects
+    record.settled_rejects, record.rejects_path = record.rejects, nil
+  end,
+  verify = function(stage, record)
+    if record.rejects_path and record.rejects_path ~= stage.detail then
+      errors.usage("checkpoint", "the path of rejects has changed, and the earlier ones are in %s; %s",
+        record.rejects_path, require("weir.checkpoint.disk").ADVICE)
+    end
   end,
   restore = function(node)
     node.rejected, node.has_begun = node.record.rejects or 0, node.record.has_begun
@@ -175,6 +181,7 @@ local keeper = {
       record.has_begun = true
     end
     record.rejects = node.rejected
+    record.rejects_path = node.rejected > (record.settled_rejects or 0) and node.detail or nil
   end,
 }
 
