@@ -40,6 +40,18 @@ describe("checkpoint", function()
     end
   end)
 
+  it("is not saved once the rejects could not be written", function()
+    local folder <close> = support.folder()
+    local path = folder:file("in", "1\nx\n2\n")
+    local function job(name)
+      return weir.jsonl(path):rejects(folder:file(name), { max = 1 })
+    end
+    raises("io", write_failing, job("no/folder"), folder)
+    folder:file("bad", "stale\n")
+    assert.equal(2, write_failing(job("bad"), folder))
+    assert.same({ 2 }, weir.jsonl(folder:file("bad")):map(function(row) return row.line end):collect())
+  end)
+
   it("saves as the run is cancelled, and every so often", function()
     local folder <close> = support.folder()
     local function run(log, options)

@@ -218,6 +218,12 @@ end
 function Session:save()
   self.is_hurried = false
   for _, node in pairs(self.nodes) do
+    local is_torn = stages.keeper_of(node).is_torn
+    if is_torn and is_torn(node) then
+      return
+    end
+  end
+  for _, node in pairs(self.nodes) do
     local save = stages.keeper_of(node).save
     if save then
       save(node, node.record)

@@ -14,6 +14,7 @@ local streams = require "weir.stream.class"
 ---@field reopen? fun(stage: weir.private.Stage, record: weir.private.Record) With `keep`, after a success.
 ---@field verify? fun(stage: weir.private.Stage, record: weir.private.Record) Raises before any output is touched.
 ---@field restore? fun(node: weir.private.Node, record: weir.private.Record) After `start`; in a first run too.
+---@field is_torn? fun(node: weir.private.Node): boolean? It has failed halfway, so the last save must stand.
 ---@field save? fun(node: weir.private.Node, record: weir.private.Record) After its class has saved. It may wait.
 
 local stages = {}

@@ -171,6 +171,9 @@ local keeper = {
   restore = function(node)
     node.rejected, node.has_begun = node.record.rejects or 0, node.record.has_begun
   end,
+  is_torn = function(node)
+    return node.is_writing
+  end,
   save = function(node, record)
     if node.writer and not node.is_closed then
       write(node, nil)
