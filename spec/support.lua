@@ -191,4 +191,12 @@ function support.configured(options)
   })
 end
 
+function support.sum(values)
+  local total = 0
+  for _, value in ipairs(values) do
+    total = total + value
+  end
+  return total
+end
+
 return support

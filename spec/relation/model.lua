@@ -1,5 +1,6 @@
 -- The operators on groups, written naively, and random rows to try them on.
 
+local support = require "spec.support"
 local weir = require "weir"
 
 local model = {}
@@ -34,14 +35,6 @@ function model.key_of(row, fields)
   return table.concat(parts, "|")
 end
 
-local function sum(values)
-  local total = 0
-  for _, value in ipairs(values) do
-    total = total + value
-  end
-  return total
-end
-
 local function best(values, wins)
   local held = values[1]
   for _, value in ipairs(values) do
@@ -52,12 +45,12 @@ end
 
 --- Each gets the values that are not missing. Sums are exact only for the numbers of `model.number`.
 model.aggregates = {
-  sum = sum,
+  sum = support.sum,
   count = function(values)
     return #values
   end,
   mean = function(values)
-    return values[1] and sum(values) / #values
+    return values[1] and support.sum(values) / #values
   end,
   min = function(values)
     return best(values, function(a, b)

@@ -1,7 +1,7 @@
 local support = require "spec.support"
 local weir = require "weir"
 
-local raises, mentions = support.raises, support.mentions
+local raises, mentions, total = support.raises, support.mentions, support.sum
 
 -- Each operator beside a naive model of it: a function from array to array.
 local function model(step)
@@ -14,14 +14,6 @@ local function model(step)
     end
     return out
   end
-end
-
-local function total(array)
-  local sum = 0
-  for _, x in ipairs(array) do
-    sum = sum + x
-  end
-  return sum
 end
 
 local operators = {
