@@ -204,6 +204,16 @@ static bool list_columns(const Shape *shape, Problem *problem) {
   return false;
 }
 
+bool shape_has_only_positions(const Shape *shape) {
+  return shape->kind == SHAPE_ARRAY && shape->count > 0 &&
+         value_equal(shape->fields[shape->count - 1].key, value_integer(shape->count));
+}
+
+bool shape_check_count(const Shape *shape, uint32_t names, Problem *problem) {
+  return shape->count == names ||
+         problem_set(problem, PROBLEM_DATA, "%u fields expected, %u found", names, shape->count);
+}
+
 bool shape_refuse_column(const Shape *shape, Value column, const char *where, Problem *problem) {
   if (column.type != VALUE_TEXT)
     return problem_set(problem, PROBLEM_USAGE, "unknown column %lld%s",

@@ -64,6 +64,12 @@ int shape_find(const Shape *shape, Value key);
 /* The shape after `row[key] = ...` for each of `keys`, which differ. NULL without memory. */
 const Shape *shape_extend(Arena *arena, const Shape *shape, const Value *keys, size_t count);
 
+/* Whether its keys are 1, 2 and so on, and no others. */
+bool shape_has_only_positions(const Shape *shape);
+
+/* For positions that are to be named: there must be as many as names. */
+bool shape_check_count(const Shape *shape, uint32_t names, Problem *problem);
+
 /* The problem with a column that the shape lacks; `where` follows its name. Returns false. */
 bool shape_refuse_column(const Shape *shape, Value column, const char *where, Problem *problem);
 

@@ -24,22 +24,15 @@ typedef struct Plan {
   const Nesting *nesting;
 } Plan;
 
-static bool has_only_positions(const Shape *shape) {
-  return shape->kind == SHAPE_ARRAY && shape->count > 0 &&
-         value_equal(shape->fields[shape->count - 1].key, value_integer(shape->count));
-}
-
 static bool find_positions(const Reshape *reshape, const Shape *shape, int *found,
                            Problem *problem) {
   for (uint32_t i = 0; i < reshape->count; i++)
     found[i] = (int)i;
-  return shape->count == reshape->count ||
-         problem_set(problem, PROBLEM_DATA, "%u fields expected, %u found", reshape->count,
-                     shape->count);
+  return shape_check_count(shape, reshape->count, problem);
 }
 
 static bool find_columns(const Reshape *reshape, const Shape *shape, int *found, Problem *problem) {
-  if (reshape->names_positions && has_only_positions(shape))
+  if (reshape->names_positions && shape_has_only_positions(shape))
     return find_positions(reshape, shape, found, problem);
   const bool takes_paths =
       !reshape->is_flat && (reshape->kind == RESHAPE_SELECT || reshape->kind == RESHAPE_CAST);
@@ -61,7 +54,7 @@ bool reshape_may_cast_nested(const Reshape *reshape, const Shape *shape) {
 }
 
 static void plan_select(const Reshape *reshape, const int *found, Plan *plan, Shape *draft) {
-  const bool is_named = !(reshape->names_positions && has_only_positions(plan->from));
+  const bool is_named = !(reshape->names_positions && shape_has_only_positions(plan->from));
   bool by_position = true;
   for (uint32_t i = 0; i < reshape->count; i++)
     by_position = by_position && reshape->columns[i].type == VALUE_INTEGER;

@@ -203,6 +203,13 @@ describe("Parquet", function()
     raises("data", late.write_parquet, late, path, { row_group = 1 })
     late:write_parquet(path, { row_group = 1, columns = "all", types = { b = "integer" } })
     assert.same({ { a = 1, b = null }, { a = null, b = 2 } }, weir.parquet(path):collect())
+    for _, row_group in ipairs { 1, 9 } do
+      local options, arrays = { columns = { "x", "y" }, row_group = row_group }, weir.of({ 1, "a" }, { 2, "b" })
+      arrays:write_parquet(path, options)
+      assert.same({ { x = 1, y = "a" }, { x = 2, y = "b" } }, weir.parquet(path):collect())
+      local uneven = weir.concat(arrays, weir.of { 3, "c", true })
+      mentions(raises("data", uneven.write_parquet, uneven, path, options), "2 fields expected, 3 found")
+    end
     mentions(raises("usage", late.write, late, path .. ".gz"), "compression")
     mentions(raises("usage", late.write_parquet, late, path, { append = true }), "append")
     mentions(raises("usage", late.write_parquet, late, path, { compression = "lzo" }), "zstd")

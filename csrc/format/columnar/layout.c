@@ -222,13 +222,52 @@ bool layout_open(Layout *layout, LayoutOptions options) {
   return true;
 }
 
+/* NULL without memory. */
+static const Shape *shape_of_columns(const ColumnType *type, Arena *arena) {
+  Field *fields = ARENA_NEW(arena, Field, type->count);
+  for (uint32_t i = 0; fields != NULL && i < type->count; i++)
+    fields[i] = (Field){.key = value_text(type->children[i].name)};
+  Shape draft = {SHAPE_OBJECT, false, type->count, type->count, .fields = fields};
+  return fields == NULL ? NULL : shape_new(arena, &draft);
+}
+
+/* The columns that were asked for name an array's positions, unless they call them by number. */
+static bool name_positions(const Layout *layout, const Shape **shape, Arena *arena,
+                           Problem *problem) {
+  const ColumnType *row = &layout->row;
+  uint32_t next = 0;
+  if (!layout->options.drops_others || !shape_has_only_positions(*shape) ||
+      find_field(row, text_of("1"), &next) != NULL)
+    return true;
+  if (!shape_check_count(*shape, row->count, problem))
+    return false;
+  *shape = row->shape != NULL ? row->shape : shape_of_columns(row, arena);
+  return *shape != NULL || problem_no_memory(problem);
+}
+
+static bool as_named_row(Layout *layout, Value item, const Record **row, Problem *problem) {
+  if (!value_as_row(item, row, &layout->scratch, problem))
+    return false;
+  const Shape *shape = (*row)->shape;
+  if (!name_positions(layout, &shape, &layout->scratch, problem))
+    return false;
+  if (shape == (*row)->shape)
+    return true;
+  Record *named = record_new(&layout->scratch, shape);
+  if (named == NULL)
+    return problem_no_memory(problem);
+  memcpy(named->cells, (*row)->cells, shape->count * sizeof *named->cells);
+  *row = named;
+  return true;
+}
+
 static bool hold(Layout *layout, const Batch *batch, Lane lane, Problem *problem) {
   const Record *row = NULL;
   Value item;
   arena_reset(&layout->scratch);
   if (!batch_item(batch, lane, &layout->scratch, &item))
     return problem_no_memory(problem);
-  if (!value_as_row(item, &row, &layout->scratch, problem) ||
+  if (!as_named_row(layout, item, &row, problem) ||
       !infer_fields(layout, &layout->row, row, (Place){0}, problem))
     return false;
   item = value_record(row);
@@ -265,11 +304,7 @@ static bool settle(Layout *layout, ColumnType *type) {
   }
   if (type->kind != COLUMN_STRUCT)
     return true;
-  Field *fields = ARENA_NEW(&layout->fixed, Field, type->count);
-  for (uint32_t i = 0; fields != NULL && i < type->count; i++)
-    fields[i] = (Field){.key = value_text(type->children[i].name)};
-  Shape draft = {SHAPE_OBJECT, false, type->count, type->count, .fields = fields};
-  type->shape = fields == NULL ? NULL : shape_new(&layout->fixed, &draft);
+  type->shape = shape_of_columns(type, &layout->fixed);
   return type->shape != NULL;
 }
 
@@ -300,7 +335,10 @@ bool layout_arrange(Layout *layout, Batch *batch, const Value ***columns, Arena 
                     Problem *problem) {
   if (!batch_keep_leading_rows(batch, arena, problem))
     return false;
-  const int *children = column_match_fields(&layout->row, batch->shape, arena);
+  const Shape *shape = batch->shape;
+  if (!name_positions(layout, &shape, arena, problem))
+    return false;
+  const int *children = column_match_fields(&layout->row, shape, arena);
   const Value **cells = *columns = ARENA_NEW(arena, const Value *, layout->row.count);
   if (children == NULL || cells == NULL)
     return problem_no_memory(problem);
