@@ -67,6 +67,35 @@ Column **batch_new_keys(Batch *batch, Arena *arena, uint32_t key_count, uint32_t
   return columns;
 }
 
+static bool decodes_by_lane(const Column *column) {
+  return column->decode != NULL && column->wanted.lanes != NULL;
+}
+
+/* Other views may still need every lane, so the columns are copied. They share their cells. */
+bool batch_want_selected(Batch *batch, Arena *arena) {
+  Column **columns = NULL;
+  for (uint32_t i = 0; i < batch_width(batch); i++) {
+    if (!decodes_by_lane(batch->columns[i]))
+      continue;
+    Column narrower = *batch->columns[i];
+    narrower.wanted = batch->selection;
+    if (columns == NULL)
+      columns = (Column **)arena_copy(arena, (const void *)batch->columns,
+                                      batch_width(batch) * sizeof(Column *));
+    if (columns == NULL || (columns[i] = arena_copy(arena, &narrower, sizeof narrower)) == NULL)
+      return false;
+    batch->columns = columns;
+  }
+  return true;
+}
+
+void batch_decode_wanted(const Batch *batch) {
+  for (uint32_t i = 0; i < batch_width(batch); i++) {
+    if (decodes_by_lane(batch->columns[i]))
+      column_cells(batch->columns[i]);
+  }
+}
+
 bool batch_item(const Batch *batch, Lane lane, Arena *arena, Value *item) {
   if (batch->shape == NULL) {
     *item = column_cells(batch->columns[0])[lane];

@@ -24,6 +24,7 @@ typedef struct Column {
   const void *source;              /* for `decode` */
   uint32_t number;                 /* for `decode` */
   bool is_full;                    /* it is known, without decoding, that no cell is absent */
+  Selection wanted; /* if it has `lanes`, `decode` fills only those, and a copy may have fewer */
 } Column;
 
 /* What a selector gave for each lane, for the stage that asked for it. */
@@ -92,6 +93,12 @@ bool batch_new(Batch *batch, Arena *arena, const Shape *shape, uint32_t size);
 
 /* The same for a batch that has only keys. Returns their cells, as columns; NULL without memory. */
 Column **batch_new_keys(Batch *batch, Arena *arena, uint32_t key_count, uint32_t size);
+
+/* Has the columns that can do so decode only the lanes now selected. False without memory. */
+bool batch_want_selected(Batch *batch, Arena *arena);
+
+/* Decodes those columns, so that no other thread has to. */
+void batch_decode_wanted(const Batch *batch);
 
 static inline uint32_t batch_width(const Batch *batch) {
   return batch->shape == NULL ? 1 : batch->shape->count;

@@ -5,8 +5,9 @@ bool kernel_run(const Kernel *kernel, Batch *batch, Exits *exits, Arena *arena) 
   Binding *binding = kernel->bind(kernel, batch, arena);
   if (binding == NULL || !binding->run(binding, &lanes, exits))
     return false;
+  bool is_narrower = lanes.count < batch->selection.count;
   batch->selection = lanes;
-  return true;
+  return !is_narrower || batch_want_selected(batch, arena);
 }
 
 LaneFate binding_run_as_vector(Binding *binding, Lane lane) {

@@ -89,8 +89,8 @@ bool batch_repeat_lanes(Batch *batch, const Lane *lanes, uint32_t count, Arena *
     return false;
   *repeats = (Repeats){old.columns, lanes, count};
   for (uint32_t i = 0; i < old.shape->count; i++)
-    *batch->columns[i] =
-        (Column){batch->columns[i]->cells, copy_lanes, repeats, i, old.columns[i]->is_full};
+    *batch->columns[i] = (Column){batch->columns[i]->cells, copy_lanes, repeats, i,
+                                  .is_full = old.columns[i]->is_full};
   for (uint32_t i = 0; old.origin.lines != NULL && i < count; i++)
     lines[i] = old.origin.lines[lanes[i]];
   batch->origin = old.origin;

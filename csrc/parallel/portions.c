@@ -8,6 +8,16 @@ enum {
   MOST_IDLE_BYTES = 1 << 20,
 };
 
+/* The stages go on with the first errand's output, and with its input only for lanes that exit. */
+static void decode_ahead(const Serving *serving) {
+  const Pass *pass = serving->prepared != NULL ? &serving->prepared->pass : NULL;
+  bool has_output = pass != NULL && pass->survivors != NULL;
+  if (has_output)
+    batch_decode_wanted(&pass->output);
+  if (!has_output || pass->exits.count > 0)
+    batch_decode_wanted(&serving->batch);
+}
+
 static void run_portion(Job *job) {
   Portion *portion = (Portion *)job;
   const Portions *portions = portion->portions;
@@ -23,6 +33,8 @@ static void run_portion(Job *job) {
       break;
     if (!portion->runner.took_long && serving->batch.key_count == 0 && !serving->takes_no_errands)
       serving->prepared = runner_run(&portion->runner, &serving->batch, &portion->arena);
+    if (portions->workers != NULL)
+      decode_ahead(serving);
     portion->problem.code = PROBLEM_NONE;
     done += serving->batch.size;
     *link = serving;

@@ -297,6 +297,83 @@ describe("Parquet", function()
     end)
   end)
 
+  it("gives the stages after a filter the cells of the rows that it keeps, however it decides", function()
+    local all = numbered(12000):map(function(r)
+      r.few, r.price = r.n % 5 > 0 and "k" .. r.n % 300 or null, r.n % 3 > 0 and r.n or null
+      r.code = r.n % 2500 == 0 and "0x10" or "1"
+      return r
+    end)
+    all:write_parquet(path, { types = { price = "scaled:2" }, row_group = 5000 })
+    local rows, held = weir.parquet(path, { types = { price = "scaled:2" } }), weir.from(all:collect())
+    for number, job in ipairs {
+      function(s) return s:filter(function(r) return r.n % 97 == 0 end):collect() end,
+      function(s) return s:filter(function(r) return r.n > 11000 end):sort_by("few"):select("gap", "few"):collect() end,
+      function(s) return s:filter(function(r) return r.n % 20 == 0 and r.code + 0 > 0 end):collect() end,
+      function(s)
+        return s:filter(function(r) return r.odd end):filter(function(r) return r.few ~= "k7" end)
+          :group_by("few", { price = weir.sum("price"), gap = weir.max("gap") }):collect()
+      end,
+      function(s)
+        local step, seen = 50, {}
+        s:filter(function(r) return r.n % step == 0 end):each(function(r)
+          seen[#seen + 1], step = { r.text, r.few, r.price }, r.n % 1500 == 0 and step - 7 or step
+        end)
+        return seen
+      end,
+    } do
+      assert.equal(model.show(job(held)), model.show(job(rows)), "job " .. number)
+    end
+  end)
+
+  it("reads indices of every width, and finds one that its dictionary lacks", function()
+    math.randomseed(1)
+    for width = 0, 32 do
+      local count, indices = math.min(1 << width, width == 17 and 66000 or 1500), {}
+      for i = 1, math.random(64, 99) do
+        indices[i] = math.random(count) - 1
+      end
+      local function read(entries)
+        local claims = { entries = entries, rows = #indices, encoding = 8, data = bytes.packed_indices(width, indices) }
+        return weir.parquet(folder:file("a", bytes.file(claims))):map(function(r) return r.n end):collect()
+      end
+      assert.same(indices, read(count))
+      indices[math.random(#indices)] = (1 << width) - 1
+      mentions(raises("data", read, math.min(count, (1 << width) - 1)), "dictionary lacks")
+    end
+  end)
+
+  it("reads a decimal or a timestamp alike whatever else its page has", function()
+    local function read(element, format, stored)
+      local data = string.pack(format:rep(#stored), table.unpack(stored))
+      local file = folder:file("a", bytes.file { element = element, rows = #stored, data = data })
+      local bad = 0
+      local rows = weir.parquet(file):on_error(function() bad = bad + 1 end)
+      return model.show(rows:map(function(r) return r.n end):collect()), bad
+    end
+    local function decimal(physical, width, scale)
+      return { physical, width, [6] = 5, [7] = scale, [8] = 18 }
+    end
+    local function timestamp(unit)
+      return { 2, [10] = { [8] = { 1, { [unit] = {} } } } }
+    end
+    local most, last = 999999999999999, (1000 << 43) - 1
+    for _, case in ipairs {
+      { decimal(1, nil, 2), "<i4", { 1950, -1, -1 << 31 }, { 19.5, -0.01, -21474836.48 } },
+      { decimal(7, 3, 1), ">i3", { 5, -1 << 23, 0 }, { 0.5, -838860.8, 0.0 } },
+      { decimal(7, 9, 0), ">i9", { -most, 3 }, { -most, 3 } },
+      { decimal(2, nil, 2), "<i8", { most, -7 }, { 9999999999999.99, -0.07 }, bad = math.maxinteger },
+      { decimal(7, 16, 3), ">i16", { -most, 1 }, { -999999999999.999, 0.001 }, bad = math.mininteger + 1 },
+      { timestamp(2), "<i8", { 2000, -1500, -3000, last }, { 2, -1.5, -3, last / 1000 }, bad = last + 2 },
+      { timestamp(3), "<i8", { 2000000, -1000, last * 1000 }, { 2, -0.001, last / 1000 }, bad = 1001 },
+    } do
+      local element, format, stored, expected = table.unpack(case)
+      assert.same({ model.show(expected), 0 }, { read(element, format, stored) })
+      stored[#stored + 1] = case.bad
+      assert.same({ model.show(expected), case.bad and 1 or 0 }, { read(element, format, stored) })
+    end
+    assert.same({ model.show {}, 1 }, { read(decimal(7, 9, 0), "c9", { "\1\0\0\0\0\0\0\0\1" }) })
+  end)
+
   it("refuses a file that is damaged, claims too much or has a feature that it lacks", function()
     assert.same({ { n = 7 }, { n = 8 } }, weir.parquet(folder:file("a", bytes.file {})):collect())
     local long = { repetition = 2, rows = 1, values = 1 << 23, page_rows = 1 << 23, encoding = 5 }

@@ -167,7 +167,7 @@ static bool fill_column(CsvRows *rows, uint32_t number, Column *column, Value ke
     return true;
   }
   if (own->type.kind == CELL_TEXT) {
-    *column = (Column){column->cells, decode_text, rows, number, !own->is_padding};
+    *column = (Column){column->cells, decode_text, rows, number, .is_full = !own->is_padding};
     return true;
   }
   column->is_full = true;

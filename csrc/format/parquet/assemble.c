@@ -21,7 +21,7 @@ static bool take_value(const Assembly *assembly, const Branch *leaf, Slice *slic
   const Page *page = slice->page;
   size_t number = slice->value++;
   if (page->indices != NULL) {
-    number = page->indices[number];
+    number = numbers_at(page->indices, page->index_size, number);
     page = page->dictionary;
     *value = page->entries[number];
     if (value->type != VALUE_NIL)
@@ -34,33 +34,76 @@ static bool take_value(const Assembly *assembly, const Branch *leaf, Slice *slic
 
 /* Columns of scalars */
 
-static bool take_at_once(const Branch *leaf, const Slice *slice, uint32_t count, Value *cells) {
-  const Page *page = slice->page;
-  if (page->indices == NULL)
-    return leaf_read_plainly(leaf, &page->values, slice->value, count, cells);
-  const uint32_t *indices = page->indices + slice->value;
-  const Value *entries = page->dictionary->entries;
-  for (uint32_t i = 0; i < count; i++)
-    cells[i] = entries[indices[i]];
-  return !page->dictionary->has_bad_entry;
+static const uint8_t *levels_of(const Slice *slice) {
+  return slice->page->definitions != NULL ? slice->page->definitions + slice->level : NULL;
 }
 
-static bool assemble_flat(Assembly *assembly, Value *cells, uint32_t count) {
+static ALWAYS_INLINE void pick_entries(const Page *page, size_t size, Picks picks, Value *cells) {
+  const void *indices = (const char *)page->indices + picks.first * size;
+  const Value *entries = page->dictionary->entries;
+  if (selection_is_dense((Selection){picks.lanes, picks.count})) { /* and so are the places */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < picks.count; i++)
+      cells[i] = entries[numbers_at(indices, size, i)];
+    return;
+  }
+#pragma GCC unroll 4
+  for (size_t i = 0; i < picks.count; i++)
+    cells[picks.lanes[i]] = entries[numbers_at(indices, size, picks.places[i])];
+}
+
+static void pick(const Page *page, Picks picks, Value *cells) {
+  if (page->indices == NULL)
+    values_pick(page->leaf, page->values, page->usual, picks, cells);
+  else if (page->index_size == 1)
+    pick_entries(page, 1, picks, cells);
+  else if (page->index_size == 2)
+    pick_entries(page, 2, picks, cells);
+  else
+    pick_entries(page, 4, picks, cells);
+}
+
+/* The source is a slice of this batch's rows alone. Nulls are hard to predict, so none branches. */
+static void decode_lanes(Column *column) {
+  const Slice *slice = column->source;
+  const Selection wanted = column->wanted;
+  const uint8_t *levels = levels_of(slice), full = slice->page->leaf->definition;
+  Value *cells = column->cells;
+  if (levels == NULL) {
+    pick(slice->page, (Picks){slice->value, wanted.lanes, wanted.lanes, wanted.count}, cells);
+    return;
+  }
+  Lane values_before[BATCH_LANES], places[BATCH_LANES] = {0}, lanes[BATCH_LANES] = {0};
+  uint32_t count = 0;
+  for (uint32_t lane = 0, present = 0; lane < slice->left; lane++) {
+    values_before[lane] = (Lane)present;
+    present += levels[lane] == full;
+  }
+  for (uint32_t i = 0; i < wanted.count; i++) {
+    const Lane lane = lanes[count] = wanted.lanes[i];
+    cells[lane] = value_null();
+    places[count] = values_before[lane];
+    count += levels[lane] == full;
+  }
+  pick(slice->page, (Picks){slice->value, places, lanes, count}, cells);
+}
+
+/* Values that cannot make a bad row are left until a stage asks for them. */
+static bool assemble_flat(Assembly *assembly, Column *made, uint32_t count) {
   const Branch *leaf = assembly->column;
   Slice *slice = assembly->slices;
-  const uint8_t *levels =
-      slice->page->definitions != NULL ? slice->page->definitions + slice->level : NULL;
-  uint32_t present =
-      levels != NULL ? (uint32_t)bytes_count(levels, count, leaf->definition) : count;
+  const Page *page = slice->page;
+  const Slice own = {page, slice->level, slice->value, count};
+  const uint8_t *levels = levels_of(slice);
+  Value *cells = made->cells;
   slice->level += count;
   slice->left -= count;
-  if (take_at_once(leaf, slice, present, cells)) {
-    slice->value += present;
-    for (uint32_t lane = count; levels != NULL && lane > present;) {
-      lane--;
-      cells[lane] = levels[lane] == leaf->definition ? cells[--present] : value_null();
-    }
-    return true;
+  if (page->indices != NULL ? !page->dictionary->has_bad_entry : page->usual != USUAL_NOT) {
+    slice->value += levels != NULL ? (uint32_t)bytes_count(levels, count, leaf->definition) : count;
+    made->decode = decode_lanes;
+    made->source = arena_copy(assembly->bad->arena, &own, sizeof own);
+    made->wanted = selection_all(count);
+    return made->source != NULL || problem_no_memory(assembly->problem);
   }
   for (; assembly->lane < count; assembly->lane++) {
     cells[assembly->lane] = value_null();
@@ -177,12 +220,12 @@ static bool assemble_row(Assembly *assembly, Value *cell) {
   return true;
 }
 
-bool assemble_column(const Branch *column, Slice *slices, Value *cells, uint32_t count,
+bool assemble_column(const Branch *column, Slice *slices, Column *made, uint32_t count,
                      BadRows *bad, Problem *problem) {
   Assembly assembly = {column, slices, .bad = bad, .problem = problem};
   if (!column_is_nested(column->type))
-    return assemble_flat(&assembly, cells, count);
-  while (assembly.lane < count && assemble_row(&assembly, &cells[assembly.lane]))
+    return assemble_flat(&assembly, made, count);
+  while (assembly.lane < count && assemble_row(&assembly, &made->cells[assembly.lane]))
     assembly.lane++;
   buffer_free(&assembly.elements);
   return assembly.lane == count;

@@ -6,11 +6,11 @@
 #include "format/parquet/feed.h"
 
 /*
- * Decodes the next `count` cells of a column, and moves on its slices, of which there is one for
- * each of its leaves. The cells stand on the pages and the arena. False for damage, or without
- * memory.
+ * Makes the next `count` cells of a column, or leaves that to its `decode`, and moves on its
+ * slices, of which there is one for each of its leaves. The cells stand on the pages and the arena.
+ * False for damage, or without memory.
  */
-bool assemble_column(const Branch *column, Slice *slices, Value *cells, uint32_t count,
+bool assemble_column(const Branch *column, Slice *slices, Column *made, uint32_t count,
                      BadRows *bad, Problem *problem);
 
 #endif

@@ -119,7 +119,8 @@ static size_t longest_entry(const Page *page) {
 /* Takes the next entries out of `*room`, and returns how many of them it had room for. */
 static uint32_t fit_entries(const Page *page, uint32_t first, uint32_t count, size_t *room) {
   for (uint32_t i = 0; i < count; i++) {
-    size_t length = values_at(&page->dictionary->values, page->indices[first + i]).length;
+    uint32_t index = numbers_at(page->indices, page->index_size, first + i);
+    size_t length = values_at(&page->dictionary->values, index).length;
     if (length > *room)
       return i;
     *room -= length;

@@ -145,8 +145,8 @@ static bool take_levels(Page *page, int which, Text *bytes) {
     return false;
   levels += (size_t)which * header->count;
   bool is_read = is_bare ? take_packed_levels(bytes, bits_for(greatest), levels, header->count)
-                         : runs_decode_bytes(runs, bits_for(greatest), levels, header->count);
-  if (!is_read || (bits_for(greatest) > 1 && bytes_greatest(levels, header->count) > greatest))
+                         : runs_decode(runs, bits_for(greatest), levels, header->count);
+  if (!is_read || (bits_for(greatest) > 1 && numbers_greatest(levels, 1, header->count) > greatest))
     return parquet_damaged(&page->problem, "the levels of a page cannot be read");
   if (which == 0) {
     page->repetitions = levels;
@@ -176,10 +176,15 @@ static bool read_entries(Page *page) {
   Value *entries =
       (Value *)(void *)page_room(page, ROOM_MORE_NUMBERS, page->value_count * sizeof(Value));
   page->entries = entries;
-  if (entries == NULL ||
-      leaf_read_plainly(page->leaf, &page->values, 0, page->value_count, entries))
-    return entries != NULL;
-  for (uint32_t i = 0; i < page->value_count; i++) {
+  if (entries == NULL)
+    return false;
+  for (uint32_t i = 0; page->usual != USUAL_NOT && i < page->value_count; i += BATCH_LANES) {
+    uint32_t left = page->value_count - i;
+    Selection all = selection_all(left < BATCH_LANES ? left : BATCH_LANES);
+    values_pick(page->leaf, page->values, page->usual, (Picks){i, all.lanes, all.lanes, all.count},
+                entries + i);
+  }
+  for (uint32_t i = 0; page->usual == USUAL_NOT && i < page->value_count; i++) {
     Problem problem;
     if (!leaf_read(page->leaf, values_at(&page->values, i), &entries[i], &page->arena, &problem)) {
       entries[i] = value_nil();
@@ -215,6 +220,7 @@ void page_load(Job *job) {
   page->problem.code = PROBLEM_NONE;
   page->repetitions = page->definitions = NULL;
   page->indices = NULL;
+  page->usual = USUAL_NOT;
   page->values = (Values){.bytes = ""};
   page->has_bad_entry = false;
   page->value_count = page->header.count;

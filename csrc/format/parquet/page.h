@@ -32,7 +32,9 @@ typedef struct Page {
   const uint8_t *definitions; /* NULL if all values are there */
   uint32_t value_count;
   Values values;
-  const uint32_t *indices; /* in their place, those of the dictionary's entries; or NULL */
+  Usual usual;
+  const void *indices; /* in their place, those of the dictionary's entries; or NULL */
+  size_t index_size;
   uint32_t greatest_index;
   const Value *entries; /* of a dictionary; nil where one makes a bad row */
   bool has_bad_entry;

@@ -32,11 +32,10 @@ static bool decode_booleans(Page *page, Text bytes) {
     return false;
   if (page->header.encoding == ENCODING_RLE)
     return bytes.length >= sizeof(uint32_t) &&
-           runs_decode_bytes(text_after(bytes, sizeof(uint32_t)), 1, flags, page->value_count);
+           runs_decode(text_after(bytes, sizeof(uint32_t)), 1, flags, page->value_count);
   if (bytes.length < (page->value_count + 7) / 8)
     return false;
-  for (uint32_t i = 0; i < page->value_count; i++)
-    flags[i] = (uint8_t)((unsigned char)bytes.bytes[i / 8] >> i % 8 & 1);
+  bits_decode(bytes.bytes, flags, page->value_count);
   return true;
 }
 
@@ -50,12 +49,15 @@ static bool decode_plain(Page *page, Text bytes) {
 }
 
 static bool decode_indices(Page *page, Text bytes) {
-  uint32_t *indices = bytes.length > 0 ? room_for_numbers(page, ROOM_NUMBERS) : NULL;
-  if (indices == NULL ||
-      !runs_decode(text_after(bytes, 1), (unsigned char)*bytes.bytes, indices, page->value_count))
+  if (bytes.length == 0)
+    return false;
+  const int width = (unsigned char)*bytes.bytes;
+  page->index_size = size_for(width);
+  char *indices = page_room(page, ROOM_NUMBERS, page->value_count * (uint64_t)page->index_size);
+  if (indices == NULL || !runs_decode(text_after(bytes, 1), width, indices, page->value_count))
     return false;
   page->indices = indices;
-  page->greatest_index = numbers_greatest(indices, page->value_count);
+  page->greatest_index = numbers_greatest(indices, page->index_size, page->value_count);
   return true;
 }
 
@@ -164,7 +166,10 @@ static bool decode(Page *page, Text bytes) {
 }
 
 bool page_decode_values(Page *page, Text bytes) {
-  return decode(page, bytes) ||
-         (page->problem.code == PROBLEM_NONE &&
-          parquet_damaged(&page->problem, "the values of a page cannot be read"));
+  if (!decode(page, bytes))
+    return page->problem.code == PROBLEM_NONE &&
+           parquet_damaged(&page->problem, "the values of a page cannot be read");
+  if (page->indices == NULL)
+    page->usual = values_classify(page->leaf, &page->values, page->value_count);
+  return true;
 }

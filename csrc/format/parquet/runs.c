@@ -6,12 +6,10 @@
 static ALWAYS_INLINE void store(void *numbers, size_t size, size_t at, uint32_t number) {
   if (size == 1)
     ((uint8_t *)numbers)[at] = (uint8_t)number;
+  else if (size == 2)
+    ((uint16_t *)numbers)[at] = (uint16_t)number;
   else
     ((uint32_t *)numbers)[at] = number;
-}
-
-static ALWAYS_INLINE uint32_t load(const void *numbers, size_t size, size_t at) {
-  return size == 1 ? ((const uint8_t *)numbers)[at] : ((const uint32_t *)numbers)[at];
 }
 
 size_t bytes_count(const uint8_t *numbers, size_t count, uint8_t wanted) {
@@ -26,42 +24,63 @@ size_t bytes_count(const uint8_t *numbers, size_t count, uint8_t wanted) {
 
 /* In blocks of a fixed length, which compilers turn into vectors. */
 static ALWAYS_INLINE uint32_t greatest_of(const void *numbers, size_t size, size_t count) {
-  enum { BLOCK = 16 };
-  uint32_t greatest[BLOCK] = {0}, result = 0;
+  enum { BLOCK = 32 };
+  union {
+    uint8_t bytes[BLOCK];
+    uint16_t pairs[BLOCK];
+    uint32_t fours[BLOCK];
+  } greatest;
+  memset(&greatest, 0, sizeof greatest);
+  uint32_t result = 0;
   size_t i = 0;
   for (; i + BLOCK <= count; i += BLOCK) {
-    for (size_t k = 0; k < BLOCK; k++)
-      greatest[k] =
-          load(numbers, size, i + k) > greatest[k] ? load(numbers, size, i + k) : greatest[k];
+    for (size_t k = 0; k < BLOCK; k++) {
+      uint32_t number = numbers_at(numbers, size, i + k), held = numbers_at(&greatest, size, k);
+      store(&greatest, size, k, number > held ? number : held);
+    }
   }
   for (size_t k = 0; k < BLOCK; k++)
-    result = greatest[k] > result ? greatest[k] : result;
+    result = numbers_at(&greatest, size, k) > result ? numbers_at(&greatest, size, k) : result;
   for (; i < count; i++)
-    result = load(numbers, size, i) > result ? load(numbers, size, i) : result;
+    result = numbers_at(numbers, size, i) > result ? numbers_at(numbers, size, i) : result;
   return result;
 }
 
-uint8_t bytes_greatest(const uint8_t *numbers, size_t count) {
-  return (uint8_t)greatest_of(numbers, 1, count);
+uint32_t numbers_greatest(const void *numbers, size_t size, size_t count) {
+  if (size == 1)
+    return greatest_of(numbers, 1, count);
+  return size == 2 ? greatest_of(numbers, 2, count) : greatest_of(numbers, 4, count);
 }
 
-uint32_t numbers_greatest(const uint32_t *numbers, size_t count) {
-  return greatest_of(numbers, sizeof *numbers, count);
+/* Moves the numbers at the low end of a word apart, half of them at a time, to `size` bytes each.
+ */
+static ALWAYS_INLINE Word spread(Word word, size_t width, size_t size) {
+#pragma GCC unroll 3
+  for (size_t half = 32; half >= 8 * size; half /= 2) {
+    size_t bits = half / (8 * size) * width;
+    Word mask = (((Word)1 << bits) - 1) * (UINT64_MAX / (UINT64_MAX >> (64 - 2 * half)));
+    word = (word & mask) | (word >> bits & mask) << half;
+  }
+  return word;
 }
 
-/* Up to eight bits wide, eight numbers come from one word. */
+/* A word's worth of numbers is made at once. Their bits fit in one, wherever they start. */
 static ALWAYS_INLINE void unpack(const char *bytes, size_t width, void *numbers, size_t size,
                                  size_t start, size_t count) {
-  const Word mask = ((Word)1 << width) - 1;
-  size_t i = 0;
-  for (; width <= 8 && i + 8 <= count; i += 8) {
-    Word word = word_load(bytes + i / 8 * width);
+  const size_t step = WORD_BYTES / size;
+  size_t i = 0, bit = 0;
+  for (; size < 4 && i + step <= count; i += step, bit += step * width) {
+    Word word = spread(word_load(bytes + bit / 8) >> (size == 1 ? 0 : bit % 8), width, size);
 #pragma GCC unroll 8
-    for (size_t k = 0; k < 8; k++, word >>= width)
-      store(numbers, size, start + i + k, (uint32_t)(word & mask));
+    for (size_t k = 0; k < step; k++)
+      store(numbers, size, start + i + k, (uint32_t)(word >> 8 * size * k));
   }
-  for (size_t bit = i * width; i < count; i++, bit += width)
+  for (const Word mask = ((Word)1 << width) - 1; i < count; i++, bit += width)
     store(numbers, size, start + i, (uint32_t)(word_load(bytes + bit / 8) >> bit % 8 & mask));
+}
+
+void bits_decode(const char *bytes, uint8_t *numbers, size_t count) {
+  unpack(bytes, 1, numbers, 1, 0, count);
 }
 
 /* The last run may be longer than is needed, or be cut off where nothing is needed. */
@@ -88,12 +107,12 @@ static ALWAYS_INLINE bool decode(Text bytes, size_t width, void *numbers, size_t
   return true;
 }
 
-bool runs_decode_bytes(Text bytes, int width, uint8_t *numbers, size_t count) {
-  return decode(bytes, (size_t)width, numbers, 1, count);
-}
-
-bool runs_decode(Text bytes, int width, uint32_t *numbers, size_t count) {
-  return width <= 32 && decode(bytes, (size_t)width, numbers, sizeof *numbers, count);
+bool runs_decode(Text bytes, int width, void *numbers, size_t count) {
+  if (size_for(width) == 1)
+    return decode(bytes, (size_t)width, numbers, 1, count);
+  if (size_for(width) == 2)
+    return decode(bytes, (size_t)width, numbers, 2, count);
+  return width <= 32 && decode(bytes, (size_t)width, numbers, 4, count);
 }
 
 bool runs_repeat(Text bytes, uint8_t number, size_t count) {
@@ -113,7 +132,7 @@ static ALWAYS_INLINE void put_packed(const void *numbers, size_t size, size_t st
   char *room = buffer_reserve(bytes, length + WORD_BYTES), *at = room;
   Word pending = 0;
   for (size_t i = start; room != NULL && i < start + 8 * groups; i++) {
-    pending |= (Word)(i < end ? load(numbers, size, i) : 0) << used;
+    pending |= (Word)(i < end ? numbers_at(numbers, size, i) : 0) << used;
     used += width;
     word_store(at, pending);
     at += used / 8;
@@ -130,7 +149,7 @@ static ALWAYS_INLINE void encode(const void *numbers, size_t size, size_t count,
   size_t start = 0;
   for (size_t at = 0; at < count;) {
     size_t end = at + 1;
-    while (end < count && load(numbers, size, end) == load(numbers, size, at))
+    while (end < count && numbers_at(numbers, size, end) == numbers_at(numbers, size, at))
       end++;
     if (end - at < SHORTEST_REPEAT && end < count) {
       at += 8;
@@ -139,7 +158,7 @@ static ALWAYS_INLINE void encode(const void *numbers, size_t size, size_t count,
     char repeated[WORD_BYTES];
     put_packed(numbers, size, start, at, width, bytes);
     varint_put(bytes, (end - at) << 1);
-    word_store(repeated, load(numbers, size, at));
+    word_store(repeated, numbers_at(numbers, size, at));
     buffer_append(bytes, repeated, (width + 7) / 8);
     start = at = end;
   }

@@ -3,6 +3,7 @@
 #define WEIR_FORMAT_PARQUET_RUNS_H
 
 #include "base/buffer.h"
+#include "base/compiler.h"
 
 /* So many bytes past the end of what is decoded can be read. */
 enum { RUNS_PADDING = 16 };
@@ -14,12 +15,24 @@ static inline int bits_for(uint64_t greatest) {
 /* How many are this number. */
 size_t bytes_count(const uint8_t *numbers, size_t count, uint8_t wanted);
 
-uint8_t bytes_greatest(const uint8_t *numbers, size_t count);
-uint32_t numbers_greatest(const uint32_t *numbers, size_t count);
+/* Decoded numbers of `width` bits take so many bytes each: 1, 2 or 4. */
+static inline size_t size_for(int width) {
+  return width <= 8 ? 1 : width <= 16 ? 2 : 4;
+}
 
-/* The hybrid of repeats and bits, for up to 8 and 32 bits. False if the bytes are too few. */
-bool runs_decode_bytes(Text bytes, int width, uint8_t *numbers, size_t count);
-bool runs_decode(Text bytes, int width, uint32_t *numbers, size_t count);
+static ALWAYS_INLINE uint32_t numbers_at(const void *numbers, size_t size, size_t at) {
+  if (size == 1)
+    return ((const uint8_t *)numbers)[at];
+  return size == 2 ? ((const uint16_t *)numbers)[at] : ((const uint32_t *)numbers)[at];
+}
+
+uint32_t numbers_greatest(const void *numbers, size_t size, size_t count);
+
+/* Gives each bit a byte. */
+void bits_decode(const char *bytes, uint8_t *numbers, size_t count);
+
+/* The hybrid of repeats and bits. False if the bytes are too few, or the width is above 32. */
+bool runs_decode(Text bytes, int width, void *numbers, size_t count);
 
 /* Whether they are all this one number, as far as the first run tells. */
 bool runs_repeat(Text bytes, uint8_t number, size_t count);

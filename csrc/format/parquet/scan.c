@@ -153,8 +153,7 @@ bool scan_decode(const Scan *scan, Slice *slices, uint32_t count, Batch *batch, 
     batch->columns[i]->is_full = scan->columns[i] != &absent;
     if (scan->columns[i] == &absent)
       memset(batch->columns[i]->cells, 0, count * sizeof(Value));
-    else if (!assemble_column(scan->columns[i], slices, batch->columns[i]->cells, count, bad,
-                              problem))
+    else if (!assemble_column(scan->columns[i], slices, batch->columns[i], count, bad, problem))
       return blame(scan->columns[i], problem);
   }
   return true;

@@ -2,6 +2,7 @@
 #ifndef WEIR_FORMAT_PARQUET_VALUES_H
 #define WEIR_FORMAT_PARQUET_VALUES_H
 
+#include "batch/batch.h"
 #include "format/parquet/schema.h"
 
 /* As the plain encoding has them, but with a byte for each boolean. */
@@ -51,8 +52,29 @@ static inline int64_t integer_of(Text stored, bool is_unsigned) {
 /* As column_read, for the bytes of a leaf's value. */
 bool leaf_read(const Branch *leaf, Text stored, Value *value, Arena *arena, Problem *problem);
 
-/* Does that for many, from `first` on, if the leaf is one of the usual kinds that cannot fail. */
-bool leaf_read_plainly(const Branch *leaf, const Values *values, size_t first, size_t count,
-                       Value *cells);
+/* The usual kinds of values, which cannot make a bad row, and have a loop each. */
+typedef enum Usual {
+  USUAL_NOT,
+  USUAL_BOOLEANS,
+  USUAL_INTEGERS,
+  USUAL_FLOATS,
+  USUAL_TEXTS,
+  USUAL_DECIMALS,
+  USUAL_MICROSECONDS,
+  USUAL_NANOSECONDS,
+} Usual;
+
+/* The kind that all of the first `count` values are. Their bytes are padded. */
+Usual values_classify(const Branch *leaf, const Values *values, size_t count);
+
+/* Which values are wanted: the one at `first + places[i]` goes to the cell at `lanes[i]`. */
+typedef struct Picks {
+  size_t first;
+  const Lane *places, *lanes;
+  uint32_t count;
+} Picks;
+
+/* As leaf_read, for values that have been found to be of that usual kind. */
+void values_pick(const Branch *leaf, Values values, Usual usual, Picks picks, Value *cells);
 
 #endif
