@@ -174,12 +174,14 @@ local function parquet_digest(_, path)
   return measure.output(sql(duckdb.parquet_digest(path)))
 end
 
-for name in ("revenue days orders visits"):gmatch("%a+") do
-  local writes = name == "orders" or name == "visits"
+local PARQUET_INPUTS = { revenue = "orders", days = "orders", refunds = "orders", fares = "trips", drivers = "trips" }
+
+for name in ("revenue days refunds fares drivers orders visits"):gmatch("%a+") do
+  local writes = not PARQUET_INPUTS[name]
   jobs[#jobs + 1] = {
     name = "parquet, " .. name,
     command = ("%s %s"):format(lua("jobs/parquet.lua"), name),
-    input = not writes and duckdb.parquet.input,
+    input = PARQUET_INPUTS[name],
     target = writes and 1.5 or 1.25,
     peer = duckdb_peer(duckdb.parquet[name]),
     answer = writes and parquet_digest or nil,
@@ -246,8 +248,8 @@ local function run(job)
   if job.prepare then
     job.prepare()
   end
-  if job.input and not uv.fs_stat("orders.parquet") then
-    measure.output(sql(job.input))
+  if job.input and not uv.fs_stat(job.input .. ".parquet") then
+    measure.output(sql(duckdb.parquet.inputs[job.input]))
   end
   local commands = { job.command or lua("jobs/" .. job.name .. ".lua"), job.peer.installed and job.peer.command or nil }
   local ours, theirs = measure.in_turn(commands, math.min(job.rounds or ROUNDS, ROUNDS), { 1, job.peer_attempts })

@@ -20,6 +20,30 @@ function jobs.days()
     :write_csv("-")
 end
 
+function jobs.refunds()
+  weir.parquet("orders.parquet")
+    :filter(function(r) return r.status == "refunded" and r.country == "JP" end)
+    :group_by("sku", { orders = weir.count(), pieces = weir.sum("qty"), price = weir.mean("price") })
+    :sort_by("sku")
+    :write_csv("-")
+end
+
+function jobs.fares()
+  weir.parquet("trips.parquet")
+    :filter(function(r) return r.distance > 2.5 and not r.shared end)
+    :group_by({ "payment", "zone" }, { fare = weir.sum("fare"), riders = weir.sum("riders"), tip = weir.mean("tip") })
+    :sort_by({ "payment", "zone" })
+    :write_csv("-")
+end
+
+function jobs.drivers()
+  weir.parquet("trips.parquet")
+    :filter(function(r) return r.zone == 17 end)
+    :group_by("driver", { fare = weir.sum("fare"), trips = weir.count() })
+    :sort_by("driver")
+    :write_csv("-")
+end
+
 function jobs.orders()
   local types = { order_id = "integer", day = "date", customer_id = "integer", qty = "integer", price = "number" }
   weir.csv("orders.csv", { types = types }):write_parquet("weir.out")

@@ -233,12 +233,27 @@ local function as_parquet(source, path)
   return ("COPY (FROM %s) TO '%s' (FORMAT parquet)"):format(source, path)
 end
 
+local trips = [[(
+  SELECT (1 + hash(i, 1) % 260)::INT AS zone, nullif(hash(i, 2) % 6, 0)::INT AS riders,
+    hash(i, 3) % 3000 / 100 AS distance, (hash(i, 4) % 200000 / 100)::DECIMAL(12, 2) AS fare,
+    hash(i, 5) / 2e18 AS tip, hash(i, 6) % 10 < 3 AS shared, 'driver-' || hash(i, 7) % 200000 AS driver,
+    ['card', 'cash', 'app', 'voucher'][1 + (hash(i, 8) % 4)::INT] AS payment
+  FROM range(2000000) t(i))]]
+
 duckdb.parquet = {
-  input = as_parquet(dated_orders, "orders.parquet"),
+  inputs = { orders = as_parquet(dated_orders, "orders.parquet"), trips = as_parquet(trips, "trips.parquet") },
   revenue = revenue("'orders.parquet'"),
   days = [[
     SELECT day, sum(customer_id) AS customers, max(price) AS dearest, count(*) AS orders FROM 'orders.parquet'
     WHERE qty > 2 AND day >= '2026-04-01' GROUP BY 1 ORDER BY 1]],
+  refunds = [[
+    SELECT sku, count(*) AS orders, sum(qty) AS pieces, avg(price) AS price FROM 'orders.parquet'
+    WHERE status = 'refunded' AND country = 'JP' GROUP BY 1 ORDER BY 1]],
+  fares = [[
+    SELECT payment, zone, sum(fare) AS fare, sum(riders) AS riders, avg(tip) AS tip FROM 'trips.parquet'
+    WHERE distance > 2.5 AND NOT shared GROUP BY 1, 2 ORDER BY 1, 2]],
+  drivers = [[
+    SELECT driver, sum(fare) AS fare, count(*) AS trips FROM 'trips.parquet' WHERE zone = 17 GROUP BY 1 ORDER BY 1]],
   orders = as_parquet(dated_orders, "peer.out"),
   visits = as_parquet(visits, "peer.out"),
 }
