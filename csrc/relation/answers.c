@@ -34,7 +34,7 @@ bool answers_set(Answers *answers, uint64_t ordinal, uint32_t column, Value valu
   value = value.type == VALUE_NIL ? value_null() : value;
   answers->added += sizeof value + (size_t)value.length * (value.type == VALUE_ARRAY ? 16 : 1);
   if (!answers->has_spilled) {
-    Value *cell = &untaken(answers)[(ordinal - answers->next) * answers->width + column];
+    Value *cell = &answers_of_row(answers, ordinal)[column];
     *cell = value;
     return value.type < VALUE_TEXT || value_copy(cell, &answers->arena) ||
            problem_no_memory(problem);

@@ -31,6 +31,12 @@ bool answers_expect(Answers *answers, uint32_t rows);
 bool answers_set(Answers *answers, uint64_t ordinal, uint32_t column, Value value,
                  Problem *problem);
 
+/* Until they spill: the cells of a row that is yet to be taken. Rows may share what one has. */
+static inline Value *answers_of_row(const Answers *answers, uint64_t ordinal) {
+  return BUFFER_ITEMS(&answers->cells, Value) + answers->taken +
+         (ordinal - answers->next) * answers->width;
+}
+
 /* Moves them to the sort, whose file is open. None is then taken before the last has been set. */
 bool answers_spill(Answers *answers, Problem *problem);
 

@@ -70,20 +70,35 @@ static bool answer_column(const Window *window, uint32_t column, WindowLanes lan
   return true;
 }
 
+static uint32_t count_wholes(const Windows *windows) {
+  uint32_t count = 0;
+  for (uint32_t column = 0; column < windows->count; column++)
+    count += windows->list[column].kind == WINDOW_WHOLE;
+  return count;
+}
+
+static bool add_member(Windows *windows, uint32_t id, uint64_t ordinal, Problem *problem) {
+  char group[GROUP_BYTES];
+  write_in_order(group, id, GROUP_BYTES);
+  return external_sort_add(&windows->members, (Text){group, sizeof group},
+                           (Text){(const char *)&ordinal, sizeof ordinal}, problem);
+}
+
 bool windows_answer(Windows *windows, WindowLanes lanes, Answers *answers, Problem *problem) {
-  bool has_whole = false;
+  const bool has_whole = count_wholes(windows) > 0;
   for (uint32_t column = 0; column < windows->count; column++) {
     const Window *window = &windows->list[column];
-    has_whole |= window->kind == WINDOW_WHOLE;
     if (window->kind <= WINDOW_LEAD && !answer_column(window, column, lanes, answers, problem))
       return false;
   }
-  for (uint32_t i = 0; has_whole && i < lanes.members.selection.count; i++) {
-    const int64_t *ordinal = &lanes.ordinals[lanes.members.selection.lanes[i]].as.integer;
-    char group[GROUP_BYTES];
-    write_in_order(group, lanes.members.ids[i], GROUP_BYTES);
-    if (!external_sort_add(&windows->members, (Text){group, sizeof group},
-                           (Text){(const char *)ordinal, sizeof *ordinal}, problem))
+  const Members members = lanes.members;
+  if (has_whole && !answers->has_spilled)
+    return buffer_append(&windows->row_groups, members.ids,
+                         members.selection.count * sizeof *members.ids) ||
+           problem_no_memory(problem);
+  for (uint32_t i = 0; has_whole && i < members.selection.count; i++) {
+    Value ordinal = lanes.ordinals[members.selection.lanes[i]];
+    if (!add_member(windows, members.ids[i], (uint64_t)ordinal.as.integer, problem))
       return false;
   }
   return true;
@@ -130,11 +145,9 @@ static bool conclude_group(Windows *windows, uint32_t group, Problem *problem) {
   return true;
 }
 
-static bool answer_member(Windows *windows, const char *record, Answers *answers,
-                          Problem *problem) {
-  uint32_t group = (uint32_t)read_in_order(sort_record_key(record).bytes, GROUP_BYTES);
-  uint64_t ordinal = 0;
-  memcpy(&ordinal, sort_record_item(record).bytes, sizeof ordinal);
+/* The group is the last that was concluded, or a later one. */
+static bool answer_row(Windows *windows, uint32_t group, uint64_t ordinal, Answers *answers,
+                       Problem *problem) {
   if (group >= windows->concluded && !conclude_group(windows, group, problem))
     return false;
   for (uint32_t column = 0; column < windows->count; column++) {
@@ -145,16 +158,16 @@ static bool answer_member(Windows *windows, const char *record, Answers *answers
   return true;
 }
 
-bool windows_conclude(Windows *windows, Answers *answers, bool *is_done, Problem *problem) {
+static bool answer_by_group(Windows *windows, Answers *answers, bool *is_done, Problem *problem) {
   ExternalSort *members = &windows->members;
-  if (!windows->has_answered_leads && !answer_open_leads(windows, answers, problem))
-    return false;
-  windows->has_answered_leads = true;
   if (!external_sort_start(members, problem))
     return false;
   for (uint64_t end = answers->added + BYTES_FOR_A_STEP;
        answers->added < end && members->front != NULL;) {
-    if (!answer_member(windows, members->front, answers, problem) ||
+    uint32_t group = (uint32_t)read_in_order(sort_record_key(members->front).bytes, GROUP_BYTES);
+    uint64_t ordinal = 0;
+    memcpy(&ordinal, sort_record_item(members->front).bytes, sizeof ordinal);
+    if (!answer_row(windows, group, ordinal, answers, problem) ||
         !external_sort_advance(members, problem))
       return false;
   }
@@ -162,7 +175,66 @@ bool windows_conclude(Windows *windows, Answers *answers, bool *is_done, Problem
   return true;
 }
 
+static bool answer_first_row(Windows *windows, uint32_t group, Answers *answers, Problem *problem) {
+  if (!answer_row(windows, group, windows->answered, answers, problem))
+    return false;
+  const Value *cells = answers_of_row(answers, windows->answered);
+  for (uint32_t column = 0; column < windows->count; column++) {
+    if (windows->list[column].kind == WINDOW_WHOLE)
+      buffer_append(&windows->shared, &cells[column], sizeof *cells);
+  }
+  return !windows->shared.failed || problem_no_memory(problem);
+}
+
+/* Groups are numbered as they are first seen, so their first rows come in their order. */
+static bool answer_by_row(Windows *windows, Answers *answers, bool *is_done, Problem *problem) {
+  const size_t rows = BUFFER_COUNT(&windows->row_groups, uint32_t), width = count_wholes(windows);
+  for (uint64_t end = answers->added + BYTES_FOR_A_STEP;
+       answers->added < end && windows->answered < rows; windows->answered++) {
+    uint32_t group = BUFFER_ITEMS(&windows->row_groups, uint32_t)[windows->answered];
+    if (group >= windows->concluded && !answer_first_row(windows, group, answers, problem))
+      return false;
+    const Value *shared = BUFFER_ITEMS(&windows->shared, Value) + group * width;
+    Value *cells = answers_of_row(answers, windows->answered);
+    for (uint32_t column = 0; column < windows->count; column++) {
+      if (windows->list[column].kind == WINDOW_WHOLE)
+        cells[column] = *shared++;
+    }
+    answers->added += width * sizeof *cells;
+  }
+  *is_done = windows->answered == rows;
+  return true;
+}
+
+bool windows_conclude(Windows *windows, Answers *answers, bool *is_done, Problem *problem) {
+  if (!windows->has_answered_leads && !answer_open_leads(windows, answers, problem))
+    return false;
+  windows->has_answered_leads = true;
+  return (answers->has_spilled ? answer_by_group : answer_by_row)(windows, answers, is_done, problem);
+}
+
 /* Memory */
+
+static void forget_row_groups(Windows *windows) {
+  buffer_free(&windows->row_groups);
+  buffer_free(&windows->shared);
+  windows->answered = 0;
+}
+
+bool windows_spill_members(Windows *windows, Problem *problem) {
+  for (size_t i = windows->answered; i < BUFFER_COUNT(&windows->row_groups, uint32_t); i++) {
+    if (!add_member(windows, BUFFER_ITEMS(&windows->row_groups, uint32_t)[i], i, problem))
+      return false;
+  }
+  forget_row_groups(windows);
+  windows->concluded = 0;
+  return true;
+}
+
+size_t windows_size_of_members(const Windows *windows) {
+  return windows->row_groups.length + windows->shared.length +
+         external_sort_size(&windows->members);
+}
 
 size_t windows_size_of_frames(const Windows *windows) {
   size_t size = 0;
@@ -200,6 +272,7 @@ void windows_empty(Windows *windows) {
   }
   key_table_free(&windows->groups);
   external_sort_free(&windows->members);
+  forget_row_groups(windows);
   arena_free(&windows->arena);
   if (windows->frames != NULL)
     begin(windows);

@@ -10,13 +10,17 @@ typedef struct Windows {
   Window *list;
   uint32_t count;
   KeyTable groups;
-  ExternalSort members; /* the ordinals of each group's rows, if some column is WINDOW_WHOLE */
+  /* Which rows a group has, if some column is WINDOW_WHOLE. */
+  ExternalSort members; /* once the answers have spilled: the ordinals, by group */
+  Buffer row_groups;    /* until then: the group, by ordinal */
   /* for each column, of which it uses one at most */
   Frames *frames;
   Aggregate *wholes;
   /* concluding */
   bool has_answered_leads;
   uint32_t concluded; /* groups; the results are those of the last */
+  size_t answered;    /* of `row_groups` */
+  Buffer shared;      /* for those: the answers of each concluded group's WINDOW_WHOLE columns */
   Value *results;
   Arena arena;
 } Windows;
@@ -44,7 +48,12 @@ bool windows_answer(Windows *windows, WindowLanes lanes, Answers *answers, Probl
 /* After the groups' last rows: sets some of the other answers, and is called until it is done. */
 bool windows_conclude(Windows *windows, Answers *answers, bool *is_done, Problem *problem);
 
-/* The bytes that they hold, and those of them that are in frames or can be shed. */
+/* For when the answers have just spilled. */
+bool windows_spill_members(Windows *windows, Problem *problem);
+
+size_t windows_size_of_members(const Windows *windows);
+
+/* The other bytes that they hold, and those of them that are in frames or can be shed. */
 size_t windows_size(const Windows *windows);
 size_t windows_size_of_frames(const Windows *windows);
 size_t windows_sheddable(const Windows *windows);

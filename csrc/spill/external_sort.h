@@ -19,6 +19,11 @@ typedef struct ExternalSort {
 
 bool external_sort_add(ExternalSort *sort, Text key, Text item, Problem *problem);
 
+/* In place of that, an empty sort may take over a buffer of records. False without memory. */
+static inline bool external_sort_adopt(ExternalSort *sort, Buffer *records) {
+  return sorter_adopt(&sort->sorter, records);
+}
+
 /* Moves what has been added to the file, which is open. */
 bool external_sort_flush(ExternalSort *sort, Problem *problem);
 

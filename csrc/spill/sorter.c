@@ -30,6 +30,18 @@ bool sorter_add(Sorter *sorter, Text key, Text item) {
   return buffer_append(&sorter->entries, &entry, sizeof entry);
 }
 
+bool sorter_adopt(Sorter *sorter, Buffer *records) {
+  buffer_free(&sorter->records);
+  sorter->records = *records;
+  *records = (Buffer){0};
+  if (buffer_reserve(&sorter->records, WORD_BYTES) == NULL)
+    return false;
+  const char *bytes = sorter->records.bytes;
+  for (size_t at = 0; at < sorter->records.length; at += sort_record_size(bytes + at))
+    buffer_append(&sorter->entries, &(SortEntry){key_word(bytes + at, 0), at}, sizeof(SortEntry));
+  return !sorter->entries.failed;
+}
+
 void sorter_remove(Sorter *sorter, const char *is_out) {
   SortEntry *entries = BUFFER_ITEMS(&sorter->entries, SortEntry);
   size_t count = 0, length = 0;

@@ -38,6 +38,7 @@ static inline const char *sorter_record(const Sorter *sorter, size_t rank) {
 
 /* These are false without memory. Nothing is added between a start and a clear. */
 bool sorter_add(Sorter *sorter, Text key, Text item);
+bool sorter_adopt(Sorter *sorter, Buffer *records); /* an empty sorter takes the buffer over */
 bool sorter_start(Sorter *sorter);
 bool sorter_step(Sorter *sorter);
 

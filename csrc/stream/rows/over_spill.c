@@ -8,7 +8,7 @@ static const char what[] = "the rows and groups of the windows";
 static bool fit_windows(Over *over, Problem *problem) {
   Windows *windows = &over->windows;
   const Spillway *way = &over->holding.way;
-  if (!over->answers.has_spilled && !answers_spill(&over->answers, problem))
+  if (!over->answers.has_spilled && !(answers_spill(&over->answers, problem) && windows_spill_members(windows, problem)))
     return false;
   if (over->phase != OVER_TAKE && over->phase != OVER_REGATHER)
     return true;
@@ -35,9 +35,9 @@ Move over_check_size(Over *over, lua_State *L) {
   Holding *holding = &over->holding;
   Stage *stage = &holding->stage;
   Problem problem;
-  size_t size = windows_size(&over->windows) + external_sort_size(&over->windows.members) +
+  size_t size = windows_size(&over->windows) + windows_size_of_members(&over->windows) +
                 spool_size(&over->waiting) + answers_size(&over->answers) +
-                external_sort_size(&over->ranks.sort);
+                ranks_size(&over->ranks);
   if (!over_has_spilled(over) && !holding_is_over(stage, L, &holding->budget, size))
     return over->phase == OVER_TAKE ? MOVE_PULL : MOVE_AGAIN;
   if (over->phase == OVER_TAKE)
@@ -69,7 +69,7 @@ bool over_defer(Over *over, const Sifted *sifted, const Value *ordinals, Problem
     if (!external_sort_add(&over->deferred, (Text){hash, sizeof hash}, buffer_text(item), problem))
       return false;
   }
-  return true;
+  return ranks_add(&over->ranks, batch->keys, (Members){batch->selection, NULL}, ordinals, problem);
 }
 
 /* Copies the next entries. Once the groups in hand are enough, it takes only what is theirs. */

@@ -13,7 +13,7 @@ bool over_hold(Over *over, lua_State *L, const Batch *rows, WindowLanes lanes, P
          holding_pack_items(holding, L, &entries, problem) &&
          holding_spool(holding, &over->waiting, &entries, NULL, problem) &&
          windows_answer(&over->windows, lanes, &over->answers, problem) &&
-         ranks_add(&over->ranks, rows, lanes.ordinals, problem);
+         ranks_add(&over->ranks, lanes.keys, lanes.members, lanes.ordinals, problem);
 }
 
 static bool has_more(const Holding *holding) {
