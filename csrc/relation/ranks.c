@@ -42,13 +42,15 @@ static bool add_column(Ranks *ranks, uint32_t column, const Key *keys, Members m
   const bool has_spilled = spill_file_is_open(ranks->sort.file);
   for (uint32_t i = 0; i < members.selection.count; i++) {
     Lane lane = members.selection.lanes[i];
-    char numbers[2 * LONGEST_HEAD], *end = write_number(numbers, (uint64_t)ordinals[lane].as.integer);
+    char numbers[2 * LONGEST_HEAD],
+        *end = write_number(numbers, (uint64_t)ordinals[lane].as.integer);
     begin_key(ranks, column, keys, members, i);
     Text item = {numbers, (size_t)(write_number(end, ranks->key.length) - numbers)};
     ordering_append_key(&window->ordering, window_order(window, keys), lane, &ranks->key);
     Text key = buffer_text(&ranks->key);
     if (ranks->key.failed ||
-        (!has_spilled && !add_to_pile(ranks, &ranks->piles[members.ids[i] % RANK_PILES], key, item)))
+        (!has_spilled &&
+         !add_to_pile(ranks, &ranks->piles[members.ids[i] % RANK_PILES], key, item)))
       return problem_no_memory(problem);
     if (has_spilled && !external_sort_add(&ranks->sort, key, item, problem))
       return false;

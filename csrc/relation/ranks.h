@@ -1,6 +1,7 @@
 /*
- * The ranks of `over`. Rows are sorted by column, group and order. Only a group's rows need to meet,
- * so in memory the groups are dealt to piles, and each pile is sorted by itself, within the cache.
+ * The ranks of `over`. Rows are sorted by column, group and order. Only a group's rows need to
+ * meet, so in memory the groups are dealt to piles, and each pile is sorted by itself, within the
+ * cache.
  */
 #ifndef WEIR_RELATION_RANKS_H
 #define WEIR_RELATION_RANKS_H

@@ -210,7 +210,8 @@ bool windows_conclude(Windows *windows, Answers *answers, bool *is_done, Problem
   if (!windows->has_answered_leads && !answer_open_leads(windows, answers, problem))
     return false;
   windows->has_answered_leads = true;
-  return (answers->has_spilled ? answer_by_group : answer_by_row)(windows, answers, is_done, problem);
+  return (answers->has_spilled ? answer_by_group : answer_by_row)(windows, answers, is_done,
+                                                                  problem);
 }
 
 /* Memory */

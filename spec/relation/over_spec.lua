@@ -126,6 +126,17 @@ describe("over", function()
     end
   end)
 
+  it("gives the same at whatever moment it spills, with many groups and shared lists", function()
+    local rows = weir.range(3000):map(function(n) return { k = n * 7919 % 701, v = n * 31 % 11, t = "row " .. n } end)
+    local columns = { all = weir.list("t"), sum = weir.sum("v"), rank = weir.rank("v"), dense = weir.dense_rank("t") }
+    local windowed = rows:over({ per = "k", frame = "all" }, columns)
+    local expected = support.as_json(windowed)
+    for kib = 200, 800, 40 do
+      local _ <close> = support.configured { memory = kib << 10 }
+      assert(expected == support.as_json(windowed), kib .. " KiB")
+    end
+  end)
+
   it("keeps a column in its place, and adds the others by name", function()
     local folder <close> = support.folder()
     local source = weir.csv(folder:file("a.csv", "Price,sku\n3,a\n,a\n4,b\n"), { types = { Price = "integer" } })

@@ -28,12 +28,24 @@ static void watch_portions(Holding *holding, lua_State *L, int node) {
   *watcher = &holding->portions;
 }
 
+/* Under a checkpoint every column is held, as journals downstream are stored. */
+static void read_projection(Projection *projection, lua_State *L, int node) {
+  int table = lua_gettop(L) + 1;
+  if (lua_getfield(L, node, "projection") == LUA_TTABLE && !node_flag(L, node, "session"))
+    *projection = (Projection){node_kept_list(L, table, "dropped", "kept_dropped"),
+                               node_kept_list(L, table, "seen", "kept_seen"),
+                               node_kept_list(L, table, "needed", "kept_needed"),
+                               node_kept_list(L, table, "foreign", "kept_foreign")};
+  lua_pop(L, 1);
+}
+
 void holding_open(Holding *holding, lua_State *L, int node) {
   size_t block_size = (size_t)node_integer(L, node, "block_size");
   holding->budget.memory = (size_t)node_integer(L, node, "memory");
   holding->threads = (size_t)node_integer(L, node, "threads");
   holding->portion_size = block_size > 0 ? block_size : PORTION_SIZE;
   holding->disk = node_integer(L, node, "disk");
+  read_projection(&holding->projection, L, node);
   watch_portions(holding, L, node);
   holding->deferral.packer = &holding->packer;
 }

@@ -12,6 +12,7 @@
 
 #include "parallel/portions.h"
 #include "relation/deferral.h"
+#include "relation/projection.h"
 #include "relation/surplus.h"
 #include "spill/spool.h"
 #include "stream/run/stage.h"
@@ -39,6 +40,7 @@ struct Holding {
   Budget budget;
   size_t threads, portion_size;
   Packer packer;
+  Projection projection; /* from the node's, if it has one; for a join, of the right side */
   /* spilling */
   int64_t disk;
   const char *what; /* has outgrown `memory` */

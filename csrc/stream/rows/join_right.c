@@ -91,8 +91,10 @@ static bool prepare_lanes(const Join *join, const Batch *batch, Arena *arena, Ri
   key_table_hash(&join->table.keys, batch->keys, batch->selection, probes);
   *lanes = (RightLanes){batch->keys, batch->selection, .probes = probes};
   if (!how_only_filters(join->how) && batch->shape != NULL &&
-      !(join->combines && batch->shape->kind == SHAPE_PLAIN))
-    lanes->items = pack_flat_rows(batch, arena);
+      !(join->combines && batch->shape->kind == SHAPE_PLAIN)) {
+    Batch held = projection_apply(&join->holding.projection, batch, arena);
+    lanes->items = pack_flat_rows(&held, arena);
+  }
   return true;
 }
 

@@ -80,11 +80,23 @@ static Move refuse_left(Join *join, lua_State *L, const Batch *batch, Lane lane)
   return MOVE_AGAIN;
 }
 
+/* The error of names that clash shows the left row, and so may any that the right side brings. */
+static Batch project_left(Join *join, const Batch *batch) {
+  const Projection *right = &join->holding.projection;
+  Arena *arena = &join->holding.scratch;
+  Merge merge;
+  Problem unused;
+  bool is_safe = join->only_shape != NULL && projection_fits(right, join->only_shape) &&
+                 join_batch_is_whole(join, batch) &&
+                 merge_plan(&merge, &join->rule, batch->shape, join->only_shape, arena, &unused);
+  return is_safe ? projection_apply(&(Projection){.seen = right->seen}, batch, arena) : *batch;
+}
+
 Move join_defer_left(Join *join, lua_State *L, const Batch *batch) {
   Holding *holding = &join->holding;
   KeyProbe own[BATCH_LANES];
   Problem problem;
-  Batch front = *batch;
+  Batch front = project_left(join, batch);
   Deferring lanes = {&front, holding_probes(&holding->stage, &join->table.keys),
                      .input = INPUT_LEFT};
   lanes.probes =

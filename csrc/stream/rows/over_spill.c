@@ -8,7 +8,8 @@ static const char what[] = "the rows and groups of the windows";
 static bool fit_windows(Over *over, Problem *problem) {
   Windows *windows = &over->windows;
   const Spillway *way = &over->holding.way;
-  if (!over->answers.has_spilled && !(answers_spill(&over->answers, problem) && windows_spill_members(windows, problem)))
+  if (!over->answers.has_spilled &&
+      !(answers_spill(&over->answers, problem) && windows_spill_members(windows, problem)))
     return false;
   if (over->phase != OVER_TAKE && over->phase != OVER_REGATHER)
     return true;

@@ -4,11 +4,12 @@
 
 bool over_hold(Over *over, lua_State *L, const Batch *rows, WindowLanes lanes, Problem *problem) {
   Holding *holding = &over->holding;
-  Deferring entries = {.batch = rows};
   for (uint32_t i = 0; rows->original != 0 && i < rows->shape->count * rows->selection.count; i++)
     holder_keep(&holding->stage.holder, rows->columns[i]->cells[rows->selection.lanes[0]]);
   over->is_stuck = false;
   holding_reset_scratch(holding);
+  Batch held = projection_apply(&holding->projection, rows, &holding->scratch);
+  Deferring entries = {.batch = &held};
   return (answers_expect(&over->answers, rows->selection.count) || problem_no_memory(problem)) &&
          holding_pack_items(holding, L, &entries, problem) &&
          holding_spool(holding, &over->waiting, &entries, NULL, problem) &&

@@ -137,7 +137,9 @@ static Move take_batch(Stage *stage, lua_State *L, const Batch *batch) {
   }
   Batch admitted = *batch;
   sort->admitted_count = 0;
-  if (!take_lanes(sort, L, batch, &problem))
+  holding_reset_scratch(&sort->holding);
+  Batch held = projection_apply(&sort->holding.projection, batch, &sort->holding.scratch);
+  if (!take_lanes(sort, L, &held, &problem))
     return stage_fail_with(stage, L, &problem);
   admitted.selection = (Selection){sort->admitted, sort->admitted_count};
   return stage_journal(stage, L, &admitted, &problem) ? sort_check_size(sort, L)

@@ -118,7 +118,6 @@ bool sort_defer(Sort *sort, lua_State *L, const Sifted *sifted, Problem *problem
   Holding *holding = &sort->holding;
   const Batch *batch = &sifted->unknown;
   Text keys[BATCH_LANES];
-  holding_reset_scratch(holding);
   for (uint32_t i = 0; i < batch->selection.count; i++) {
     buffer_clear(&sort->key);
     ordering_append_key(&sort->ordering, batch->keys + sort->groups.width,

@@ -2,11 +2,18 @@
 local arguments = require "weir.relation.arguments"
 local core = require "weir.core"
 local holding = require "weir.relation.holding"
+local projection = require "weir.stream.projection"
 local selector = require "weir.stream.selector"
 local streams = require "weir.stream.class"
 
 ---@class weir.Stream
 local Stream = streams.methods
+
+---@param node weir.private.Node
+local function start(node)
+  holding.start(node)
+  node.projection = (node.how == "inner" or node.how == "left") and not node.call and projection.of_join(node) or nil
+end
 
 ---Pairs each item with the items of `right` that have equal keys, in the order of this stream.
 ---With `asof`, with the latest of those that is not after it. Null keys match nothing. Holds all of `right`,
@@ -27,7 +34,7 @@ function Stream:join(right, options)
     class = core.stages.join,
     inputs = { keyed },
     right = keyed,
-    start = holding.start,
+    start = start,
     how = join.how,
     suffix = join.suffix,
     asof = join.asof,

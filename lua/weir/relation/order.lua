@@ -3,6 +3,7 @@ local arguments = require "weir.relation.arguments"
 local config = require "weir.config"
 local core = require "weir.core"
 local holding = require "weir.relation.holding"
+local projection = require "weir.stream.projection"
 local selector = require "weir.stream.selector"
 local sort_keys = require "weir.relation.sort_keys"
 local streams = require "weir.stream.class"
@@ -15,6 +16,7 @@ local Stream = streams.methods
 local function start(node)
   holding.start(node)
   node.memory = math.min(node.memory, (config.total_memory - core.memory()) // 4)
+  node.projection = projection.of_rows(node)
 end
 
 ---@param stream weir.Stream

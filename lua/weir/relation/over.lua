@@ -6,6 +6,7 @@ local core = require "weir.core"
 local errors = require "weir.errors"
 local folds = require "weir.relation.folds"
 local holding = require "weir.relation.holding"
+local projection = require "weir.stream.projection"
 local selector = require "weir.stream.selector"
 local sort_keys = require "weir.relation.sort_keys"
 local streams = require "weir.stream.class"
@@ -158,6 +159,12 @@ local function key_steps(per, windows)
   return steps, count
 end
 
+---@param node weir.private.Node
+local function start(node)
+  holding.start(node)
+  node.projection = projection.of_rows(node)
+end
+
 ---@class weir.OverOptions
 ---@field per? weir.Keys Rows with equal keys make a group. Without it, all rows make one.
 ---@field frame? "running"|"all"|integer The rows of its group that an aggregate sees; `running` unless given.
@@ -191,7 +198,7 @@ function Stream:over(options, columns)
     per = per,
     steps = steps,
     class = core.stages.over,
-    start = holding.start,
+    start = start,
     windows = windows,
     added = added,
     kind = "widen",

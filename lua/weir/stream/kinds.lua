@@ -8,6 +8,7 @@
 ---@field added? (string|integer)[] Columns that a stage which keeps the others sets, after it has dropped `removed`.
 ---@field removed? (string|integer)[]
 ---@field reads? "keys"|"only keys" Of its items it looks only at their keys; with the second, it gives none of them.
+---@field never_fails? boolean No item makes it fail.
 ---@field calls_lua? boolean It runs the user's code, or waits, between two items.
 ---@field reduces? boolean Its node has an `accumulator` that a reducible upstream may see.
 ---@field at_hand? boolean It is a source whose items are all there.
@@ -40,6 +41,7 @@ return {
 
   -- Stages that hand on some or all of their items as they are
   subset = { batches = "passes", columns = "kept", reads = "keys" },
+  slice = { batches = "passes", columns = "kept", reads = "keys", never_fails = true },
   subset_by_content = { batches = "passes", columns = "kept" },
   subset_by_call = { batches = "passes", columns = "kept", calls_lua = true },
 

@@ -1,6 +1,7 @@
--- Projection pushdown: which of a source's columns the stages after it can see.
+-- Projection pushdown: which columns the stages after a source, or after a stage that holds rows, can see.
 
 local core = require "weir.core"
+local tallies = require "weir.stream.tally"
 
 local projection = {}
 
@@ -9,6 +10,8 @@ local projection = {}
 ---@field added table<string|integer, true>
 ---@field is_open? boolean Any name may have been added.
 ---@field suffixes string[] That joins add to names.
+---@field may_fail? boolean A row may make a stage fail, though it has all `names`, and its `numbers` are numbers.
+---@field numbers? table<string|integer, boolean> If it ends in aggregates: those that they add up, or (true) compare.
 
 ---@param name string|integer
 ---@return string|integer
@@ -33,6 +36,7 @@ end
 ---@return "all"|"done"|nil
 local function follow_step(demand, step, lua_runs)
   local reshaping = step.reshaping
+  demand.may_fail = demand.may_fail or not (step.field or reshaping and step.name == "select")
   if step.field then
     return want(demand, { step.field })
   elseif reshaping and reshaping.columns[1] then
@@ -53,6 +57,22 @@ local function follow_step(demand, step, lua_runs)
   return makes_item and not effects.returns_item and "done" or nil
 end
 
+local takes_any_value = { count = true, count_if = true, count_distinct = true, first = true, last = true, list = true }
+local compares = { min = true, max = true, list = true }
+
+---@param aggregates weir.private.Aggregate[]
+---@return table<string|integer, boolean>
+local function numbers_of(aggregates)
+  local numbers = {}
+  for _, aggregate in ipairs(aggregates) do
+    for i = takes_any_value[aggregate.kind] and 2 or 1, #aggregate.selectors do
+      local name = aggregate.selectors[i]
+      numbers[name] = numbers[name] or compares[aggregate.kind] or false
+    end
+  end
+  return numbers
+end
+
 ---@param demand weir.private.Demand
 ---@param node weir.private.Node
 ---@return "all"|"done"|nil
@@ -62,24 +82,32 @@ local function follow_class(demand, node)
   end
   want(demand, node.added or {}, math.maxinteger)
   demand.is_open, demand.suffixes[#demand.suffixes + 1] = demand.is_open or node.right ~= nil, node.suffix
+  if node.class == core.stages.group_by or node.class == core.stages.aggregate then
+    demand.numbers = numbers_of(node.aggregates)
+  elseif not node.never_fails then
+    demand.may_fail = true
+  end
   return node.reads == "only keys" and "done" or nil
 end
 
 ---Nil if all columns may be seen. A handler of errors sees whole rows, and so does any stage that is not known not to.
 ---@param source weir.private.Node
+---@param shuns_failure? boolean Whether it is nil also if the demand `may_fail`.
 ---@return weir.private.Demand?
-local function demand_on(source)
+local function demand_on(source, shuns_failure)
   local demand, above = { names = {}, added = {}, suffixes = {} }, source
   while above.consumer and not (above.catcher or above.consumer.catcher) do
     local node = above.consumer --[[@as weir.private.Node]]
     local is_input = node.tally.before ~= above.tally
     for _, step in ipairs(not is_input and node.step_nodes or {}) do
       local verdict = follow_step(demand, step, source.lua_follows or false)
+      verdict = shuns_failure and demand.may_fail and "all" or verdict
       if verdict then
         return verdict == "done" and demand or nil
       end
     end
     local verdict = (node.class or is_input) and follow_class(demand, node)
+    verdict = shuns_failure and demand.may_fail and "all" or verdict
     if verdict then
       return verdict == "done" and demand or nil
     end
@@ -137,6 +165,112 @@ function projection.positions(chosen, columns)
     positions[i] = by_name[name] or 0
   end
   return positions
+end
+
+-- Stages that hold rows. An error has the whole row that failed, so they hold every column unless it is sure that no
+-- later stage fails on a row.
+
+---As csrc/relation/projection.h has it.
+---@class weir.private.Projection
+---@field dropped? (string|integer)[]
+---@field seen? (string|integer)[]
+---@field needed? (string|integer)[]
+---@field foreign? (string|integer)[]
+
+---@param names (string|integer)[]
+---@param name string|integer
+---@param is_same fun(a: string, b: string): boolean
+---@return boolean
+local function is_among(names, name, is_same)
+  for _, other in ipairs(names) do
+    if other == name or type(other) == "string" and type(name) == "string" and is_same(other, name) then
+      return true
+    end
+  end
+  return false
+end
+
+---The reader whose cells come through the steps of a stage as they were read, and with them any column `name`.
+---@param last weir.private.Tally
+---@param name? string|integer
+---@return table?
+local function reader_behind(last, name)
+  local tally, calls_back = last, false
+  while tally.before do
+    local stage = tally.of
+    local selects = stage.kind == "select" and (not name or is_among(stage.names, name, rawequal))
+    if tally ~= last and stage.class and not (stage.reads and stage.columns == "kept" and stage.kind ~= "widen") then
+      return nil
+    end
+    for _, step in ipairs(not selects and stage.steps or {}) do
+      local effects = step.callback and (step.role == "filter" or step.role == "key") and core.effects(step.callback)
+      if not (step.field or effects and effects.fields and effects.written == 0 and not effects.is_guarded) then
+        return nil
+      end
+      calls_back = calls_back or not step.field
+    end
+    tally = tally.before --[[@as weir.private.Tally]]
+  end
+  -- A function may change the tables in a row without setting a field.
+  return tally.of.class == core.stages.reader and (tally.of.flat or not calls_back) and tally.of or nil
+end
+
+---@param tally weir.private.Tally
+---@param name string|integer
+---@return boolean
+local function takes_numbers(tally, name)
+  local reader = type(name) == "string" and reader_behind(tally, name)
+  local declared = reader and reader.flat and reader.types and reader.types[name]
+  return declared == "integer" or declared == "number"
+end
+
+---For a stage that gives the rows that it took, with any `added` columns.
+---@param node weir.private.Node
+---@return weir.private.Projection?
+function projection.of_rows(node)
+  local demand, added, seen, needed = demand_on(node, true), node.added or {}, {}, {}
+  if not demand then
+    return nil
+  end
+  for name in pairs(demand.numbers or {}) do
+    if is_among(added, name, core.is_same_name) or not takes_numbers(node.tally, name) then
+      return nil
+    end
+  end
+  for name in pairs(demand.names) do
+    seen[#seen + 1], needed[#needed + 1] = name, not is_among(added, name, rawequal) and name or nil
+  end
+  return { seen = seen, needed = needed }
+end
+
+---For an inner or a left join that merges rows. After it, no row fails for lack of a column.
+---@param node weir.private.Node
+---@return weir.private.Projection
+function projection.of_join(node)
+  local demand, dropped, seen, needed, foreign = demand_on(node, true), {}, {}, {}, {}
+  for i, field in ipairs(node.right_fields) do
+    dropped[#dropped + 1] = node.left_fields[i] and field or nil
+  end
+  -- The left rows come last, so the plan must vouch for them. A table that Lua made may be no valid key.
+  if not demand or demand.numbers and not reader_behind(node.tally) then
+    return { dropped = dropped }
+  end
+  local right = tallies.new(node.right)
+  for name, is_compared in pairs(demand.numbers or {}) do
+    local list = takes_numbers(right[#right], name) and needed or takes_numbers(node.tally, name) and foreign
+    -- Where one side lacks the column the other may fill it, and a comparison may then blame any row.
+    if not list or node.suffix or is_compared then
+      return { dropped = dropped }
+    end
+    list[#list + 1] = name
+  end
+  for name in pairs(demand.names) do
+    seen[#seen + 1] = name
+    if node.suffix and type(name) == "string" and #name >= #node.suffix then
+      seen[#seen + 1] = name:sub(1, #name - #node.suffix) -- in case that is how it got its name
+    end
+  end
+  return { dropped = dropped, seen = seen, needed = needed, foreign = foreign }
 end
 
 return projection

@@ -90,7 +90,7 @@ end
 local function with_slice(stream, name, n)
   local count = check.count(name, "the count", n)
   local stage = { name = name, detail = tostring(n), class = core.stages[name], count = count }
-  stage.kind, stage.ends = "subset", name == "take"
+  stage.kind, stage.ends = "slice", name == "take"
   return streams.extend(stream, stage)
 end
 
