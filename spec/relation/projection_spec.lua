@@ -206,6 +206,12 @@ describe("a stage that holds rows", function()
       end
     end)
 
+    it("has it in the error of a dotted name", function()
+      local strict = setmetatable({}, { __index = function() error("no such field") end })
+      local selected = weir.of({ id = 1, nested = strict }):join(wide, { on = "id" }):select("nested.x")
+      assert.equal(500, #select(2, pcall(selected.collect, selected)).item.note)
+    end)
+
     it("has it in the error of a sum whose column is not the number that `types` promised", function()
       local function spoil_n(r)
         r.n = "seven"

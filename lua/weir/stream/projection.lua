@@ -1,6 +1,7 @@
 -- Projection pushdown: which columns the stages after a source, or after a stage that holds rows, can see.
 
 local core = require "weir.core"
+local selector = require "weir.stream.selector"
 local tallies = require "weir.stream.tally"
 
 local projection = {}
@@ -25,6 +26,7 @@ end
 local function want(demand, names, adds_first)
   for i, name in ipairs(names) do
     demand.added[folded(name)] = demand.added[folded(name)] or i <= (adds_first or 0) or nil
+    demand.may_fail = demand.may_fail or selector.is_path(name) -- a nested table may have an `__index` that raises
     demand.names[name] = demand.names[name] or not (demand.is_open or demand.added[folded(name)])
   end
 end

@@ -75,7 +75,7 @@ end
 
 ---@param field string|integer
 ---@return boolean
-local function is_path(field)
+function selector.is_path(field)
   return type(field) == "string" and field:find(".", 1, true) ~= nil
 end
 
@@ -86,7 +86,7 @@ end
 function selector.with_paths(select_columns, columns)
   local paths = {}
   for _, column in ipairs(columns) do
-    paths[#paths + 1] = is_path(column) and column or nil
+    paths[#paths + 1] = selector.is_path(column) and column or nil
   end
   return not paths[1] and select_columns or function(item)
     local row = select_columns(item)
@@ -105,7 +105,7 @@ end
 ---@param columns_known boolean
 ---@return fun(item: any): any
 function selector.reader(caller, field, columns_known)
-  local is_dotted = is_path(field)
+  local is_dotted = selector.is_path(field)
   return function(item)
     if type(item) ~= "table" and (type(item) ~= "userdata" or item == core.null) then
       error(errors.new("data", ("%s has no field %s"):format(check.describe(item), check.describe(field))))
