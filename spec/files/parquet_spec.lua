@@ -210,6 +210,7 @@ describe("Parquet", function()
       local uneven = weir.concat(arrays, weir.of { 3, "c", true })
       mentions(raises("data", uneven.write_parquet, uneven, path, options), "2 fields expected, 3 found")
     end
+    mentions(raises("usage", late.write_parquet, late, path, { columns = { "a", "a" } }), "named twice")
     mentions(raises("usage", late.write, late, path .. ".gz"), "compression")
     mentions(raises("usage", late.write_parquet, late, path, { append = true }), "append")
     mentions(raises("usage", late.write_parquet, late, path, { compression = "lzo" }), "zstd")

@@ -231,13 +231,11 @@ static const Shape *shape_of_columns(const ColumnType *type, Arena *arena) {
   return fields == NULL ? NULL : shape_new(arena, &draft);
 }
 
-/* The columns that were asked for name an array's positions, unless they call them by number. */
+/* The columns that were asked for name an array's positions. */
 static bool name_positions(const Layout *layout, const Shape **shape, Arena *arena,
                            Problem *problem) {
   const ColumnType *row = &layout->row;
-  uint32_t next = 0;
-  if (!layout->options.drops_others || !shape_has_only_positions(*shape) ||
-      find_field(row, text_of("1"), &next) != NULL)
+  if (!layout->options.drops_others || !shape_has_only_positions(*shape))
     return true;
   if (!shape_check_count(*shape, row->count, problem))
     return false;

@@ -1,5 +1,6 @@
 -- Reading and writing Parquet.
 
+local arguments = require "weir.relation.arguments"
 local check = require "weir.check"
 local columnar = require "weir.files.columnar"
 local config = require "weir.config"
@@ -190,6 +191,9 @@ function Stream:write_parquet(path, options)
   settings.threads = check.is_callable(path) and 1 or config.usable_threads()
   settings.is_table, settings.header, settings.keeps_types, settings.wants_all = true, true, true, is_all
   settings.drops_others = not is_all and settings.columns ~= nil
+  if settings.drops_others then
+    arguments.columns("write_parquet", settings.columns) -- refuses a name that is there twice
+  end
   settings.columns = not is_all and settings.columns or streams.column_names(self)
   return destination.write(self, "write_parquet", path, settings)
 end
