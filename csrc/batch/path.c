@@ -99,7 +99,7 @@ static Value *copy_table(Value *table, Arena *arena) {
   return copy != NULL ? copy->cells : NULL;
 }
 
-bool value_open_path(Value *table, Value key, Arena *arena, Value **cell) {
+static bool open_path(Value *table, Value key, Arena *arena, Value **cell) {
   *cell = NULL;
   if (!value_is_table(*table))
     return true;
@@ -117,5 +117,13 @@ bool value_open_path(Value *table, Value key, Arena *arena, Value **cell) {
   if (cells == NULL)
     return false;
   *cell = &cells[number];
-  return rest.type == VALUE_NIL || value_open_path(&cells[number], rest, arena, cell);
+  return rest.type == VALUE_NIL || open_path(&cells[number], rest, arena, cell);
+}
+
+/* Digits spell a position only as a part of a dotted name. */
+bool value_open_path(Value *table, Value key, Arena *arena, Value **cell) {
+  *cell = NULL;
+  bool is_absent =
+      !key_is_path(key) && value_is_table(*table) && value_get(*table, key).type == VALUE_NIL;
+  return is_absent || open_path(table, key, arena, cell);
 }

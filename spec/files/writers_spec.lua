@@ -90,6 +90,23 @@ describe("write_csv", function()
       weir.of({ c = 1 }):write_csv(path, { append = true })
     end), "column c")
   end)
+
+  it("appends only its `columns`, each under its name", function()
+    local folder <close> = support.folder()
+    local path, options = folder:file("out.csv"), { columns = { "c", "a" }, append = true }
+    local many = weir.csv(folder:file("many.csv", "a,b,c\n" .. ("1,2,3\n"):rep(50000)))
+    for _, rows in ipairs { many, weir.of { a = 1, b = 2, c = 3 }, weir.of { 3, 1 } } do
+      folder:file("out.csv", "a,b,c\n")
+      local count = rows:write_csv(path, options)
+      assert.is_true(support.read(path) == "a,b,c\n" .. ("1,,3\n"):rep(count))
+    end
+    local wide = weir.of { 1, 2, 3 }
+    mentions(raises("data", wide.write_csv, wide, path, options), "2 fields expected, 3 found")
+    mentions(raises("usage", wide.write_csv, wide, path, { columns = { "a", "d" }, append = true }), 'no column "d"')
+    folder:file("out.csv", "x,y,x\n")
+    wide:write_csv(path, { columns = { "x", "x", "y" }, append = true })
+    assert.equal("x,y,x\n1,3,2\n", support.read(path))
+  end)
 end)
 
 describe("the JSON writers", function()
@@ -306,6 +323,23 @@ describe("the header of a stream with no rows", function()
     for _, stream in ipairs { none:sample_every(1), none:debounce(1), none:buffer(1, "fail"), none:delay(1) } do
       assert.equal("a,b\n", stream:encode("csv"):text())
     end
+  end)
+end)
+
+describe("the names that `columns` gives to an array's positions", function()
+  it("serve for `types`, in each format", function()
+    local folder <close> = support.folder()
+    local logged <close> = support.logged()
+    local options = { columns = { "y", "1" }, types = { ["1"] = "scaled:2" } }
+    local headless = weir.csv(weir.of("a,1950\n"), { header = false, types = { [2] = "integer" } })
+    for _, ending in ipairs { "csv", "jsonl", "parquet", "xlsx" } do
+      for _, rows in ipairs { weir.of { "a", 1950 }, headless, weir.of { y = "a", ["1"] = 1950 } } do
+        local path = folder:file("out." .. ending)
+        rows:write(path, options)
+        assert.same({ { y = "a", ["1"] = 19.5 } }, weir.read(path, { types = { ["1"] = "number" } }):collect())
+      end
+    end
+    assert.equal(0, #logged)
   end)
 end)
 

@@ -81,8 +81,8 @@ static size_t whole_rows(const Encoder *encoder, Text bytes) {
 static Encoder *clone_csv(const Encoder *encoder) {
   const CsvEncoder *csv = (const CsvEncoder *)encoder;
   CsvEncoding encoding = csv->encoding;
-  encoding.plan =
-      (TablePlan){csv->table.names, csv->table.width, .drops_others = csv->table.drops_others};
+  encoding.plan = (TablePlan){csv->table.names, csv->table.width,
+                              .drops_others = csv->table.drops_others, .places = csv->table.places};
   return encoding.continues && csv->table.width > 0 ? csv_encoder_new(&encoding) : NULL;
 }
 

@@ -42,17 +42,23 @@ static bool take_columns_from(TableColumns *table, Value row, Problem *problem) 
   return table_columns_set(table, names, width) || problem_no_memory(problem);
 }
 
+/* The index in an array of a column's cell, or -1 for a column that stays empty. */
+static int64_t place_of(const TableColumns *table, uint32_t column) {
+  return column < table->places.length ? table->places.as.items[column].as.integer - 1 : column;
+}
+
 /* A name in another letter case takes a field only if no other name does. */
 static void assign_fields(TableColumns *table, const Shape *shape) {
   uint32_t *has_column = table->others; /* the list overwrites only marks that it has read */
   memset(has_column, 0, shape->count * sizeof *has_column);
   for (uint32_t i = 0; i < table->width; i++) {
-    table->fields[i] = shape_find_exact(shape, table->names[i]);
+    table->fields[i] = place_of(table, i) < 0 ? -1 : shape_find_exact(shape, table->names[i]);
     if (table->fields[i] >= 0)
       has_column[table->fields[i]] = true;
   }
   for (uint32_t i = 0; i < table->width; i++) {
-    int field = table->fields[i] < 0 ? shape_find(shape, table->names[i]) : -1;
+    bool is_open = table->fields[i] < 0 && place_of(table, i) >= 0;
+    int field = is_open ? shape_find(shape, table->names[i]) : -1;
     if (field >= 0 && !has_column[field]) {
       table->fields[i] = field;
       has_column[field] = true;
@@ -82,6 +88,9 @@ static bool match_shape(TableColumns *table, const Shape *shape) {
 
 bool table_columns_open(TableColumns *table, const TablePlan *plan) {
   table->drops_others = plan->drops_others;
+  table->places = plan->places;
+  if (!value_copy(&table->places, &table->arena))
+    return false;
   if (plan->width > 0)
     return table_columns_set(table, plan->names, plan->width);
   return plan->expected.length == 0 ||
@@ -138,11 +147,14 @@ bool table_columns_point_at_row(TableColumns *table, Value row, Problem *problem
   size_t length = 0;
   if (!as_array(row, &cells, &length))
     return point_at_record(table, row.as.record, problem);
-  if (length != table->width)
-    return problem_set(problem, PROBLEM_DATA, "%u fields expected, %zu found", table->width,
-                       length);
-  table_columns_point_at(table, cells);
-  return true;
+  uint32_t needed = 0;
+  for (uint32_t i = 0; i < table->width; i++) {
+    int64_t place = place_of(table, i);
+    needed = place >= needed ? (uint32_t)place + 1 : needed;
+    table->cells[i] = place >= 0 && (size_t)place < length ? &cells[place] : NULL;
+  }
+  return length == needed ||
+         problem_set(problem, PROBLEM_DATA, "%u fields expected, %zu found", needed, length);
 }
 
 /* Batches */

@@ -12,12 +12,15 @@ typedef struct TablePlan {
   uint32_t width;     /* how many there are, or 0 */
   Value expected;     /* an array of names that count even if they are absent from the first row */
   bool drops_others;  /* a field that is not among the names is left out, and not refused */
+  /* Empty, or for each column the position of an array that fills it; with 0, no row fills it. */
+  Value places;
 } TablePlan;
 
 typedef struct TableColumns {
   const Value *names; /* arrays give none */
   uint32_t width;     /* 0 until the columns are known */
   bool drops_others;
+  Value places;          /* the plan's */
   const Value **cells;   /* of each column of the rows in hand, by lane; NULL for an absent one */
   const Shape *expected; /* the plan's, or NULL */
   Arena arena;           /* of those */

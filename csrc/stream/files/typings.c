@@ -60,5 +60,5 @@ TableOptions node_table_options(lua_State *L, int node) {
 TablePlan node_table_plan(lua_State *L, int node) {
   Value names = node_list(L, node, "columns");
   return (TablePlan){names.as.items, names.length, node_list(L, node, "expected"),
-                     node_flag(L, node, "drops_others")};
+                     node_flag(L, node, "drops_others"), node_list(L, node, "places")};
 }

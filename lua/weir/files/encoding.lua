@@ -76,6 +76,27 @@ local function leave_out_others(stage, settings)
   end
 end
 
+---Sets `typed`, and returns the columns of `types` that rows must have. One in `columns` may name a position.
+---@param settings table
+---@return (string|integer)[]
+local function list_types(settings)
+  local by_column, positions, needed = settings.types or {}, {}, {}
+  for position, name in ipairs((settings.drops_others or not settings.is_table) and settings.columns or {}) do
+    positions[name] = position
+  end
+  local typed = types.as_list(by_column)
+  for i = 1, #typed, 2 do
+    local position = positions[typed[i]]
+    if not position then
+      needed[#needed + 1] = typed[i]
+    elseif settings.is_table and not by_column[position] then
+      table.move({ position, typed[i + 1] }, 1, 2, #typed + 1, typed)
+    end
+  end
+  settings.typed = typed
+  return needed
+end
+
 ---Completes the stage that encodes, and returns the stream that it must follow.
 ---@param stream weir.Stream
 ---@param stage weir.private.Stage Its `prepare_file(node, path, settings)` may add to the settings of a file.
@@ -85,11 +106,10 @@ end
 ---@param path_of? function For one file a key.
 ---@return weir.Stream
 function encoding.attach(stream, stage, settings, path_of)
-  -- Each column in `types` is also read as a key, only so that a wrong name is judged as any other is.
+  -- Columns in `types` are also read as keys, only so that a wrong name is judged as any other is.
   local keys = { path_of } ---@type weir.Selector[]
-  settings.typed = types.as_list(settings.types or {})
-  for i = 1, #settings.typed, 2 do
-    keys[#keys + 1] = settings.typed[i]
+  for _, column in ipairs(list_types(settings)) do
+    keys[#keys + 1] = column
   end
   stage.class, stage.start, stage.settings, stage.rows = core.stages.writer, start, settings, stream
   stage.keyed, stage.steps = path_of ~= nil, selector.steps(keys)

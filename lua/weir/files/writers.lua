@@ -34,6 +34,30 @@ local csv_checks = {
 ---@class weir.WriteJsonOptions: weir.WriteOptions, weir.JsonOptions, weir.TypeOptions
 ---@field columns? string[]|"all" Those to write, in order; by default all that each row has.
 
+---For each name in a file's header, its position among the `columns` that were asked for, or 0.
+---@param header string[]
+---@param columns string[]
+---@param path string
+---@return integer[]
+local function places_in(header, columns, path)
+  local unplaced, last, places = {}, {}, {}
+  for position = #columns, 1, -1 do
+    local name = columns[position]
+    unplaced[name] = unplaced[name] or {}
+    table.insert(unplaced[name], position)
+  end
+  for i, name in ipairs(header) do
+    places[i] = table.remove(unplaced[name] or {}) or last[name] or 0
+    last[name] = places[i]
+  end
+  for _, name in ipairs(columns) do
+    if unplaced[name][1] then
+      errors.usage("write_csv", "cannot append to %s, which has no column %s", path, check.describe(name))
+    end
+  end
+  return places
+end
+
 ---The header of a file that is appended to decides where the columns go.
 ---@param settings table
 ---@param path string
@@ -53,17 +77,11 @@ local function continue_file(settings, path)
   if not (first and settings.header) then
     return
   end
-  local names, wanted = {}, {}
-  for _, name in ipairs(settings.drops_others and settings.columns or {}) do
-    wanted[name] = true
-  end
+  local names = {}
   for i, name in ipairs(first) do
     names[i] = (name:match("%S.*") or ""):match("^.*%S") or ""
-    wanted[names[i]] = nil
   end
-  if next(wanted) then
-    errors.usage("write_csv", "cannot append to %s, which has no column %s", path, check.describe((next(wanted))))
-  end
+  settings.places = settings.drops_others and places_in(names, settings.columns, path) or nil
   settings.columns = names
 end
 
