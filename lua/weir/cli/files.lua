@@ -113,19 +113,18 @@ function files.describe(options)
   read_tolerantly(options):describe():show(math.maxinteger)
 end
 
----Names that differ only in letter case are left to the writer, which sees whether a row has both.
+---Names that differ only in letter case are left to the writer, which sees whether a row has both. So are
+---positions, as a list of columns would rename them.
 ---@param rows weir.Stream
 ---@param names_positions boolean The writer makes columns of an array's positions.
 ---@return string[]|"all"|nil
 local function all_columns(rows, names_positions)
   local columns, seen = {}, {}
   for _, name in ipairs(rows:columns()) do
-    name = names_positions and tostring(name) or name
-    if type(name) == "string" then
-      if seen[name:lower()] then
-        return "all"
-      end
+    if type(name) == "string" and not seen[name:lower()] then
       columns[#columns + 1], seen[name:lower()] = name, true
+    elseif type(name) == "string" or names_positions then
+      return "all"
     end
   end
   return columns[1] and columns
